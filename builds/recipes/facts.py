@@ -1,0 +1,41 @@
+"""What is known beside the recipe: about the worker, and about the source tree."""
+
+from builds.recipes.recipe import Platform
+from builds.values import Value
+
+
+class Gpu(Value):
+    name: str
+    capability: str | None = None
+
+
+class WorkerFacts(Value):
+    """What a worker announces about itself."""
+
+    platform: Platform
+    cpu: str  # the -march name that `native` means here
+    cpu_flags: tuple[str, ...] = ()  # as /proc/cpuinfo names them
+    cores: int
+    memory_bytes: int
+    free_disk_bytes: int
+    gpus: tuple[Gpu, ...] = ()
+    driver_cuda: str | None = None  # the newest CUDA that the driver supports
+    system_compiler: str | None = None  # what `system` means here, such as gcc-12.2
+    compilers: dict[str, str] = {}  # installed ones: "gcc-12.2" -> path of the C driver
+    pythons: dict[str, str] = {}  # installed ones: "3.11" -> path
+    bazels: dict[str, str] = {}  # installed ones: "6.5.0" -> path
+    cuda_toolkits: dict[str, str] = {}  # installed ones: "11.8" -> folder
+    programs: tuple[str, ...] = ()  # those of git, swig, zip and the like that are on PATH
+    registries_only: bool = False  # TFWIZARD_DOWNLOADS=registries
+    mirrored_prefixes: tuple[str, ...] = ()  # addresses that are rewritten to a mirror
+    has_debian_mirror: bool = False
+    sandbox_problem: str | None = None  # why builds run unconfined here, and the remedy
+
+
+class TreeFacts(Value):
+    """What was read from a source tree. It beats the catalog."""
+
+    version: str | None = None
+    bazel_version: str | None = None  # from .bazelversion
+    configs: frozenset[str] = frozenset()  # the names that --config accepts
+    hermetic_compiler: bool = False  # .bazelrc names USE_HERMETIC_CC_TOOLCHAIN

@@ -1,0 +1,3 @@
+from tfwizard.cli import main
+
+main(prog_name="tfwizard")

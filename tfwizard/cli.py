@@ -1,0 +1,39 @@
+"""The `tfwizard` command. Each subcommand is the `command` of a module in `tfwizard.commands`."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from builds.errors import BadInput, UserFacingError
+from tfwizard import commands
+
+
+class Commands(click.Group):
+    """Imports only the command that is asked for, so that `check` does not wait for Django."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules(commands.__path__)
+        return sorted(module.name.removesuffix("_") for module in modules)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{module}").command
+        command.name = cmd_name
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserFacingError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2 if isinstance(error, BadInput) else 1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tfwizard")
+def main() -> None:
+    """Build TensorFlow from source, and get a wheel that has been tried."""
