@@ -1,0 +1,154 @@
+import django.db.models.deletion
+import django.utils.timezone
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    initial = True
+
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name='Worker',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(max_length=64, unique=True)),
+                ('name', models.CharField(max_length=100)),
+                ('version', models.CharField(default='', max_length=40)),
+                ('platform', models.CharField(max_length=20)),
+                ('facts_data', models.JSONField()),
+                ('joined_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('last_contact_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('stopped', models.BooleanField(default=False)),
+                ('cpu_percent', models.FloatField(default=0)),
+                ('memory_used_bytes', models.BigIntegerField(default=0)),
+                ('disk_use', models.JSONField(default=dict)),
+            ],
+            options={
+                'ordering': ['name', 'pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Build',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('recipe_data', models.JSONField()),
+                ('digest', models.CharField(max_length=64)),
+                ('release', models.CharField(max_length=100)),
+                ('package', models.CharField(max_length=20)),
+                ('platform', models.CharField(max_length=20)),
+                ('python', models.CharField(max_length=20)),
+                ('cpu', models.CharField(max_length=100)),
+                ('cuda', models.CharField(default='', max_length=20)),
+                ('group', models.CharField(default='', max_length=40)),
+                ('jobs', models.PositiveIntegerField(null=True)),
+                ('until', models.CharField(default='publish', max_length=20)),
+                ('overruled', models.BooleanField(default=False)),
+                ('findings', models.JSONField(default=list)),
+                ('licence_accepted', models.BooleanField(default=False)),
+                ('pinned_source', models.CharField(default='', max_length=100)),
+                ('pinned_locks', models.JSONField(default=dict)),
+                ('state', models.CharField(choices=[('queued', 'Queued'), ('running', 'Running'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('cancelled', 'Cancelled'), ('lost', 'Lost')], default='queued', max_length=10)),
+                ('sent_at', models.DateTimeField(null=True)),
+                ('attempt_count', models.PositiveIntegerField(default=0)),
+                ('cancel_requested', models.BooleanField(default=False)),
+                ('source', models.CharField(default='', max_length=100)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('started_at', models.DateTimeField(null=True)),
+                ('finished_at', models.DateTimeField(null=True)),
+                ('code', models.CharField(default='', max_length=100)),
+                ('message', models.TextField(default='')),
+                ('remedy', models.TextField(default='')),
+                ('pinned', models.BooleanField(default=False)),
+                ('owner', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='builds', to=settings.AUTH_USER_MODEL)),
+                ('parent', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='retries', to='builds.build')),
+                ('only_worker', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='builds.worker')),
+                ('sent_to', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='builds.worker')),
+            ],
+            options={
+                'ordering': ['-pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Attempt',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.PositiveIntegerField()),
+                ('claim', models.CharField(default='', max_length=64)),
+                ('state', models.CharField(choices=[('queued', 'Queued'), ('running', 'Running'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('cancelled', 'Cancelled'), ('lost', 'Lost')], db_index=True, default='running', max_length=10)),
+                ('started_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('heartbeat_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('finished_at', models.DateTimeField(null=True)),
+                ('events_received', models.PositiveIntegerField(default=0)),
+                ('stage', models.CharField(default='', max_length=20)),
+                ('stages_data', models.JSONField(default=list)),
+                ('progress_data', models.JSONField(null=True)),
+                ('samples_data', models.JSONField(default=list)),
+                ('cache_hits', models.PositiveIntegerField(null=True)),
+                ('cache_executed', models.PositiveIntegerField(null=True)),
+                ('recoveries_data', models.JSONField(default=list)),
+                ('source', models.CharField(default='', max_length=100)),
+                ('products_data', models.JSONField(default=list)),
+                ('code', models.CharField(default='', max_length=100)),
+                ('message', models.TextField(default='')),
+                ('remedy', models.TextField(default='')),
+                ('log_removed', models.BooleanField(default=False)),
+                ('locks_data', models.JSONField(default=dict)),
+                ('plan_data', models.JSONField(null=True)),
+                ('build', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='attempts', to='builds.build')),
+                ('worker', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='attempts', to='builds.worker')),
+            ],
+            options={
+                'ordering': ['number'],
+            },
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['state', '-id'], name='build_by_state'),
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['release', '-id'], name='build_by_release'),
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['package', '-id'], name='build_by_package'),
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['platform', '-id'], name='build_by_platform'),
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['python', '-id'], name='build_by_python'),
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['cuda', '-id'], name='build_by_cuda'),
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['owner', '-id'], name='build_by_owner'),
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['digest', '-id'], name='build_by_digest'),
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['group', '-id'], name='build_by_group'),
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['finished_at', '-id'], name='build_by_finished_at'),
+        ),
+        migrations.AddConstraint(
+            model_name='attempt',
+            constraint=models.UniqueConstraint(fields=('build', 'number'), name='attempt_number'),
+        ),
+    ]
