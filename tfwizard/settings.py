@@ -1,0 +1,171 @@
+"""Django's settings, from the TFWIZARD_* variables that docs/settings.md lists."""
+
+import socket
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+from csp.constants import NONE, SELF
+
+from builds.environment import choice, data_folder, number, setting, switch
+from builds.errors import BadInput
+from builds.keys import kept_secret
+
+
+PACKAGE = Path(__file__).resolve().parent
+# The wheel carries these folders inside the package; a checkout has them at its top.
+ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+
+DATA = data_folder()
+try:
+    DATA.mkdir(mode=0o700, parents=True, exist_ok=True)
+    SECRET_KEY = setting("SECRET_KEY") or kept_secret(DATA / "secret-key")
+except OSError as error:
+    raise BadInput(
+        "bad-data-folder",
+        f"The data folder {DATA} cannot be used: {error.strerror}.",
+        "Set TFWIZARD_DATA to a folder that you can write to.",
+    ) from None
+
+DEBUG = False
+ROOT_URLCONF = "tfwizard.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+USE_I18N = False
+TIME_ZONE = setting("TIME_ZONE", "UTC")
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "csp",
+    "builds",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+
+
+def _database(url: str) -> dict[str, Any]:
+    if not url:
+        database: dict[str, Any] = {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": DATA / "tfwizard.sqlite3",
+        }
+    elif url.startswith(("postgres://", "postgresql://")):
+        return dict(dj_database_url.parse(url))
+    else:
+        raise BadInput(
+            "bad-setting",
+            "TFWIZARD_DATABASE_URL is not a PostgreSQL address.",
+            "Use postgresql://USER:PASSWORD@HOST/NAME, or leave it unset for SQLite.",
+        )
+    # A deferred transaction that starts writing fails at once, whatever the timeout.
+    database["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;",
+    }
+    return database
+
+
+DATABASES = {"default": _database(setting("DATABASE_URL"))}
+
+# The address that people use, for links in mail and in pip's install lines. It may be empty.
+PUBLIC_URL = setting("URL").rstrip("/")
+BROKER_URL = setting("BROKER_URL")
+
+_public = urlsplit(PUBLIC_URL)
+if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
+    raise BadInput(
+        "bad-setting", f"TFWIZARD_URL is {PUBLIC_URL!r}.", "Use the form https://HOST[:PORT]."
+    )
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", socket.gethostname().lower()]
+ALLOWED_HOSTS += setting("ALLOWED_HOSTS").replace(",", " ").split()
+if _public.hostname:
+    ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+if _public.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = _public.netloc
+    # Health checks and workers on the private network reach the server behind its proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$", r"^worker/"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# Cookies ignore ports, and other Django sites on localhost use the default names.
+SESSION_COOKIE_NAME = "tfwizard_session"
+
+LOGIN_URL = "/accounts/sign-in/"
+LOGIN_REDIRECT_URL = "/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+# A form or JSON body. A recipe with its patches fits several times over.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
+
+EMAIL_HOST = setting("EMAIL_HOST")  # empty: no mail is sent
+EMAIL_PORT = number("EMAIL_PORT", 587)
+EMAIL_HOST_USER = setting("EMAIL_USER")
+EMAIL_HOST_PASSWORD = setting("EMAIL_PASSWORD")
+_email_security = choice("EMAIL_SECURITY", "starttls", "tls", "none")
+EMAIL_USE_TLS = _email_security == "starttls"
+EMAIL_USE_SSL = _email_security == "tls"
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = setting("EMAIL_FROM", f"tfwizard@{_public.hostname or 'localhost'}")
+
+# With DEBUG off, Django would send errors only by mail.
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "INFO" if switch("VERBOSE") else "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}},
+}
