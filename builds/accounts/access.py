@@ -1,0 +1,81 @@
+"""Who may call a view."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+from urllib.parse import urlsplit
+
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django_htmx.http import HttpResponseClientRedirect
+
+from builds.accounts import tokens
+from builds.models.accounts import Role, Scope, SiteSettings, User
+
+View = TypeVar("View", bound=Callable[..., HttpResponseBase])
+
+
+def signed_in(request: HttpRequest) -> User:
+    """`request.user`, for views behind `role_required`."""
+    if not isinstance(request.user, User):
+        raise PermissionDenied("Sign in first.")
+    return request.user
+
+
+def require_role(user: User, role: Role) -> None:
+    if not user.has_role(role):
+        raise PermissionDenied(
+            f"This needs the {role.value} role, and yours is {user.role}. An admin can change it."
+        )
+
+
+def require_owner(user: User, owner_id: int | None) -> None:
+    """Builders may change what is theirs, and admins anything."""
+    require_role(user, Role.BUILDER)
+    if user.pk != owner_id and not user.is_admin:
+        raise PermissionDenied("Only its owner or an admin may do this.")
+
+
+def role_required(role: Role) -> Callable[[View], View]:
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+            if not isinstance(request.user, User):
+                return _to_sign_in(request)
+            require_role(request.user, role)
+            return view(request, *args, **kwargs)
+
+        return cast(View, guarded)
+
+    return decorate
+
+
+def _to_sign_in(request: HttpRequest) -> HttpResponse:
+    if "HX-Request" not in request.headers:
+        return redirect_to_login(request.get_full_path())
+    # htmx would put the sign-in page inside the fragment that it asked for.
+    page = urlsplit(request.headers.get("HX-Current-URL", "/"))
+    back = f"{page.path}?{page.query}".removesuffix("?")
+    return HttpResponseClientRedirect(redirect_to_login(back).url)
+
+
+def download_access(view: View) -> View:
+    """For indexes and files: a session, a token, or anyone if an admin has allowed it."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if (
+            request.user.is_authenticated
+            or tokens.from_request(request, Scope.PIP)
+            or SiteSettings.current().anonymous_downloads
+        ):
+            return view(request, *args, **kwargs)
+        return HttpResponse(
+            "Downloads need a token. Sign in, and copy the install line from the wheel's page.\n",
+            status=401,
+            content_type="text/plain",
+            headers={"WWW-Authenticate": 'Basic realm="tfwizard"'},
+        )
+
+    return cast(View, guarded)

@@ -1,0 +1,54 @@
+"""One-time links, to sign in and to join."""
+
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from builds.accounts.tokens import digest, new_secret
+from builds.models.accounts import Invitation, Role, SignInLink, User
+
+SIGN_IN_LINK_LIFE = timedelta(hours=24)
+INVITATION_LIFE = timedelta(days=7)
+
+
+def first_admin() -> User:
+    """The longest-standing admin, who is made on the first start."""
+    admins = User.objects.filter(role=Role.ADMIN, is_active=True)
+    return admins.order_by("pk").first() or User.objects.create_user("admin", role=Role.ADMIN)
+
+
+def sign_in_link(user: User, base_url: str) -> str:
+    now, secret = timezone.now(), new_secret()
+    SignInLink.objects.filter(expires_at__lt=now).delete()
+    SignInLink.objects.create(user=user, digest=digest(secret), expires_at=now + SIGN_IN_LINK_LIFE)
+    return base_url.rstrip("/") + reverse("accounts:link", args=[secret])
+
+
+def redeem(secret: str) -> User | None:
+    usable = SignInLink.objects.filter(
+        digest=digest(secret), expires_at__gt=timezone.now(), user__is_active=True
+    )
+    link = usable.select_related("user").first()
+    # Of two requests with one link, only one deletes it.
+    return link.user if link and link.delete()[0] else None
+
+
+def invite(by: User, role: str, email: str, base_url: str) -> str:
+    secret = new_secret()
+    Invitation.objects.create(
+        invited_by=by,
+        role=role,
+        email=email,
+        digest=digest(secret),
+        expires_at=timezone.now() + INVITATION_LIFE,
+    )
+    return base_url.rstrip("/") + reverse("accounts:join", args=[secret])
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    """An invitation lapses when its sender is no longer an admin."""
+    return Invitation.objects.filter(
+        expires_at__gt=timezone.now(), invited_by__is_active=True, invited_by__role=Role.ADMIN
+    )

@@ -1,0 +1,96 @@
+"""Tokens for the API, pip and workers."""
+
+import base64
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from builds.models.accounts import Scope, Token, User
+
+PREFIX = "tfw_"
+# Noting every use would turn each download and heartbeat into a write.
+LAST_USE_PRECISION = timedelta(minutes=10)
+SCOPES_THAT_ALLOW = {
+    Scope.PIP: (Scope.PIP, Scope.READ, Scope.API),
+    Scope.READ: (Scope.READ, Scope.API),
+    Scope.API: (Scope.API,),
+    Scope.WORKER: (Scope.WORKER,),
+}
+
+
+def new_secret() -> str:
+    return secrets.token_hex(20)
+
+
+def digest(secret: str) -> str:
+    """A fast hash is enough, as a secret holds 160 random bits."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def issue(owner: User | None, name: str, scope: str) -> tuple[Token, str]:
+    """The token and its secret, which cannot be had again."""
+    secret = PREFIX + new_secret()
+    return Token.objects.create(owner=owner, name=name, scope=scope, digest=digest(secret)), secret
+
+
+def live() -> QuerySet[Token]:
+    return Token.objects.filter(Q(owner=None) | Q(owner__is_active=True), revoked_at=None)
+
+
+def revoke(tokens: QuerySet[Token]) -> int:
+    return tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+
+
+def install_token(user: User) -> str:
+    """The secret in this user's install lines: the same each time, until it is revoked.
+
+    It is derived from the server's secret key, so the database alone does not reveal it.
+    """
+    for token in live().filter(owner=user).exclude(seed="").order_by("pk"):
+        secret = _derive(token.seed)
+        if digest(secret) == token.digest:  # not so once the secret key has changed
+            return secret
+    seed = secrets.token_hex(16)
+    secret = _derive(seed)
+    Token.objects.create(
+        owner=user, name="Install lines", scope=Scope.PIP, seed=seed, digest=digest(secret)
+    )
+    return secret
+
+
+def _derive(seed: str) -> str:
+    return PREFIX + salted_hmac("install-token", seed, algorithm="sha256").hexdigest()[:40]
+
+
+def authenticate(secret: str, scope: Scope) -> Token | None:
+    if not secret:
+        return None
+    suitable = live().filter(digest=digest(secret), scope__in=SCOPES_THAT_ALLOW[scope])
+    token = suitable.select_related("owner").first()
+    now = timezone.now()
+    if token and (not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION):
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    return token
+
+
+def from_request(request: HttpRequest, scope: Scope) -> Token | None:
+    return authenticate(presented_secret(request), scope)
+
+
+def presented_secret(request: HttpRequest) -> str:
+    """From `Bearer`, or from `Basic` as pip sends it: the password, else the user name."""
+    scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return credentials.strip()
+    if scheme.lower() != "basic":
+        return ""
+    try:
+        name, _, password = base64.b64decode(credentials).decode().partition(":")
+    except ValueError:
+        return ""
+    return password or name

@@ -1,0 +1,63 @@
+"""The ways in and out: password, one-time link and invitation."""
+
+from django.conf import settings
+from django.contrib import auth
+from django.db import IntegrityError, transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from builds.accounts import links, tokens
+from builds.web.accounts.forms import JoinForm, SignInForm, submitted
+
+
+@never_cache
+@require_http_methods(["GET", "POST"])
+def sign_in(request: HttpRequest) -> HttpResponse:
+    form = SignInForm(request, submitted(request))
+    if form.is_valid():
+        auth.login(request, form.get_user())
+    elif form.is_bound or not request.user.is_authenticated:
+        status = 429 if form.has_error("__all__", "throttled") else 200
+        return render(request, "accounts/sign_in.html", {"form": form}, status=status)
+    target = request.GET.get("next", "")
+    local = target.startswith("/") and url_has_allowed_host_and_scheme(target, allowed_hosts=None)
+    return redirect(target if local else settings.LOGIN_REDIRECT_URL)
+
+
+@never_cache
+@require_GET
+def link(request: HttpRequest, secret: str) -> HttpResponse:
+    if user := links.redeem(secret):
+        auth.login(request, user)
+    elif not request.user.is_authenticated:
+        return render(request, "accounts/spent_link.html", status=410)
+    return redirect(settings.LOGIN_REDIRECT_URL)
+
+
+@never_cache
+@require_http_methods(["GET", "POST"])
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    invitation = links.open_invitations().filter(digest=tokens.digest(secret)).first()
+    if not invitation:
+        return render(request, "accounts/spent_link.html", status=410)
+    form = JoinForm(submitted(request), initial={"email": invitation.email})
+    if form.is_valid():
+        form.instance.role = invitation.role
+        try:
+            with transaction.atomic():
+                if not invitation.delete()[0]:
+                    return render(request, "accounts/spent_link.html", status=410)
+                auth.login(request, form.save())
+            return redirect(settings.LOGIN_REDIRECT_URL)
+        except IntegrityError:
+            form.add_error("username", "Someone has just taken this name.")
+    return render(request, "accounts/join.html", {"form": form, "invitation": invitation})
+
+
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    auth.logout(request)
+    return redirect("accounts:sign_in")
