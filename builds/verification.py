@@ -1,11 +1,87 @@
 """The record of trying a wheel."""
 
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Literal
 
+from pydantic import Field
+
 from builds.values import Value
+
+Status = Literal["verified", "gpu-not-run", "not-run-here", "failed"]
+CheckName = Literal[
+    "python-tag", "floors", "library-paths", "gpu-code", "install", "trial", "emulation", "gpu"
+]
+
+STATUS_LABELS: dict[Status, str] = {
+    "verified": "Verified",
+    "gpu-not-run": "GPU not run",
+    "not-run-here": "Not run here",
+    "failed": "Failed",
+}
+CHECK_TITLES: dict[CheckName, str] = {
+    "python-tag": "Python tag",
+    "floors": "System libraries",
+    "library-paths": "Library paths",
+    "gpu-code": "GPU architectures",
+    "install": "Installation",
+    "trial": "Computed result",
+    "emulation": "CPU level",
+    "gpu": "On a GPU",
+}
+
+
+class Check(Value):
+    name: CheckName
+    # "noted" is a fact that was reported without being judged.
+    outcome: Literal["passed", "failed", "skipped", "noted"]
+    detail: str = Field(max_length=4000)
+
+    @property
+    def title(self) -> str:
+        return CHECK_TITLES[self.name]
+
+
+class Needs(Value):
+    """What a machine must have to run the wheel. Empty where unknown."""
+
+    python_tag: str = ""
+    glibc: str = ""
+    glibcxx: str = ""
+    cpu: str = ""  # the -march name
+    cpu_extensions: tuple[str, ...] = ()  # -m flags that go beyond it, without the -m
+    gpu_machine_code: tuple[str, ...] = ()  # dotted capabilities
+    gpu_ptx: tuple[str, ...] = ()
 
 
 class Verification(Value):
     format: int = 1
-    status: Literal["verified", "gpu-not-run", "not-run-here", "failed"]
-    summary: str
+    status: Status
+    summary: str = Field(max_length=4000)
+    checks: tuple[Check, ...] = Field(default=(), max_length=50)
+    needs: Needs = Needs()
+    requirements: tuple[str, ...] = ()  # installed beside the wheel
+    machine: str = Field(default="", max_length=200)
+    chosen_cpu: str = ""  # the QEMU model that `verify --cpu` put in place of the real CPU
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+    @property
+    def label(self) -> str:
+        return STATUS_LABELS[self.status]
+
+
+def standing(first: Status, later: Sequence[Verification]) -> Status:
+    """A wheel's status, given the worker's verdict and later trials elsewhere, oldest first.
+
+    Later trials only complete a record that the worker left open. Of those that reached a
+    verdict the last one counts, so that a broken driver can be mended and the wheel tried again.
+    """
+    if first in ("verified", "failed"):
+        return first
+    status: Status = first
+    for trial in later:
+        failed_for_real = trial.status == "failed" and not trial.chosen_cpu
+        got_further = (status, trial.status) == ("not-run-here", "gpu-not-run")
+        if trial.status == "verified" or failed_for_real or got_further:
+            status = trial.status
+    return status
