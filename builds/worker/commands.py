@@ -1,0 +1,46 @@
+"""Executes Run steps."""
+
+import glob
+import shlex
+from collections.abc import Callable, Mapping
+
+from builds.errors import BuildFailure
+from builds.plans.steps import Run, expand
+from builds.worker.files import Files
+from builds.worker.session import Session
+
+
+class CommandFailed(BuildFailure):
+    """The cause is in the command's output, which diagnosis reads."""
+
+
+def run_step(
+    step: Run,
+    session: Session,
+    files: Files,
+    *,
+    machine_env: Mapping[str, str] | None = None,
+    on_output: Callable[[bytes], None] | None = None,
+) -> None:
+    argv = [expand(argument, files.seen) for argument in step.argv]
+    env = {name: expand(value, files.seen) for name, value in step.env.items()}
+    session.job.say(f"$ {shlex.join(argv)}")
+    status = session.run(
+        argv,
+        env={**(machine_env or {}), **env},
+        cwd=expand(step.cwd, files.seen),
+        stdout=step.stdout and expand(step.stdout, files.seen),
+        timeout=step.timeout_seconds,
+        on_output=on_output,
+    )
+    if status:
+        ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        raise CommandFailed(f"{step.stage}-failed", f"“{step.title}” {ending}.", step.remedy)
+    escaped = {name: glob.escape(path) for name, path in files.host.items()}
+    for pattern in step.creates:
+        if not glob.glob(expand(pattern, escaped)):  # noqa: PTH207
+            raise CommandFailed(
+                f"{step.stage}-failed",
+                f"“{step.title}” reported success, but did not write {pattern}.",
+                step.remedy,
+            )

@@ -1,0 +1,107 @@
+"""Packages from conda-forge, without root.
+
+A set of specs is solved once, and that lock is kept. We download the archives ourselves, so that
+mirrors, authorities and offline bundles work for them as for every other file.
+"""
+
+import contextvars
+import json
+import platform
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from builds.environment import cache_folder, setting
+from builds.errors import BuildFailure
+from builds.protocol import LockedPackage
+from builds.worker import cache, downloads, network
+from builds.worker.job import Job
+from builds.worker.session import Session
+
+Record = dict[str, Any]  # a package as the channel's index describes it
+
+MACHINE = f"{sys.platform}-{platform.machine()}"
+
+
+def solve(specs: Sequence[str], job: Job) -> list[Record]:
+    def make(folder: Path) -> None:
+        job.say(f"Choosing packages for {', '.join(specs)}")
+        request = {
+            "channel": setting("CONDA_CHANNEL", "conda-forge"),
+            "mirrors": network.rewrites(),
+            "specs": list(specs),
+            "cache": str(cache_folder() / "conda-index"),
+        }
+        records = sorted(_ask_rattler(request, job), key=lambda record: record["name"])
+        (folder / "conda.json").write_text(json.dumps(records))
+
+    lock = cache.entry("locks", cache.key("conda", MACHINE, sorted(specs)), make, job)
+    records: list[Record] = json.loads((lock / "conda.json").read_text())
+    return records
+
+
+def locked(records: Sequence[Record]) -> tuple[LockedPackage, ...]:
+    return tuple(
+        LockedPackage.model_validate({**record, "registry": "conda"}) for record in records
+    )
+
+
+def fetch(records: Sequence[Record], job: Job) -> dict[str, Record]:
+    """Each record by the path of its archive."""
+
+    def fetch_one(record: Record) -> str:
+        return str(downloads.download(record["url"], record["sha256"], job, registry=True))
+
+    with ThreadPoolExecutor(4) as pool:
+        paths = [pool.submit(contextvars.copy_context().run, fetch_one, each) for each in records]
+        try:
+            return {path.result(): record for path, record in zip(paths, records, strict=True)}
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def install(records: Sequence[Record], prefix: Path, final_prefix: Path, job: Job) -> None:
+    """Installs into `prefix` for use at `final_prefix`, where it is about to be moved."""
+    megabytes = sum(record.get("size", 0) for record in records) / 1e6
+    job.say(f"Installing {len(records)} packages from conda-forge ({megabytes:.0f} MB)")
+    request = {
+        "archives": fetch(records, job),
+        "prefix": str(prefix),
+        "final_prefix": str(final_prefix),
+        "cache": str(cache_folder() / "conda-packages"),
+    }
+    _ask_rattler(request, job)
+
+
+def program(spec: str, name: str, job: Job | None = None) -> Path:
+    """The program `name` of the package `spec`, installed if need be."""
+    job = job or Job()
+    records = solve([spec], job)
+    entry = f"{name}-{cache.key([record['sha256'] for record in records])}"
+    final = cache.location("programs", entry)
+    prefix = cache.entry("programs", entry, lambda draft: install(records, draft, final, job), job)
+    return prefix / "bin" / name
+
+
+def _ask_rattler(request: dict[str, Any], job: Job) -> Any:
+    with tempfile.TemporaryDirectory() as scratch, Session(job) as session:
+        question, answer = Path(scratch, "request.json"), Path(scratch, "answer.json")
+        question.write_text(json.dumps(request))
+        child = Path(__file__).with_name("conda_child.py")
+        argv = [sys.executable, "-P", str(child), str(question), str(answer)]
+        _, output = session.capture(argv, env=network.client_environment())
+        reply = json.loads(answer.read_text()) if answer.exists() else {"said": output}
+    if "result" in reply:
+        return reply["result"]
+    said = " ".join(reply["said"].split())[:1000]
+    if reply.get("error") == "GatewayError":
+        raise downloads.DownloadFailed("the index of conda-forge", said, transient=True)
+    raise BuildFailure(
+        "tool-unavailable",
+        f"conda-forge cannot supply {', '.join(request.get('specs', ['the locked packages']))}: "
+        f"{said}",
+        "Choose another version, or install the tool on the worker.",
+    )

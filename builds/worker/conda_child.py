@@ -1,0 +1,74 @@
+"""py-rattler can crash as Python exits, so it runs here, in a process that skips finalisation.
+
+Usage: conda_child.py REQUEST ANSWER, both JSON files.
+"""
+
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import rattler
+from rattler.networking import MirrorMiddleware, RetryMiddleware
+
+
+async def solve(request: dict[str, Any]) -> list[dict[str, Any]]:
+    channel = rattler.Channel(request["channel"])
+    mirrors = {original: [mirror] for original, mirror in request["mirrors"].items()}
+    client = rattler.Client([RetryMiddleware(), MirrorMiddleware(mirrors)])
+    # CUDA is compiled for other machines, so this one's driver must not limit the choice.
+    overrides = rattler.VirtualPackageOverrides(cuda=rattler.Override.string("99"))
+    records = await rattler.solve(
+        [channel],
+        request["specs"],
+        gateway=rattler.Gateway(cache_dir=Path(request["cache"]), client=client),
+        virtual_packages=rattler.VirtualPackage.detect(overrides),
+    )
+    return [json.loads(record.to_json()) for record in records]
+
+
+async def install(request: dict[str, Any]) -> None:
+    records = []
+    for archive, record in request["archives"].items():
+        path = Path(archive)
+        package = rattler.PackageRecord(
+            name=record["name"],
+            version=record["version"],
+            build=rattler.BuildString(record["build"]),
+            build_number=record["build_number"],
+            subdir=record["subdir"],
+            noarch=record.get("noarch"),
+            depends=record.get("depends"),
+            sha256=bytes.fromhex(record["sha256"]),
+            python_site_packages_path=record.get("python_site_packages_path"),
+        )
+        channel = path.parent.as_uri()
+        records.append(rattler.RepoDataRecord(package, path.name, path.as_uri(), channel))
+    await rattler.install(
+        records,
+        request["prefix"],
+        cache_dir=Path(request["cache"]),
+        alternative_target_prefix=request["final_prefix"],
+        execute_link_scripts=False,
+        show_progress=False,
+    )
+
+
+def main(request_file: str, answer_file: str) -> None:
+    request = json.loads(Path(request_file).read_text())
+    try:
+        work = solve(request) if "specs" in request else install(request)
+        answer = {"result": asyncio.run(work)}
+    except Exception as error:
+        Path(answer_file).write_text(
+            json.dumps({"error": type(error).__name__, "said": str(error)})
+        )
+    else:
+        Path(answer_file).write_text(json.dumps(answer))
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,157 @@
+"""Files from the network, verified and kept by checksum."""
+
+import hashlib
+import os
+import re
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
+
+import httpx
+
+from builds.environment import cache_folder, number
+from builds.errors import BuildFailure
+from builds.worker import cache, network
+from builds.worker.job import Job
+
+TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+
+
+class DownloadFailed(BuildFailure):
+    def __init__(self, url: str, cause: str, *, transient: bool) -> None:
+        super().__init__(
+            "tls-certificate" if "CERTIFICATE_VERIFY" in cause else "download-failed",
+            f"Could not download {network.without_password(url)}: {cause}.",
+            "Check the address, the proxy and TFWIZARD_CA_BUNDLE, or name a mirror in "
+            "TFWIZARD_MIRRORS.",
+        )
+        self.transient = transient and self.code == "download-failed"
+
+
+def sha256_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def sha256_of_tree(folder: Path, job: Job) -> str:
+    digest = hashlib.sha256()
+    for parent, folders, files in os.walk(folder):
+        job.check()
+        folders[:] = sorted(name for name in folders if name != ".git")
+        for path in (Path(parent, name) for name in folders + sorted(files)):
+            if path.is_symlink():
+                content = f"link {path.readlink()}"
+            elif path.is_file():
+                content = f"{sha256_of(path)} {bool(path.stat().st_mode & stat.S_IXUSR)}"
+            else:
+                continue
+            digest.update(os.fsencode(f"{path.relative_to(folder).as_posix()}\0{content}\0"))
+    return digest.hexdigest()
+
+
+def download(url: str, sha256: str, job: Job, *, registry: bool = False) -> Path:
+    """The cached file with this checksum. Its folder is named by the checksum."""
+
+    def make(folder: Path) -> None:
+        _verify(_save(url, folder, job, registry), sha256, url)
+
+    return next(cache.entry("downloads", sha256, make, job).iterdir())
+
+
+def download_unpinned(url: str, job: Job, *, checksum_url: str | None = None) -> Path:
+    """For an address with no pinned checksum. The first one seen stands from then on."""
+
+    def pin(folder: Path) -> None:
+        if checksum_url:
+            published = re.search(r"\b[0-9a-f]{64}\b", read_text(checksum_url, job))
+            if not published:
+                raise DownloadFailed(checksum_url, "it holds no SHA-256", transient=False)
+            sha256 = published[0]
+        else:
+            sha256 = keep(url, job).parent.name
+            job.say(f"No checksum is known for this address; pinning the one seen: {sha256}")
+        (folder / "sha256").write_text(sha256)
+
+    pinned = cache.entry("pins", cache.key(url), pin, job)
+    return download(url, (pinned / "sha256").read_text(), job)
+
+
+def keep(url: str, job: Job, *, registry: bool = False) -> Path:
+    """Downloads whatever is at `url` now, and files it under its checksum."""
+    with _scratch() as scratch:
+        file = _save(url, scratch, job, registry)
+
+        def move(folder: Path) -> None:
+            file.rename(folder / file.name)
+
+        return next(cache.entry("downloads", sha256_of(file), move, job).iterdir())
+
+
+def read_text(url: str, job: Job, *, registry: bool = False) -> str:
+    with _scratch() as scratch:
+        return _save(url, scratch, job, registry).read_text(errors="replace")
+
+
+def local_path(url: str) -> Path | None:
+    if url.startswith("file://"):
+        return Path(url2pathname(urlsplit(url).path))
+    return None if "://" in url else Path(url)
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".download-", dir=cache_folder()) as folder:
+        yield Path(folder)
+
+
+def _verify(file: Path, expected: str, url: str) -> None:
+    if (found := sha256_of(file)) != expected:
+        raise BuildFailure(
+            "checksum-mismatch",
+            f"{network.without_password(url)} has SHA-256 {found}, but {expected} was expected.",
+            "The file has changed, or a proxy sent another. Check it before you change the pin.",
+        )
+
+
+def _save(url: str, folder: Path, job: Job, registry: bool) -> Path:
+    name = re.sub(r"[^\w.+~!-]", "_", unquote(urlsplit(url).path).rpartition("/")[2])
+    file = folder / (name.strip(".")[-200:] or "download")
+    if (path := local_path(url)) is not None:
+        if not path.is_file():
+            raise DownloadFailed(url, "there is no such file", transient=False)
+        shutil.copyfile(path, file)
+        return file
+    address = network.rewritten(url) if registry else network.allowed_address(url)
+    try:
+        _stream(address, file, job)
+    except httpx.HTTPStatusError as error:
+        status = error.response.status_code
+        cause = f"the server answered {status} {error.response.reason_phrase}"
+        raise DownloadFailed(address, cause, transient=status in TRANSIENT_STATUSES) from error
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        transient = isinstance(error, httpx.TransportError)
+        raise DownloadFailed(address, str(error) or repr(error), transient=transient) from error
+    return file
+
+
+def _stream(address: str, file: Path, job: Job) -> None:
+    limit = number("MAX_DOWNLOAD_MB", 8000)
+    # Raw bytes: a server that labels a .tar.gz as gzip-encoded must not get it decoded.
+    with (
+        httpx.Client(verify=network.tls_context(), follow_redirects=True, timeout=60) as client,
+        client.stream("GET", address, headers={"Accept-Encoding": "identity"}) as response,
+        file.open("wb") as out,
+    ):
+        response.raise_for_status()
+        for chunk in response.iter_raw():
+            job.check()
+            out.write(chunk)
+            if out.tell() > limit * 1_000_000:
+                cause = f"it is larger than TFWIZARD_MAX_DOWNLOAD_MB ({limit})"
+                raise DownloadFailed(address, cause, transient=False)

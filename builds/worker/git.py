@@ -1,0 +1,84 @@
+"""A git ref as a cached tree, named by its commit."""
+
+import re
+import shutil
+from pathlib import Path
+
+from builds.errors import BuildFailure
+from builds.worker import cache, downloads, network
+from builds.worker.job import Job
+from builds.worker.session import Session
+
+COMMIT = re.compile(r"[0-9a-f]{40}")
+SCP_STYLE = re.compile(r"[\w.-]+@([\w.-]+):")
+NETWORK_TROUBLE = re.compile(r"resolve host|onnect|timed out|early EOF|RPC failed|error: 5\d\d")
+
+
+def checkout(url: str, ref: str, job: Job) -> tuple[Path, str]:
+    commit = ref if COMMIT.fullmatch(ref) else _resolve(url, ref, job)
+
+    def make(folder: Path) -> None:
+        job.say(f"Fetching commit {commit} of {network.without_password(url)}")
+        _git(["init", "--quiet"], url, folder, job)
+        _git(["fetch", "--quiet", "--depth=1", "--", _address(url), ref], url, folder, job)
+        _git(["checkout", "--quiet", commit], url, folder, job)
+        (folder / ".git/FETCH_HEAD").unlink()  # it holds the address, perhaps with a password
+
+    return cache.entry("trees", f"git-{commit}", make, job), f"git:{commit}"
+
+
+def _resolve(url: str, ref: str, job: Job) -> str:
+    """A branch moves, so ask each time. A bundle's answer serves where nobody can be asked."""
+    remembered = cache.key("git", url, ref)
+    try:
+        listing = _git(["ls-remote", "--", _address(url), ref, f"{ref}^{{}}"], url, None, job)
+    except BuildFailure:
+        if not (cache.location("git-refs", remembered) / "bundled").exists():
+            raise
+        commit = (cache.location("git-refs", remembered) / "commit").read_text()
+        job.say(f"The repository is out of reach; using the bundled commit {commit}")
+        return commit
+    refs = {name: commit for commit, name in re.findall(r"(?m)^([0-9a-f]{40})\t(\S+)", listing)}
+    for name in (
+        f"{ref}^{{}}",
+        ref,
+        f"refs/tags/{ref}^{{}}",
+        f"refs/tags/{ref}",
+        f"refs/heads/{ref}",
+    ):
+        if name in refs:
+            note = cache.entry("git-refs", remembered, lambda folder: None, job)
+            (note / "commit").write_text(refs[name])
+            return str(refs[name])
+    raise BuildFailure(
+        "unknown-git-ref",
+        f"{network.without_password(url)} has no branch or tag {ref!r}.",
+        "Name a branch, a tag, or a commit by all of its 40 digits.",
+    )
+
+
+def _address(url: str) -> str:
+    if scp_style := SCP_STYLE.match(url):
+        network.allowed_address(f"ssh://{scp_style[1]}/")
+        return url
+    return network.allowed_address(url)
+
+
+def _git(arguments: list[str], url: str, folder: Path | None, job: Job) -> str:
+    if (program := shutil.which("git")) is None:
+        raise BuildFailure("missing-tool", "This worker has no git.", "Install git on it.")
+    env = {
+        **network.client_environment(),
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+        "GIT_HTTP_LOW_SPEED_LIMIT": "1",
+        "GIT_HTTP_LOW_SPEED_TIME": "120",
+    }
+    with Session(job) as session:
+        cwd = str(folder) if folder else None
+        status, output = session.capture([program, *arguments], env=env, cwd=cwd)
+    if status:
+        said = network.without_password(output.strip().partition("\n")[0]).rstrip(".")
+        transient = bool(NETWORK_TROUBLE.search(output))
+        raise downloads.DownloadFailed(url, f"git said {said!r}", transient=transient)
+    return output

@@ -1,0 +1,24 @@
+"""What every slow operation needs: a place for its output, and a way to be stopped."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from threading import Event
+
+from builds.errors import Cancelled
+
+
+@dataclass(frozen=True)
+class Job:
+    log: Callable[[bytes], None] = lambda data: None
+    cancelled: Event = field(default_factory=Event)
+
+    def say(self, line: str) -> None:
+        self.log(f"{line}\n".encode(errors="replace"))
+
+    def check(self) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled
+
+    def wait(self, seconds: float) -> None:
+        if self.cancelled.wait(seconds):
+            raise Cancelled

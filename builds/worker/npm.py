@@ -1,0 +1,78 @@
+"""Single packages from the npm registry, where Bazel's makers published 0.17 to 2.1."""
+
+import base64
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from builds.environment import setting
+from builds.errors import BuildFailure
+from builds.protocol import LockedPackage
+from builds.worker import cache, downloads
+from builds.worker.job import Job
+
+
+def registry() -> str | None:
+    """From our setting, or else from npm's own configuration."""
+    chosen = setting("NPM_REGISTRY") or os.environ.get("NPM_CONFIG_REGISTRY", "")
+    if not chosen and (npm := shutil.which("npm")):
+        argv = [npm, "config", "get", "registry"]
+        chosen = subprocess.run(argv, capture_output=True, text=True, check=False).stdout.strip()
+    return chosen.rstrip("/") if re.match("https?://", chosen) else None
+
+
+def has_registry() -> bool:
+    return bool(setting("NPM_REGISTRY") or os.environ.get("NPM_CONFIG_REGISTRY")) or bool(
+        shutil.which("npm")
+    )
+
+
+def fetch(spec: str, job: Job) -> tuple[Path, LockedPackage]:
+    name, _, version = spec.rpartition("@")
+
+    def make(folder: Path) -> None:
+        published = _published(name, version, job)
+        file = downloads.keep(published["tarball"], job, registry=True)
+        _verify(file, published)
+        pin = {"url": published["tarball"], "sha256": file.parent.name}
+        (folder / "npm.json").write_text(json.dumps(pin))
+
+    lock = cache.entry("locks", cache.key("npm", spec), make, job)
+    pin = json.loads((lock / "npm.json").read_text())
+    file = downloads.download(pin["url"], pin["sha256"], job, registry=True)
+    return file, LockedPackage(registry="npm", name=name, version=version, sha256=pin["sha256"])
+
+
+def _published(name: str, version: str, job: Job) -> dict[str, str]:
+    if (address := registry()) is None:
+        raise BuildFailure(
+            "tool-unavailable",
+            f"{name} {version} comes from the npm registry, and this worker knows none.",
+            "Install npm, or set TFWIZARD_NPM_REGISTRY.",
+        )
+    index = json.loads(downloads.read_text(f"{address}/{name}", job, registry=True))
+    if version not in index["versions"]:
+        raise BuildFailure(
+            "tool-unavailable", f"The npm registry has no {name} {version}.", "Choose another."
+        )
+    published: dict[str, str] = index["versions"][version]["dist"]
+    return published
+
+
+def _verify(file: Path, published: dict[str, str]) -> None:
+    if integrity := published.get("integrity"):
+        algorithm, _, encoded = integrity.partition("-")
+        expected = base64.b64decode(encoded).hex()
+    else:
+        algorithm, expected = "sha1", published["shasum"]
+    with file.open("rb") as stream:
+        if hashlib.file_digest(stream, algorithm).hexdigest() != expected:
+            raise BuildFailure(
+                "checksum-mismatch",
+                f"{file.name} does not match the checksum in the npm registry.",
+                "A proxy may have sent another file. Check it, then retry.",
+            )

@@ -1,0 +1,63 @@
+"""Python packages, downloaded once by the target interpreter's own pip and then used offline."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from builds.errors import BuildFailure
+from builds.protocol import LockedPackage
+from builds.worker import cache, conda, downloads, network
+from builds.worker.job import Job
+from builds.worker.session import Session
+
+NETWORK_TROUBLE = re.compile(r"ConnectionError|Timeout|ProxyError|SSLError|50\d Server Error")
+
+
+def wheelhouse(python: Path, version: str, requirements: Sequence[str], job: Job) -> Path:
+    """A folder for `pip install --no-index --find-links`. `python` is of that `version`."""
+
+    def make(folder: Path) -> None:
+        job.say(f"Downloading {', '.join(requirements)}")
+        argv = ["download", "--prefer-binary", "--dest", str(folder), "--", *requirements]
+        run_pip(python, argv, job)
+
+    name = cache.key(conda.MACHINE, version, sorted(requirements))
+    return cache.entry("wheelhouses", name, make, job)
+
+
+def locked(folder: Path) -> tuple[LockedPackage, ...]:
+    packages = []
+    for file in sorted(folder.iterdir()):
+        if named := re.match(r"(.+?)-(\d[^-]*?)(?:-.*\.whl|\.tar\.gz|\.zip)$", file.name):
+            sha256 = downloads.sha256_of(file)
+            packages.append(
+                LockedPackage(registry="pypi", name=named[1], version=named[2], sha256=sha256)
+            )
+    return tuple(packages)
+
+
+def run_pip(python: Path, arguments: Sequence[str], job: Job) -> None:
+    env = {
+        **network.client_environment(),
+        "PYTHONNOUSERSITE": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "PIP_NO_INPUT": "1",
+        # A user's habits for their own environments do not apply to a toolchain.
+        "PIP_REQUIRE_VIRTUALENV": "0",
+        "PIP_USER": "0",
+    }
+    with Session(job) as session:
+        argv = [str(python), "-m", "pip", *arguments]
+        status, output = session.capture(argv, env=env, cwd=str(python.parent))
+    if status == 0:
+        return
+    job.say(network.without_password(output))
+    last_line = network.without_password((output.strip().splitlines() or ["no output"])[-1])
+    if NETWORK_TROUBLE.search(output):
+        raise downloads.DownloadFailed("Python packages", last_line, transient=True)
+    raise BuildFailure(
+        "python-packages-unavailable",
+        f"pip failed: {last_line}",
+        "Choose a Python that these packages support, or check pip's index on the worker.",
+    )

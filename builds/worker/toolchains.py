@@ -1,0 +1,101 @@
+"""Executes Install steps: each tool is locked, installed once, and shared read-only."""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from builds.plans.steps import Install, Run
+from builds.protocol import LockedPackage
+from builds.worker import archives, cache, conda, network, npm, pypi, sandbox
+from builds.worker.commands import run_step
+from builds.worker.files import Files, copy_tree
+from builds.worker.job import Job
+
+PYTHON = "python.exe" if sys.platform == "win32" else "bin/python"
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    folder: Path
+    lock: tuple[LockedPackage, ...]
+
+
+def install(step: Install, job: Job, pinned: Sequence[LockedPackage] = ()) -> Tool:
+    """With `pinned`, exactly the packages of an earlier build."""
+    specs = [f"{p.name}=={p.version} {p.build}" for p in pinned if p.registry == "conda"]
+    records = conda.solve(specs or step.conda, job) if step.conda else []
+    pins = [f"{p.name}=={p.version}" for p in pinned if p.registry == "pypi"]
+    lock = conda.locked(records)
+    packed = None
+    if step.npm:
+        packed, package = npm.fetch(step.npm, job)
+        lock += (package,)
+    wheels = None
+    if step.pip:
+        version = next(p.version for p in lock if p.name == "python").rpartition(".")[0]
+        bare = install(Install(title="", stage="toolchain", name="python", conda=step.conda), job)
+        wheels = pypi.wheelhouse(bare.folder / PYTHON, version, pins or step.pip, job)
+        lock += pypi.locked(wheels)
+    setup = [each.model_dump(mode="json", exclude={"title", "remedy"}) for each in step.setup]
+    name = f"{step.name}-{cache.key([package.sha256 for package in lock], setup)}"
+
+    def make(draft: Path) -> None:
+        if records:
+            conda.install(records, draft, cache.location("tools", name), job)
+        if packed:
+            _unpack_npm(packed, draft, job)
+        if wheels:
+            offline = ["--no-index", "--find-links", str(wheels), "--no-warn-script-location"]
+            pypi.run_pip(draft / PYTHON, ["install", *offline, "--", *(pins or step.pip)], job)
+        _set_up(step, draft, job)
+
+    if cache.is_recording():  # a bundle holds the ingredients, even of a tool that is installed
+        conda.fetch(records, job)
+        _obtain_setup_files(step, job)
+    return Tool(step.name, cache.entry("tools", name, make, job), lock)
+
+
+def python(version: str, job: Job) -> Tool:
+    """A Python with pip and nothing else. Its interpreter is `folder / PYTHON`."""
+    specs = (f"python={version}", "pip")
+    return install(Install(title="", stage="toolchain", name="python", conda=specs), job)
+
+
+def _unpack_npm(packed: Path, draft: Path, job: Job) -> None:
+    with tempfile.TemporaryDirectory(dir=draft.parent, prefix=".npm-") as scratch:
+        archives.unpack(packed, Path(scratch), job)
+        copy_tree(archives.top_folder(Path(scratch), None), draft)
+
+
+def _obtain_setup_files(step: Install, job: Job) -> None:
+    files = Files({"DEBIAN_MIRROR": network.debian_mirror() or ""}, {}, job)
+    for each in step.setup:
+        if each.type == "fetch":
+            files.obtain(each)
+
+
+def _set_up(step: Install, draft: Path, job: Job) -> None:
+    """Setup steps address the tool as $TOOLS/<name>, so it is lent that name meanwhile."""
+    if not step.setup:
+        return
+    scratch = Path(tempfile.mkdtemp(dir=draft.parent, prefix=".setup-"))
+    tools = scratch / "tools"
+    tools.mkdir()
+    draft.rename(tools / step.name)
+    try:
+        mounts = {"tools": sandbox.Mount(tools, writable=True)}
+        with sandbox.Sandbox(mounts, scratch / "tmp", job) as box:
+            host = {"TOOLS": str(tools), "DEBIAN_MIRROR": network.debian_mirror() or ""}
+            seen = {"TOOLS": box.path("tools"), "HOST_PATH": box.host_path}
+            files = Files(host, seen, job)
+            for each in step.setup:
+                if isinstance(each, Run):
+                    run_step(each, box, files)
+                else:
+                    files.execute(each)
+        (tools / step.name).rename(draft)
+    finally:
+        cache.remove_tree(scratch)
