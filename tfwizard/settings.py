@@ -53,6 +53,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "builds.accounts.proxy.ProxySignInMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -129,7 +130,9 @@ if _public.scheme == "https":
 # Cookies ignore ports, and other Django sites on localhost use the default names.
 SESSION_COOKIE_NAME = "tfwizard_session"
 
-LOGIN_URL = "/accounts/sign-in/"
+AUTH_USER_MODEL = "builds.User"
+CSRF_FAILURE_VIEW = "builds.web.errors.csrf_failure"
+LOGIN_URL = "accounts:sign_in"
 LOGIN_REDIRECT_URL = "/"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
