@@ -1,10 +1,11 @@
-"""Who may call a view."""
+"""Who may call a view. These guards answer anonymous requests in place of Django's middleware."""
 
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -46,7 +47,7 @@ def role_required(role: Role) -> Callable[[View], View]:
             require_role(request.user, role)
             return view(request, *args, **kwargs)
 
-        return cast(View, guarded)
+        return cast(View, login_not_required(guarded))
 
     return decorate
 
@@ -78,4 +79,4 @@ def download_access(view: View) -> View:
             headers={"WWW-Authenticate": 'Basic realm="tfwizard"'},
         )
 
-    return cast(View, guarded)
+    return cast(View, login_not_required(guarded))

@@ -9,7 +9,7 @@ from builds.accounts.proxy import client_address
 from builds.models.accounts import User
 from builds.web.wording import duration
 
-PASSWORD_HELP = "At least 10 characters, and not a common one."
+PASSWORD_HELP = "At least 8 characters, and not a common one."
 
 
 def submitted(request: HttpRequest) -> QueryDict | None:

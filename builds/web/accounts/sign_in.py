@@ -2,6 +2,7 @@
 
 from django.conf import settings
 from django.contrib import auth
+from django.contrib.auth.decorators import login_not_required
 from django.db import IntegrityError, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -13,6 +14,7 @@ from builds.accounts import links, tokens
 from builds.web.accounts.forms import JoinForm, SignInForm, submitted
 
 
+@login_not_required
 @never_cache
 @require_http_methods(["GET", "POST"])
 def sign_in(request: HttpRequest) -> HttpResponse:
@@ -27,6 +29,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     return redirect(target if local else settings.LOGIN_REDIRECT_URL)
 
 
+@login_not_required
 @never_cache
 @require_GET
 def link(request: HttpRequest, secret: str) -> HttpResponse:
@@ -37,6 +40,7 @@ def link(request: HttpRequest, secret: str) -> HttpResponse:
     return redirect(settings.LOGIN_REDIRECT_URL)
 
 
+@login_not_required
 @never_cache
 @require_http_methods(["GET", "POST"])
 def join(request: HttpRequest, secret: str) -> HttpResponse:
@@ -57,6 +61,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     return render(request, "accounts/join.html", {"form": form, "invitation": invitation})
 
 
+@login_not_required
 @require_POST
 def sign_out(request: HttpRequest) -> HttpResponse:
     auth.logout(request)
