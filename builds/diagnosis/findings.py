@@ -1,0 +1,20 @@
+"""What a diagnosis says."""
+
+from builds.values import Value
+
+
+class Line(Value):
+    number: int
+    text: str
+
+
+class Finding(Value):
+    kind: str
+    rule: str
+    line: int  # of the log, from 1
+    text: str  # that line, without colours or a timestamp
+    cause: str
+    fix: str
+    location: str = ""  # "file:line" in the source, where the message names one
+    details: dict[str, str] = {}  # what the rule's named groups caught
+    excerpt: tuple[Line, ...] = ()  # the line among its neighbours

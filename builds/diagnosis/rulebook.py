@@ -1,0 +1,115 @@
+"""Loads `rules/*.toml`. docs/diagnosis.md describes their format.
+
+Patterns run on RE2, whose time is linear in the text whatever a user pastes, and which tries
+all of them in one pass.
+"""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import re2
+from pydantic import BaseModel, ConfigDict
+
+RULES = Path(__file__).with_name("rules")
+
+Strength = Literal["cause", "symptom", "error", "summary"]
+STRENGTHS: tuple[Strength, ...] = get_args(Strength)
+WORD = re.compile(r"%([a-z_]+)%")
+QUOTES = "'\"`"
+CLASS_OR_QUOTE = re.compile(r"\\.|\[(?:\\.|[^\]])*\]|'")
+PLACEHOLDER = re.compile(r"\{(\w+)(?:\|([^}]*))?\}")
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Rule(Strict):
+    name: str
+    kind: str
+    match: tuple[str, ...]
+    cause: str
+    fix: str
+    strength: Strength = "cause"
+    overriding: bool = False  # explains errors that were printed before it
+    unless: tuple[str, ...] = ()  # on the same line
+    needs: tuple[str, ...] = ()  # one of these, anywhere in the log
+    in_warnings: bool = False
+    cleared_by: tuple[str, ...] = ()  # a later line which shows that it did no harm
+    remedies: tuple[str, ...] = ()
+
+
+class Common(Strict):
+    words: dict[str, str]
+    success: tuple[str, ...]
+    warnings: tuple[str, ...]
+    harmless: tuple[str, ...]
+
+
+class Rulebook:
+    def __init__(self, common: Common, rules: list[Rule]) -> None:
+        self.common = common
+        self.rules = rules
+        self._compiled: dict[str, Any] = {}
+        listed = (p for rule in rules for p in (*rule.match, *rule.needs, *rule.cleared_by))
+        self._patterns = list(dict.fromkeys((*common.success, *listed)))
+        self._all = re2.Set.SearchSet(_options(megabytes=64))
+        for pattern in self._patterns:
+            self._all.Add(self._spelt_out(pattern))
+        self._all.Compile()
+
+    def rule(self, name: str) -> Rule | None:
+        return next((rule for rule in self.rules if rule.name == name), None)
+
+    def patterns_in(self, data: bytes) -> set[str]:
+        return {self._patterns[index] for index in self._all.Match(data) or ()}
+
+    def regex(self, pattern: str) -> Any:
+        if pattern not in self._compiled:
+            self._compiled[pattern] = re2.compile(self._spelt_out(pattern), _options(megabytes=2))
+        return self._compiled[pattern]
+
+    def excuses(self, rule: Rule, line: bytes) -> bool:
+        warnings = () if rule.in_warnings else self.common.warnings
+        excuses = (*rule.unless, *warnings, *self.common.harmless)
+        return bool(self.regex("|".join(excuses)).search(line))
+
+    def _spelt_out(self, pattern: str) -> bytes:
+        while WORD.search(pattern):
+            pattern = WORD.sub(lambda word: f"(?:{self.common.words[word[1]]})", pattern)
+        return b"(?m)" + CLASS_OR_QUOTE.sub(_any_quote, pattern).encode()
+
+
+def _any_quote(found: re.Match[str]) -> str:
+    """Compilers, shells and locales differ in their quote marks, so `'` stands for each."""
+    return f"[{QUOTES}]" if found[0] == "'" else found[0].replace("'", QUOTES)
+
+
+def _options(*, megabytes: int) -> Any:
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1  # bytes, so that bad UTF-8 hides nothing
+    options.case_sensitive = False
+    options.max_mem = megabytes << 20
+    return options
+
+
+@cache
+def rulebook() -> Rulebook:
+    """Where two rules match one line, the one loaded first has it."""
+    common = Common.model_validate(_read(RULES / "common.toml"))
+    files = sorted(RULES.glob("[0-9]*.toml"))
+    rules = [Rule(name=name, **rule) for file in files for name, rule in _read(file).items()]
+    return Rulebook(common, rules)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    return tomllib.loads(file.read_text(encoding="utf-8"))
+
+
+def fill(text: str, details: Mapping[str, str]) -> str:
+    """`{name|otherwise}` becomes what the group `name` caught."""
+    return PLACEHOLDER.sub(lambda found: details.get(found[1]) or found[2] or "", text)

@@ -1,0 +1,134 @@
+"""One pass over a log that keeps each rule's first hit, and then picks the root cause."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from builds.diagnosis.findings import Finding, Line
+from builds.diagnosis.reading import Block, Readable, blocks, without_timestamp
+from builds.diagnosis.rulebook import STRENGTHS, Rule, Rulebook, fill, rulebook
+
+LINES_BEFORE = 2
+LINES_AFTER = 3
+SHOWN_CHARACTERS = 600
+DETAIL_CHARACTERS = 300
+
+SOURCE_LOCATION = re.compile(
+    r"(?:^|\s)(?:\./)?(?P<file>(?:[A-Za-z]:)?[\w./\\+~@-]+)"
+    r"(?::(?P<line>\d+)(?::\d+)?:|\((?P<bracketed>\d+)(?:,\d+)?\) ?:)"
+)
+
+
+def diagnose(file: Readable, first_line: int = 1) -> list[Finding]:
+    """The root cause first, and nothing if nothing failed."""
+    scan = Scan(rulebook())
+    for block in blocks(file):
+        scan.feed(Block(block.data, block.first_line + first_line - 1))
+    return scan.findings()
+
+
+class Scan:
+    def __init__(self, book: Rulebook) -> None:
+        self.book = book
+        self.hits: dict[str, Finding] = {}
+        self.seen: set[str] = set()
+
+    def feed(self, block: Block) -> None:
+        present = self.book.patterns_in(block.data)
+        self.seen |= present
+        succeeded = self._end_of_last(present.intersection(self.book.common.success), block)
+        for rule in self.book.rules:
+            start = max(succeeded, self._end_of_last(present.intersection(rule.cleared_by), block))
+            earlier = self.hits.get(rule.name)
+            # A hit in the overlap is found again, now with the lines that follow it.
+            if earlier and (start or earlier.line >= block.first_line + LINES_BEFORE):
+                del self.hits[rule.name]
+            if rule.name not in self.hits:
+                patterns = [pattern for pattern in rule.match if pattern in present]
+                hits = [self._first(rule, pattern, block, start) for pattern in patterns]
+                if found := [hit for hit in hits if hit]:
+                    self.hits[rule.name] = min(found, key=lambda hit: hit.line)
+
+    def findings(self) -> list[Finding]:
+        """Only the strongest evidence speaks, as the weaker is what follows from it."""
+        standing = [
+            rule
+            for rule in self.book.rules
+            if rule.name in self.hits and (not rule.needs or self.seen.intersection(rule.needs))
+        ]
+        for strength in STRENGTHS:
+            if rules := [rule for rule in standing if rule.strength == strength]:
+                rules.sort(key=lambda rule: (not rule.overriding, self.hits[rule.name].line))
+                found = _distinct(self.hits[rule.name] for rule in rules)
+                return found if strength == "cause" else found[:1]
+        return []
+
+    def _end_of_last(self, patterns: set[str], block: Block) -> int:
+        matches = (m for pattern in patterns for m in self.book.regex(pattern).finditer(block.data))
+        return max((match.end() for match in matches), default=0)
+
+    def _first(self, rule: Rule, pattern: str, block: Block, start: int) -> Finding | None:
+        data = block.data
+        while match := self.book.regex(pattern).search(data, start):
+            last = match.end() - 1  # a match may begin on the line before the one it is about
+            begin, end = data.rfind(b"\n", 0, last) + 1, data.find(b"\n", last) + 1 or len(data)
+            if not self.book.excuses(rule, data[max(begin, match.start() - 500) : end]):
+                return _finding(rule, match, block, begin, end)
+            start = end
+        return None
+
+
+def _distinct(hits: Iterable[Finding]) -> list[Finding]:
+    kept: list[Finding] = []
+    for hit in hits:
+        if not any(hit.kind == other.kind or hit.line == other.line for other in kept):
+            kept.append(hit)
+    return kept
+
+
+def _finding(rule: Rule, match: Any, block: Block, begin: int, end: int) -> Finding:
+    number = block.line_at(begin)
+    before = block.data[:begin].rsplit(b"\n", LINES_BEFORE + 1)[-LINES_BEFORE - 1 : -1]
+    after = block.data[end:].split(b"\n", LINES_AFTER)[:-1]
+    text = _shown(block.data[begin:end], focus=match.end() - begin)
+    texts = [*map(_shown, before), text, *map(_shown, after)]
+    details = {
+        _text(name): _text(value).strip()[:DETAIL_CHARACTERS]
+        for name, value in match.groupdict().items()
+        if value
+    }
+    location = _location(text)
+    said = {"location": location, **details}
+    return Finding(
+        kind=rule.kind,
+        rule=rule.name,
+        line=number,
+        text=text,
+        cause=fill(rule.cause, said),
+        fix=fill(rule.fix, said),
+        location=location,
+        details=details,
+        excerpt=tuple(Line(number=n, text=t) for n, t in enumerate(texts, number - len(before))),
+    )
+
+
+def _text(value: bytes | str) -> str:
+    text = value.decode(errors="replace") if isinstance(value, bytes) else value
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+
+
+def _shown(line: bytes, focus: int = 0) -> str:
+    """A long line keeps its start, and the part that matched."""
+    half = SHOWN_CHARACTERS // 2
+    head = without_timestamp(_text(line[:focus]))
+    text = without_timestamp(_text(line[: focus + 2 * SHOWN_CHARACTERS])).rstrip()
+    if len(head) > SHOWN_CHARACTERS:
+        text = f"{text[:half]} … {text[len(head) - half // 2 :]}"
+    return text if len(text) <= SHOWN_CHARACTERS else f"{text[:SHOWN_CHARACTERS]} …"
+
+
+def _location(text: str) -> str:
+    found = SOURCE_LOCATION.search(text)
+    if not found or not re.search(r"[A-Za-z]\w*\.\w+$|BUILD$|WORKSPACE$", found["file"]):
+        return ""
+    return f"{found['file']}:{found['line'] or found['bracketed']}"
