@@ -1,3 +1,4 @@
+import builds.models.accounts
 import django.contrib.auth.validators
 import django.db.models.deletion
 import django.utils.timezone
@@ -44,7 +45,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('anonymous_downloads', models.BooleanField(default=False)),
                 ('webhook_url', models.CharField(blank=True, max_length=1000)),
-                ('webhook_secret', models.CharField(blank=True, max_length=100)),
+                ('webhook_secret', models.CharField(default=builds.models.accounts.new_webhook_secret, max_length=100)),
             ],
         ),
         migrations.CreateModel(
@@ -56,6 +57,7 @@ class Migration(migrations.Migration):
                 ('version', models.CharField(default='', max_length=40)),
                 ('platform', models.CharField(max_length=20)),
                 ('facts_data', models.JSONField()),
+                ('source_roots', models.JSONField(default=list)),
                 ('joined_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('last_contact_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('stopped', models.BooleanField(default=False)),
@@ -173,6 +175,22 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['number'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Notice',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('channel', models.CharField(choices=[('email', 'Email'), ('webhook', 'Webhook')], max_length=10)),
+                ('created_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ('due_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now, null=True)),
+                ('tries', models.PositiveIntegerField(default=0)),
+                ('delivered_at', models.DateTimeField(null=True)),
+                ('error', models.CharField(blank=True, max_length=300)),
+                ('build', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='builds.build')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('build', 'channel'), name='notice_once')],
             },
         ),
         migrations.AddIndex(
