@@ -2,7 +2,9 @@
 
 from datetime import timedelta
 
+from django.conf import settings
 from django.db.models import QuerySet
+from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
 
@@ -13,10 +15,18 @@ SIGN_IN_LINK_LIFE = timedelta(hours=24)
 INVITATION_LIFE = timedelta(days=7)
 
 
+def site_address(request: HttpRequest) -> str:
+    return str(settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"))
+
+
 def first_admin() -> User:
     """The longest-standing admin, who is made on the first start."""
     admins = User.objects.filter(role=Role.ADMIN, is_active=True)
-    return admins.order_by("pk").first() or User.objects.create_user("admin", role=Role.ADMIN)
+    if admin := admins.order_by("pk").first():
+        return admin
+    taken = User.objects.filter(username="admin").exists()
+    name = f"admin-{new_secret()[:4]}" if taken else "admin"
+    return User.objects.create_user(name, role=Role.ADMIN)
 
 
 def sign_in_link(user: User, base_url: str) -> str:
@@ -24,6 +34,11 @@ def sign_in_link(user: User, base_url: str) -> str:
     SignInLink.objects.filter(expires_at__lt=now).delete()
     SignInLink.objects.create(user=user, digest=digest(secret), expires_at=now + SIGN_IN_LINK_LIFE)
     return base_url.rstrip("/") + reverse("accounts:link", args=[secret])
+
+
+def link_to_pass_on(user: User, base_url: str) -> str:
+    """This one asks for a click, since a chat program's preview would otherwise spend it."""
+    return sign_in_link(user, base_url) + "?ask"
 
 
 def redeem(secret: str) -> User | None:

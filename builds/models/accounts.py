@@ -1,9 +1,14 @@
 """People, their secrets, and what an admin has chosen for the whole site."""
 
+import base64
+import secrets
+
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
 from django.utils import timezone
+
+WEBHOOK_SECRET_PREFIX = "whsec_"
 
 
 class Role(models.TextChoices):
@@ -114,12 +119,16 @@ class SignInAttempt(models.Model):
         return f"{self.username} from {self.address}"
 
 
+def new_webhook_secret() -> str:
+    return WEBHOOK_SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
 class SiteSettings(models.Model):
     """A single row."""
 
     anonymous_downloads = models.BooleanField(default=False)
     webhook_url = models.CharField(max_length=1000, blank=True)
-    webhook_secret = models.CharField(max_length=100, blank=True)
+    webhook_secret = models.CharField(max_length=100, default=new_webhook_secret)
 
     def __str__(self) -> str:
         return "Site settings"

@@ -2,4 +2,5 @@ from django.urls import include, path
 
 urlpatterns = [
     path("", include("builds.web.accounts.urls")),
+    path("", include("builds.web.overview.urls")),
 ]

@@ -11,6 +11,8 @@ def duration(length: timedelta | float | None) -> str:
     total = length.total_seconds() if isinstance(length, timedelta) else length
     minutes, seconds = divmod(max(0, round(total)), 60)
     hours, minutes = divmod(minutes, 60)
+    if hours >= 48:
+        return f"{hours // 24} days"
     if hours:
         return f"{hours} h {minutes} min".removesuffix(" 0 min")
     return f"{minutes} min {seconds} s".removesuffix(" 0 s") if minutes else f"{seconds} s"

@@ -1,15 +1,22 @@
 from typing import Any
 
+import httpx
 from django import forms
-from django.contrib.auth.forms import AuthenticationForm, BaseUserCreationForm
+from django.contrib.auth.forms import (
+    AuthenticationForm,
+    BaseUserCreationForm,
+    PasswordChangeForm,
+    SetPasswordForm,
+)
 from django.http import HttpRequest, QueryDict
 
 from builds.accounts import throttle
 from builds.accounts.proxy import client_address
-from builds.models.accounts import User
+from builds.models import Role, Scope, SiteSettings, User
 from builds.web.wording import duration
 
 PASSWORD_HELP = "At least 8 characters, and not a common one."
+CAME_BY_LINK = "came_by_link"
 
 
 def submitted(request: HttpRequest) -> QueryDict | None:
@@ -50,3 +57,66 @@ class JoinForm(BaseUserCreationForm):  # type: ignore[type-arg]
 
     def clean_username(self) -> str:
         return User.normalize_username(str(self.cleaned_data["username"])).lower()
+
+
+class ProfileForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = User
+        fields = ["email", "wants_email"]
+        labels = {"wants_email": "Email me when one of my builds finishes"}
+
+
+def password_form(request: HttpRequest, user: User, data: QueryDict | None) -> forms.BaseForm:
+    """Whoever came by a link may have forgotten the old password."""
+    knows_old = user.has_usable_password() and not request.session.get(CAME_BY_LINK)
+    form = (PasswordChangeForm if knows_old else SetPasswordForm)(user, data)
+    form.fields["new_password1"].help_text = PASSWORD_HELP
+    form.fields["new_password2"].help_text = ""
+    for field in form.fields.values():
+        field.widget.attrs.pop("autofocus", None)
+    return form
+
+
+class WorkerTokenForm(forms.Form):
+    name = forms.CharField(max_length=100)
+
+
+class TokenForm(WorkerTokenForm):
+    scope = forms.ChoiceField(
+        label="It may", choices=[each for each in Scope.choices if each[0] != Scope.WORKER]
+    )
+
+
+class InvitationForm(forms.Form):
+    email = forms.EmailField(label="Email (optional)", required=False, max_length=254)
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.BUILDER)
+
+
+def _web_address(text: str) -> None:
+    """Django's own validator refuses a host without a dot, which is usual on a private network."""
+    try:
+        address = httpx.URL(text)
+        usable = address.scheme in ("http", "https") and address.host and " " not in text
+    except (httpx.InvalidURL, UnicodeError):
+        usable = False
+    if not usable:
+        raise forms.ValidationError("Enter an address that starts with https:// or http://.")
+
+
+class SiteForm(forms.ModelForm):  # type: ignore[type-arg]
+    webhook_url = forms.CharField(
+        label="Webhook address",
+        required=False,
+        max_length=1000,
+        validators=[_web_address],
+        help_text="Each finished build is posted here. A Slack incoming webhook will do.",
+    )
+
+    class Meta:
+        model = SiteSettings
+        fields = ["anonymous_downloads", "webhook_url"]
+        labels = {"anonymous_downloads": "Allow downloads without a token"}
+        help_texts = {
+            "anonymous_downloads": "Anyone who can reach this server may then install its "
+            "published wheels. Pages, logs and the API still need an account."
+        }

@@ -8,10 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django.views.decorators.http import require_http_methods, require_POST
 
 from builds.accounts import links, tokens
-from builds.web.accounts.forms import JoinForm, SignInForm, submitted
+from builds.web.accounts.forms import CAME_BY_LINK, JoinForm, SignInForm, submitted
 
 
 @login_not_required
@@ -31,10 +31,13 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 @never_cache
-@require_GET
+@require_http_methods(["GET", "POST"])
 def link(request: HttpRequest, secret: str) -> HttpResponse:
+    if request.method == "GET" and "ask" in request.GET:
+        return render(request, "accounts/use_link.html")
     if user := links.redeem(secret):
         auth.login(request, user)
+        request.session[CAME_BY_LINK] = True
     elif not request.user.is_authenticated:
         return render(request, "accounts/spent_link.html", status=410)
     return redirect(settings.LOGIN_REDIRECT_URL)

@@ -1,0 +1,27 @@
+from django.db import models
+from django.utils import timezone
+
+from builds.models.builds import Build
+
+
+class Channel(models.TextChoices):
+    EMAIL = "email"
+    WEBHOOK = "webhook"
+
+
+class Notice(models.Model):
+    """Word of a finished build. It is stored first, so that a restart does not lose it."""
+
+    build = models.ForeignKey(Build, models.CASCADE, null=True, related_name="+")  # None: a trial
+    channel = models.CharField(max_length=10, choices=Channel)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)  # None: over
+    tries = models.PositiveIntegerField(default=0)
+    delivered_at = models.DateTimeField(null=True)
+    error = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["build", "channel"], name="notice_once")]
+
+    def __str__(self) -> str:
+        return f"{self.channel} for build {self.build_id}"

@@ -1,0 +1,100 @@
+"""What a notice says, and how it is sent."""
+
+import base64
+import hmac
+import html
+import json
+import time
+from typing import Any
+
+import httpx
+from django.conf import settings
+from django.core.mail import send_mail
+
+from builds.models import Build, SiteSettings, State
+from builds.models.accounts import WEBHOOK_SECRET_PREFIX
+from builds.models.notices import Notice
+from builds.web.wording import duration, recipe_line, recipe_title
+
+WEBHOOK_TIMEOUT_SECONDS = 10
+
+
+class Undelivered(Exception):
+    pass
+
+
+def headline(build: Build) -> str:
+    ending = {State.LOST: "was lost", State.CANCELLED: "was cancelled"}
+    outcome = ending.get(State(build.state), build.state)
+    return " ".join(f"Build {build.pk} {outcome}: {recipe_title(build.recipe)}".split())
+
+
+def _details(build: Build) -> list[str]:
+    took = f"It ran for {duration(build.duration)}." if build.started_at else ""
+    lines = (recipe_line(build.recipe), took, build.message[:1000], build.remedy[:1000])
+    return [line for line in lines if line]
+
+
+def _address(build: Build) -> str:
+    return f"{settings.PUBLIC_URL}{build.get_absolute_url()}" if settings.PUBLIC_URL else ""
+
+
+def send_email(notice: Notice) -> None:
+    if not (build := notice.build):
+        raise Undelivered("There is no build to write about.")
+    body = "\n".join([*_details(build), "", _address(build)]).strip() + "\n"
+    try:
+        send_mail(f"[tfwizard] {headline(build)}", body, None, [build.owner.email])
+    except (OSError, ValueError) as error:
+        raise Undelivered(f"The mail server: {error}") from error
+
+
+def send_webhook(notice: Notice) -> None:
+    site = SiteSettings.current()
+    if not site.webhook_url:
+        raise Undelivered("The webhook has been removed.")
+    body = json.dumps(_payload(notice.build)).encode()
+    headers = {"Content-Type": "application/json", **_signed(notice, body, site.webhook_secret)}
+    try:
+        # Streamed, so that the answer's body is never read, however long it is.
+        with httpx.stream(
+            "POST", site.webhook_url, content=body, headers=headers, timeout=WEBHOOK_TIMEOUT_SECONDS
+        ) as answer:
+            if not answer.is_success:
+                raise Undelivered(f"The receiver answered {answer.status_code}.")
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        raise Undelivered(f"The receiver did not answer: {error}") from error
+
+
+def _payload(build: Build | None) -> dict[str, Any]:
+    if build is None:
+        return {"type": "trial", "text": "tfwizard will post finished builds here."}
+    lines = [headline(build), *_details(build), _address(build)]
+    return {
+        "type": "build.finished",
+        # Slack reads <...> as a link or a mention, and wants exactly these three escaped.
+        "text": html.escape("\n".join(lines).strip(), quote=False),
+        "build": {
+            "id": build.pk,
+            "state": build.state,
+            "owner": build.owner.username,
+            "url": _address(build),
+            "finished_at": build.finished_at.isoformat() if build.finished_at else None,
+            **{
+                column: getattr(build, column)
+                for column in ("package", "release", "python", "platform", "cpu", "cuda", "code")
+            },
+        },
+    }
+
+
+def _signed(notice: Notice, body: bytes, secret: str) -> dict[str, str]:
+    """The headers of the Standard Webhooks specification. A retry keeps its id."""
+    name, now = f"msg_{notice.created_at.timestamp():.0f}_{notice.pk}", f"{time.time():.0f}"
+    key = base64.b64decode(secret.removeprefix(WEBHOOK_SECRET_PREFIX))
+    signature = base64.b64encode(hmac.digest(key, f"{name}.{now}.".encode() + body, "sha256"))
+    return {
+        "webhook-id": name,
+        "webhook-timestamp": now,
+        "webhook-signature": f"v1,{signature.decode()}",
+    }

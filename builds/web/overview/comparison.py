@@ -1,0 +1,107 @@
+"""Two builds side by side: recipe, toolchain, time and wheel."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.template.defaultfilters import filesizeformat
+
+from builds.models import Build
+from builds.models.artifacts import Artifact
+from builds.web.wording import duration, recipe_facts
+
+Facts = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    a: str  # empty where the fact does not apply to that build
+    b: str
+    differs: bool
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    rows: list[Row]
+
+    @property
+    def differing(self) -> list[Row]:
+        return [row for row in self.rows if row.differs]
+
+    @property
+    def equal(self) -> list[Row]:
+        return [row for row in self.rows if not row.differs]
+
+
+def compare(a: Build, b: Build) -> list[Section]:
+    readers: dict[str, Callable[[Build], Facts]] = {
+        "Recipe": _recipe,
+        "Toolchain": _toolchain,
+        "Time": _time,
+        "Wheel": _wheel,
+    }
+    return [Section(title, _rows(read(a), read(b))) for title, read in readers.items()]
+
+
+def _rows(a: Facts, b: Facts) -> list[Row]:
+    pairs = ((label, a.get(label, ""), b.get(label, "")) for label in a | b)
+    return [Row(label, left, right, left != right) for label, left, right in pairs if left or right]
+
+
+def _recipe(build: Build) -> Facts:
+    return {
+        **dict(recipe_facts(build.recipe)),
+        "Resolved source": build.source,
+        "Refusal overruled": "yes" if build.overruled else "",
+    }
+
+
+def _toolchain(build: Build) -> Facts:
+    if not (attempt := build.latest_attempt):
+        return {}
+    locked = {
+        f"{package.name} ({step})": f"{package.version} {package.build}".strip()
+        for step, packages in attempt.locks.items()
+        for package in packages
+    }
+    return {"Worker": attempt.worker.name, **locked}
+
+
+def _time(build: Build) -> Facts:
+    if not (attempt := build.latest_attempt):
+        return {}
+    counts = {
+        "Jobs": build.jobs,
+        "Cache hits": attempt.cache_hits,
+        "Actions run": attempt.cache_executed,
+        "Attempts": attempt.number,
+    }
+    return {
+        "Total": duration(build.duration),
+        **{run.stage.capitalize(): duration(run.duration) for run in attempt.stages},
+        **{label: f"{count:,}" for label, count in counts.items() if count is not None},
+    }
+
+
+def _wheel(build: Build) -> Facts:
+    files = list(Artifact.objects.filter(build=build))
+    if not files:
+        return {}
+    newest = files[0]
+    facts = {
+        "File": ", ".join(file.filename for file in files),
+        "Size": filesizeformat(sum(file.size for file in files)),
+        "SHA-256": ", ".join(file.sha256 for file in files),
+        "Verification": newest.status_label,
+    }
+    if newest.verification:
+        needs = newest.verification.needs
+        facts |= {
+            "Needs glibc": needs.glibc,
+            "Needs GLIBCXX": needs.glibcxx,
+            "Needs CPU": " ".join((needs.cpu, *needs.cpu_extensions)),
+            "GPU machine code": ", ".join(needs.gpu_machine_code),
+            "GPU PTX": ", ".join(needs.gpu_ptx),
+        }
+    return facts

@@ -1,0 +1,60 @@
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from builds import queueing
+from builds.accounts.access import role_required
+from builds.models import Attempt, Build, Role, State, Worker
+
+QUEUED_SHOWN = 10
+QUEUED_COUNTED = 1000
+FINISHED_SHOWN = 8
+WORKERS_REMEMBERED = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class WorkerRow:
+    worker: Worker
+    attempt: Attempt | None
+
+
+def running_attempts() -> list[Attempt]:
+    running = Attempt.objects.filter(state=State.RUNNING).order_by("build_id")
+    light = running.defer("plan_data", "samples_data", "locks_data")
+    return list(light.select_related("build__owner", "worker"))
+
+
+def worker_rows(running: list[Attempt]) -> list[WorkerRow]:
+    busy = {attempt.worker_id: attempt for attempt in running}
+    recent = Worker.objects.filter(last_contact_at__gte=timezone.now() - WORKERS_REMEMBERED)
+    online_first = sorted(recent, key=lambda worker: not worker.is_online)
+    return [WorkerRow(worker, busy.get(worker.pk)) for worker in online_first]
+
+
+@never_cache
+@require_safe
+@role_required(Role.VIEWER)
+def show(request: HttpRequest) -> HttpResponse:
+    running = running_attempts()
+    workers = worker_rows(running)
+    queued = Build.objects.queued()
+    finished = Build.objects.filter(finished_at__isnull=False).order_by("-finished_at")
+    context = {
+        "running": running,
+        "queued": [
+            (build, queueing.waiting(build))
+            for build in queued.select_related("owner")[:QUEUED_SHOWN]
+        ],
+        "queued_count": queued[:QUEUED_COUNTED].count(),
+        "queued_counted": QUEUED_COUNTED,
+        "finished": list(finished.select_related("owner")[:FINISHED_SHOWN]),
+        "workers": workers,
+        "online_count": sum(row.worker.is_online for row in workers),
+    }
+    fragment = request.headers.get("HX-Target") == "activity"
+    return render(request, f"overview/{'_activity' if fragment else 'dashboard'}.html", context)
