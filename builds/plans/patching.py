@@ -1,0 +1,137 @@
+"""The steps that change the source: the user's patches, known fixes, and replaced dependencies."""
+
+import re
+from importlib.resources import files
+
+from builds.errors import BadInput
+from builds.plans import redirect
+from builds.plans.steps import Edit, Fetch, Run, Step, Write, literal
+from builds.recipes import fixes, versions
+from builds.recipes.diffs import parse_diff, render_diff
+from builds.recipes.facts import TreeFacts
+from builds.recipes.recipe import Override, Recipe
+
+# TensorFlow's download rule refuses an address that does not name its mirror of the day.
+ARCHIVES = "$WORK/overrides/mirror.bazel.build/mirror.tensorflow.org"
+REDIRECT = "$WORK/overrides/redirect.py"
+CMAKE = "tensorflow/contrib/cmake"
+MAKEFILE = "tensorflow/contrib/makefile"
+GONE = "If the address is gone, give the override another one, or upload the archive."
+
+
+def steps(recipe: Recipe, tree: TreeFacts | None = None) -> list[Step]:
+    # A diff needs its lines as they were, while a fix only needs its anchor. So diffs come first.
+    planned: list[Step] = [*user_patches(recipe), *known_fixes(recipe)]
+    for override in recipe.overrides:
+        if recipe.route == "cmake":
+            planned += cmake_override(override)
+        if recipe.route == "makefile":
+            planned += makefile_override(override)
+    if recipe.overrides and (recipe.route == "bazel" or recipe.graph):
+        planned += bazel_overrides(recipe, tree)
+    return planned
+
+
+def bazelrc_lines(recipe: Recipe) -> list[str]:
+    """Told not to download, Bazel 4 and later refuse even a file: address, but not a distdir."""
+    if recipe.overrides and recipe.bazel and versions.major(recipe.bazel) >= 4:
+        return [f'common "--distdir={ARCHIVES}"']
+    return []
+
+
+def user_patches(recipe: Recipe) -> list[Edit]:
+    return [
+        Edit(title=f"Apply {patch.name}", stage="source", diff=render_diff(parse_diff(patch.diff)))
+        for patch in recipe.patches
+    ]
+
+
+def known_fixes(recipe: Recipe) -> list[Edit]:
+    chosen = [fixes.catalog()[name] for name in recipe.fixes]
+    return [
+        Edit(title=fix.title, stage="source", **edit.model_dump(exclude={"releases"}))
+        for fix in chosen
+        for edit in fix.edits_for(recipe)
+    ]
+
+
+def bazel_overrides(recipe: Recipe, tree: TreeFacts | None) -> list[Step]:
+    known = tree.repositories if tree else None
+    for override in recipe.overrides:
+        if known is not None and override.name not in known:
+            message = redirect.unknown_name(override.name, known)
+            raise BadInput("unknown-dependency", message, "Correct the name of the override.")
+    program = files("builds.plans").joinpath("redirect.py").read_text("utf-8")
+    return [
+        *(fetch(each, f"{ARCHIVES}/{each.name}", unpack=False) for each in recipe.overrides),
+        Write(
+            title="Write the program that replaces dependencies",
+            stage="configure",
+            path=REDIRECT,
+            content=literal(program),
+        ),
+        *(point_bazel_at(override, recipe) for override in recipe.overrides),
+    ]
+
+
+def point_bazel_at(override: Override, recipe: Recipe) -> Run:
+    python = "python.exe" if recipe.platform.startswith("windows") else "bin/python"
+    archive = f"{ARCHIVES}/{override.name}"
+    details = (override.name, archive, override.sha256, literal(override.strip_prefix))
+    return Run(
+        title=f"Set the urls, sha256 and strip_prefix of {override.name} in its workspace.bzl",
+        stage="configure",
+        argv=(f"$TOOLS/python/{python}", REDIRECT, "$SRC", *details),
+        timeout_seconds=600,
+        remedy="Correct the override's name, archive or strip prefix.",
+    )
+
+
+def cmake_override(override: Override) -> list[Step]:
+    """Replaces the whole download, as eigen.cmake would only find a Bitbucket address."""
+    project = project_name(override)
+    return [
+        Edit(
+            title=f"Take {override.name} from the replacement",
+            stage="source",
+            file=f"{CMAKE}/external/{project}.cmake",
+            anchor=f"ExternalProject_Add({project}",
+            pattern=r"(?:^[ \t]*(?:URL|URL_HASH|GIT_REPOSITORY|GIT_TAG) .*\n)+",
+            replacement=f'    URL "${{PROJECT_SOURCE_DIR}}/overrides/{project}"\\n',
+            everywhere=True,
+        ),
+        fetch(override, f"$SRC/{CMAKE}/overrides/{project}", unpack=True),
+    ]
+
+
+def makefile_override(override: Override) -> list[Step]:
+    project = project_name(override)
+    replacement = f"{MAKEFILE}/overrides/{project}"
+    return [
+        Edit(
+            title=f"Take {override.name} from the replacement",
+            stage="source",
+            file=f"{MAKEFILE}/download_dependencies.sh",
+            pattern=rf'^download_and_extract \S+ ("\$\{{DOWNLOADS_DIR\}}/{re.escape(project)}")',
+            replacement=rf"mkdir -p \1 && cp -R {replacement}/. \1",
+        ),
+        fetch(override, f"$SRC/{replacement}", unpack=True),
+    ]
+
+
+def project_name(override: Override) -> str:
+    """CMake and make know Bazel's `eigen_archive` as `eigen`."""
+    return re.sub(r"^(com_googlesource_code|com_google|org)_|_(archive|git)$", "", override.name)
+
+
+def fetch(override: Override, into: str, *, unpack: bool) -> Fetch:
+    return Fetch(
+        title=f"Fetch the replacement for {override.name}",
+        stage="source",
+        kind="archive" if unpack else "file",
+        url=literal(override.url) if override.url else f"$UPLOADS/{override.sha256}",
+        sha256=override.sha256,
+        strip_prefix=literal(override.strip_prefix) if unpack else None,
+        into=into,
+        remedy=GONE,
+    )

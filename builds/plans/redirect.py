@@ -1,0 +1,145 @@
+"""Points a Bazel dependency at a local archive, wherever a source tree declares it.
+
+    redirect.py TREE NAME ARCHIVE SHA256 STRIP_PREFIX
+
+Only the address, checksum and prefix change, so TensorFlow's BUILD file and patches still apply.
+Plans run this with the build's own Python, which may be 2.7.
+"""
+# ruff: noqa: UP, PTH
+
+import difflib
+import io
+import json
+import os
+import re
+import shutil
+import sys
+import tarfile
+import zipfile
+
+TOKEN = re.compile(
+    r'"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])*\''
+    r"|#.*|\w*archive\s*\(|\w+|\S"
+)
+REPLACED = ("url", "urls", "sha256", "integrity", "strip_prefix", "type")
+# Bazel knows an archive's type by its suffix, which an upload does not have.
+SUFFIXES = {b"\x1f\x8b": ".tar.gz", b"PK": ".zip", b"BZ": ".tar.bz2", b"\xfd7": ".tar.xz"}
+
+
+def calls(text):
+    # type: (str) -> list[dict[str, tuple[int, int]]]
+    """Where each argument of each call of an archive rule starts and ends, its comma included."""
+    found = []  # type: list[dict[str, tuple[int, int]]]
+    depth, key = 0, ""
+    for token in TOKEN.finditer(text):
+        word = token.group()
+        if not depth:
+            if word != "(" and word.endswith("(") and word[0] not in "#\"'":
+                found.append({})
+                depth, key = 1, ""
+            continue
+        if word[0] == "#":
+            continue
+        depth += (word[-1] in "([{") - (word[-1] in ")]}")
+        if depth:
+            key = key or word
+            found[-1][key] = (found[-1].get(key, token.span())[0], token.end())
+            key = "" if (depth, word) == (1, ",") else key
+    return [call for call in found if "name" in call and ("url" in call or "urls" in call)]
+
+
+def name_of(call, text, path):
+    # type: (dict[str, tuple[int, int]], str, str) -> str
+    written = re.match(r"""name\s*=\s*["'](.+?)["']""", text[slice(*call["name"])])
+    if written:
+        return written.group(1)
+    # LLVM is the one archive whose name its caller passes in.
+    return "llvm-raw" if os.path.basename(os.path.dirname(path)) == "llvm" else ""
+
+
+def declaring_files(tree):
+    # type: (str) -> list[tuple[str, str]]
+    found = []
+    for folder, _, names in os.walk(tree):
+        for name in names:
+            path = os.path.join(folder, name)
+            if re.match(r"WORKSPACE|.*\.bzl$", name) and not os.path.islink(path):
+                with io.open(path, encoding="latin-1", newline="") as file:
+                    found.append((path, file.read()))
+    return sorted((path, text) for path, text in found if "url" in text)
+
+
+def declared_names(tree):
+    # type: (str) -> frozenset[str]
+    files = declaring_files(tree)
+    return frozenset(name_of(call, text, path) for path, text in files for call in calls(text)) - {
+        ""
+    }
+
+
+def unknown_name(name, known):
+    # type: (str, frozenset[str]) -> str
+    near = [other for other in sorted(known) if name.lower() in other.lower()]
+    near = near or difflib.get_close_matches(name, sorted(known))
+    hint = " Did you mean %s?" % " or ".join(near[:3]) if near else ""
+    return "This source declares no archive named %s.%s" % (name, hint)
+
+
+def redirected(call, text, url, sha256, prefix):
+    # type: (dict[str, tuple[int, int]], str, str, str, str) -> str
+    # TensorFlow's rule insists on two addresses.
+    values = [("url", url) if "url" in call else ("urls", [url, url])]  # type: list[tuple[str, object]]
+    values += [("sha256", sha256), ("strip_prefix", prefix)]
+    new = " ".join("%s = %s," % (key, json.dumps(value)) for key, value in values)
+    for start, end in sorted((call[key] for key in REPLACED if key in call), reverse=True):
+        text, new = text[:start] + new + text[end:], ""
+    return text
+
+
+def with_suffix(archive):
+    # type: (str) -> str
+    with open(archive, "rb") as file:
+        suffix = SUFFIXES.get(file.read(2), ".tar")
+    shutil.copyfile(archive, archive + suffix)
+    return archive + suffix
+
+
+def holds(archive, prefix):
+    # type: (str, str) -> bool
+    folder = (prefix.strip("/") + "/").lstrip("/")
+    if archive.endswith(".zip"):
+        with zipfile.ZipFile(archive) as zipped:
+            return any(name.startswith(folder) for name in zipped.namelist())
+    if archive.endswith(".xz") and sys.version_info[0] < 3:
+        return True  # only Bazel can tell
+    with tarfile.open(archive) as tar:
+        return any(re.sub(r"^\./", "", member.name).startswith(folder) for member in tar)
+
+
+def main(tree, name, archive, sha256, prefix):
+    # type: (str, str, str, str, str) -> str | None
+    known = declared_names(tree)
+    if name not in known:
+        return "error: " + unknown_name(name, known)
+    archive = os.path.abspath(with_suffix(archive))
+    try:
+        if not holds(archive, prefix):
+            return "error: The archive for %s has nothing under %r." % (name, prefix)
+    except (tarfile.TarError, zipfile.BadZipfile, EOFError):
+        return "error: The file for %s is not a tar or zip archive." % name
+    address = archive.replace(os.sep, "/").lstrip("/")
+    url = "file:///" + re.sub("[ %#?]", lambda odd: "%%%02X" % ord(odd.group()), address)
+    for path, text in declaring_files(tree):
+        chosen = [call for call in calls(text) if name_of(call, text, path) == name]
+        for call in reversed(chosen):
+            text = redirected(call, text, url, sha256, prefix)
+        if chosen:
+            os.remove(path)  # it may be a hard link to the cached source
+            with io.open(path, "w", encoding="latin-1", newline="") as file:
+                file.write(text)
+            print("%s: %s now comes from %s" % (os.path.relpath(path, tree), name, url))
+    return None
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
