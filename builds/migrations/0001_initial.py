@@ -49,6 +49,22 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Target',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('project', models.CharField(max_length=100)),
+                ('variant', models.CharField(db_index=True, max_length=200)),
+                ('python', models.CharField(max_length=20)),
+                ('platform', models.CharField(max_length=20)),
+                ('cpu', models.CharField(max_length=100)),
+                ('cuda', models.CharField(max_length=20)),
+                ('cpu_extensions', models.CharField(max_length=500)),
+                ('gpu_machine_code', models.CharField(max_length=300)),
+                ('gpu_ptx', models.CharField(max_length=300)),
+                ('key', models.CharField(max_length=64, unique=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Worker',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -131,6 +147,32 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Artifact',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('filename', models.CharField(db_index=True, max_length=255)),
+                ('sha256', models.CharField(db_index=True, max_length=64)),
+                ('size', models.BigIntegerField()),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('recipe_data', models.JSONField()),
+                ('version', models.CharField(default='', max_length=255)),
+                ('requires_python', models.CharField(default='', max_length=200)),
+                ('metadata_sha256', models.CharField(default='', max_length=64)),
+                ('verification_data', models.JSONField(null=True)),
+                ('status', models.CharField(default='', max_length=20)),
+                ('published', models.BooleanField(default=False)),
+                ('yanked', models.BooleanField(default=False)),
+                ('yank_reason', models.CharField(default='', max_length=200)),
+                ('pinned', models.BooleanField(default=False)),
+                ('uploaded_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('build', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='artifacts', to='builds.build')),
+                ('target', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='artifacts', to='builds.target')),
+            ],
+            options={
+                'ordering': ['-pk'],
+            },
+        ),
+        migrations.CreateModel(
             name='Token',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -143,6 +185,19 @@ class Migration(migrations.Migration):
                 ('revoked_at', models.DateTimeField(null=True)),
                 ('owner', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='tokens', to=settings.AUTH_USER_MODEL)),
             ],
+        ),
+        migrations.CreateModel(
+            name='TrialReport',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('received_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('verification_data', models.JSONField()),
+                ('artifact', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='reports', to='builds.artifact')),
+                ('sent_by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'ordering': ['pk'],
+            },
         ),
         migrations.CreateModel(
             name='Attempt',
@@ -194,6 +249,14 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.AddIndex(
+            model_name='artifact',
+            index=models.Index(fields=['target', '-id'], name='artifact_by_target'),
+        ),
+        migrations.AddConstraint(
+            model_name='artifact',
+            constraint=models.UniqueConstraint(condition=models.Q(('target__isnull', False)), fields=('filename',), name='wheel_name'),
+        ),
+        migrations.AddIndex(
             model_name='build',
             index=models.Index(fields=['state', '-id'], name='build_by_state'),
         ),
@@ -232,6 +295,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='build',
             index=models.Index(fields=['finished_at', '-id'], name='build_by_finished_at'),
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['cpu', '-id'], name='build_by_cpu'),
+        ),
+        migrations.AddIndex(
+            model_name='build',
+            index=models.Index(fields=['code', '-id'], name='build_by_code'),
         ),
         migrations.AddConstraint(
             model_name='attempt',
