@@ -1,0 +1,106 @@
+"""Puts together what the output of several programs says about one machine."""
+
+import re
+from collections.abc import Iterator
+
+from builds.errors import BadInput
+from builds.recipes import catalog, pasted, versions
+from builds.recipes.facts import Gpu
+from builds.recipes.hardware import cards, nvidia, processors
+from builds.recipes.hardware.machine import Hardware, System
+
+ASK_THE_DRIVER = "`nvidia-smi --query-gpu=name,compute_cap --format=csv` or deviceQuery tells it."
+JETSON = re.compile(r"\b(?:tegra|jetson|xavier|orin|thor)\b", re.I)
+VIRTUAL = re.compile(r"Hypervisor vendor|QEMU Virtual CPU|Common KVM processor", re.I)
+SYSTEM_MARKS: dict[System, re.Pattern[str]] = {
+    "macos": re.compile(r"machdep\.cpu\.|\bDarwin Kernel"),
+    "windows": re.compile(r"\b(?:WDDM|TCC) +\||TCC/WDDM|Driver-Model|deviceQuery\.exe"),
+    "linux": re.compile(r"bogomips|Persistence-M|GNU/Linux", re.I),
+}
+
+
+def parse(text: str) -> Hardware:
+    hardware = read(text)
+    if hardware.model_copy(update={"system": None, "notes": ()}) == Hardware():
+        raise BadInput(
+            "no-hardware",
+            "The text says nothing about a CPU, a GPU or CUDA.",
+            "Give the output of lscpu, nvidia-smi, deviceQuery or nvcc --version, or the text of "
+            "/proc/cpuinfo, cudnn_version.h, version.txt or /etc/nv_tegra_release.",
+        )
+    return hardware
+
+
+def read(text: str) -> Hardware:
+    text = pasted.clean(text)
+    flags = processors.flags(text)
+    system = next((name for name, mark in SYSTEM_MARKS.items() if mark.search(text)), None)
+    arch = processors.architecture(text, flags)
+    hardware = Hardware(
+        system=system,
+        arch=arch,
+        cpu=_cpu(system, arch, flags),
+        cpu_model=processors.model(text),
+        cpu_flags=flags,
+        gpus=nvidia.gpus(text),
+        cuda=nvidia.first(nvidia.TOOLKIT, text),
+        driver_cuda=nvidia.first(nvidia.DRIVER_CUDA, text),
+        driver=nvidia.first(nvidia.DRIVER, text),
+        cudnn=nvidia.cudnn(text),
+        virtual="hypervisor" in flags or bool(VIRTUAL.search(text)),
+    )
+    l4t = nvidia.first(nvidia.L4T, text)
+    if l4t or any(JETSON.search(gpu.name) for gpu in hardware.gpus):
+        hardware = _on_a_jetson(hardware, l4t, text)
+    return hardware.model_copy(update={"notes": tuple(dict.fromkeys(_notes(hardware, l4t)))})
+
+
+def _cpu(system: System | None, arch: str | None, flags: tuple[str, ...]) -> str | None:
+    if (system, arch) == ("macos", "aarch64"):
+        return "apple-m1"
+    if not flags or arch not in ("x86_64", "aarch64"):
+        return None
+    return catalog.best_common_cpu("x86_64" if arch == "x86_64" else "aarch64", flags).name
+
+
+def _on_a_jetson(hardware: Hardware, l4t: str | None, text: str) -> Hardware:
+    """Jetson Linux fixes the versions of CUDA and cuDNN, and sometimes the chip."""
+    arch = "armv7l" if "EABI: hard" in text else hardware.arch or "aarch64"
+    known: dict[str, object] = {"system": "linux", "arch": arch}
+    if pack := l4t and catalog.jetpack_of(l4t):
+        known |= {
+            "jetpack": pack.version,
+            "cuda": hardware.cuda or pack.cuda,
+            "cudnn": hardware.cudnn or pack.cudnn,
+        }
+        boards = [
+            board
+            for board in catalog.boards().values()
+            if versions.within(pack.version, board.jetpacks) and _may_be(board, text)
+        ]
+        if not hardware.gpus and len({board.capability for board in boards}) == 1:
+            name = " or ".join(board.name for board in boards)
+            known["gpus"] = (Gpu(name=name, capability=boards[0].capability),)
+    return hardware.model_copy(update=known)
+
+
+def _may_be(board: catalog.Board, text: str) -> bool:
+    """t210ref is the Tegra X1. Every later chip up to Orin has called itself t186ref."""
+    if "t210ref" in text:
+        return board.capability == "5.3"
+    return "t186ref" not in text or board.capability != "5.3"
+
+
+def _notes(hardware: Hardware, l4t: str | None) -> Iterator[str]:
+    for gpu in hardware.gpus:
+        if gpu.capability is None:
+            why = "was cut short" if gpu.name.endswith(cards.CUT) else "is not in the catalog"
+            yield f"The name '{gpu.name}' {why}, so its capability is unknown. {ASK_THE_DRIVER}"
+    if l4t and not hardware.jetpack:
+        yield f"Jetson Linux {l4t} is not in the catalog. `nvcc --version` tells its CUDA."
+    if l4t and not hardware.gpus:
+        yield "Several boards run this Jetson Linux. deviceQuery tells which one it is."
+    elif not hardware.gpus and (hardware.driver_cuda or hardware.driver):
+        yield f"No GPU is named, so its capability is unknown. {ASK_THE_DRIVER}"
+    if processors.may_be_cut_short(hardware.cpu_flags):
+        yield "The CPU's flags end early. If they were cut short, it may have AVX after all."
