@@ -1,6 +1,8 @@
 """Django's settings, from the TFWIZARD_* variables that docs/settings.md lists."""
 
 import socket
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -80,25 +82,27 @@ STATICFILES_DIRS = [ASSETS / "static"]
 
 def _database(url: str) -> dict[str, Any]:
     if not url:
-        database: dict[str, Any] = {
+        return {
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": DATA / "tfwizard.sqlite3",
+            "TEST": {"NAME": DATA / "test.sqlite3"},  # threads cannot share one in memory
+            # A deferred transaction that starts writing fails at once, whatever the timeout.
+            "OPTIONS": {
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;",
+            },
         }
-    elif url.startswith(("postgres://", "postgresql://")):
-        return dict(dj_database_url.parse(url))
-    else:
-        raise BadInput(
-            "bad-setting",
-            "TFWIZARD_DATABASE_URL is not a PostgreSQL address.",
-            "Use postgresql://USER:PASSWORD@HOST/NAME, or leave it unset for SQLite.",
-        )
-    # A deferred transaction that starts writing fails at once, whatever the timeout.
-    database["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;",
-    }
-    return database
+    if url.startswith(("postgres://", "postgresql://")) and find_spec("psycopg"):
+        with suppress(ValueError):
+            database = dj_database_url.parse(url)
+            return {**database, "OPTIONS": {"connect_timeout": 5, **database.get("OPTIONS", {})}}
+    raise BadInput(
+        "bad-setting",
+        "TFWIZARD_DATABASE_URL cannot be used.",
+        "Install tfwizard[postgres] and write postgresql://USER:PASSWORD@HOST/NAME, with special "
+        "characters percent-encoded. Or leave it unset, for SQLite.",
+    )
 
 
 DATABASES = {"default": _database(setting("DATABASE_URL"))}

@@ -91,7 +91,7 @@ class Build(models.Model):
             models.Index(fields=[column, "-id"], name=f"build_by_{column}")
             for column in (
                 *("state", "release", "package", "platform", "python", "cuda"),
-                *("owner", "digest", "group", "finished_at"),
+                *("owner", "digest", "group", "finished_at", "cpu", "code"),
             )
         ]
 

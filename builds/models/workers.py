@@ -6,6 +6,7 @@ from functools import cached_property
 from django.db import models
 from django.utils import timezone
 
+from builds.broker import queue_name
 from builds.environment import number
 from builds.recipes.facts import WorkerFacts
 
@@ -30,6 +31,7 @@ class Worker(models.Model):
     version = models.CharField(max_length=40, default="")
     platform = models.CharField(max_length=20)
     facts_data = models.JSONField()
+    source_roots = models.JSONField(default=list)
     joined_at = models.DateTimeField(default=timezone.now)
     last_contact_at = models.DateTimeField(default=timezone.now)
     stopped = models.BooleanField(default=False)  # it said goodbye
@@ -55,4 +57,4 @@ class Worker(models.Model):
 
     @property
     def queue(self) -> str:
-        return f"tfwizard.{self.key[:16]}"
+        return queue_name(self.key)

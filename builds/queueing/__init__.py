@@ -1,5 +1,8 @@
 """The life of a build on the server. Views, the API and commands use the names below."""
 
-from builds.queueing.submission import cancel, retry, submit
+from builds.queueing.equality import equal_build
+from builds.queueing.fitting import judge
+from builds.queueing.position import Waiting, waiting
+from builds.queueing.submission import Refused, cancel, retry, submit
 
-__all__ = ["cancel", "retry", "submit"]
+__all__ = ["Refused", "Waiting", "cancel", "equal_build", "judge", "retry", "submit", "waiting"]

@@ -1,13 +1,32 @@
 """What people do with builds: submit, cancel and retry."""
 
-from django.contrib.auth.models import User
+from typing import cast
+
+from django.db import transaction
 from django.utils import timezone
 
-from builds.models import Build, State, Worker
-from builds.models.builds import LOCKS
-from builds.plans.steps import Stage
+from builds import source_roots, uploads
+from builds.errors import BadInput
+from builds.logs.wakeups import wake
+from builds.models import Build, State, User, Worker
+from builds.models.builds import ACTIVE, LOCKS
+from builds.plans.steps import STAGES, Stage
 from builds.protocol import Locks
+from builds.queueing import fitting
+from builds.queueing.attempts import announce_end
+from builds.queueing.dispatch import dispatch
 from builds.recipes.recipe import Recipe
+
+MAX_JOBS = 1024
+
+
+class Refused(BadInput):
+    """The checks know that this build cannot work."""
+
+    def __init__(self, report: "Report") -> None:
+        reasons = " ".join(finding.message for finding in fitting.refusals(report))
+        super().__init__("refused", reasons, "Change the recipe, or overrule the refusal.")
+        self.report = report
 
 
 def submit(
@@ -24,11 +43,22 @@ def submit(
     pinned_source: str = "",
     pinned_locks: Locks | None = None,
 ) -> Build:
-    return Build.objects.create(
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise BadInput("bad-jobs", f"The number of jobs is from 1 to {MAX_JOBS}, not {jobs}.")
+    if until not in STAGES:
+        raise BadInput("bad-stage", f"{until!r} is no stage.", f"Use one of: {', '.join(STAGES)}.")
+    source_roots.require_allowed(recipe)
+    uploads.require_present(recipe)
+    report, _ = fitting.judge(recipe, jobs, only_worker)
+    is_refused = report.verdict == "refuse"
+    if is_refused and not overruled:
+        raise Refused(report)
+    build = Build.objects.create(
         owner=owner,
         **Build.columns(recipe),
         jobs=jobs,
-        overruled=overruled,
+        overruled=is_refused,
+        findings=[finding.model_dump(mode="json") for finding in report.findings],
         licence_accepted=licence_accepted,
         until=until,
         group=group,
@@ -37,15 +67,42 @@ def submit(
         pinned_source=pinned_source,
         pinned_locks=LOCKS.dump_python(pinned_locks or {}, mode="json"),
     )
+    transaction.on_commit(dispatch, robust=True)
+    return build
 
 
+@transaction.atomic
 def cancel(build: Build) -> bool:
+    """False if it had already ended. A running build ends when its worker next beats."""
     row = Build.objects.filter(pk=build.pk)
-    return bool(
-        row.queued().update(state=State.CANCELLED, finished_at=timezone.now())
-        or row.active().update(cancel_requested=True)
-    )
+    # The flag goes first: it then holds whether a claim or a loss comes before or after.
+    if not row.active().update(cancel_requested=True):
+        return False
+    if row.queued().update(state=State.CANCELLED, finished_at=timezone.now()):
+        announce_end(build.pk)
+    else:
+        wake("change", build.pk)
+    return True
 
 
+@transaction.atomic
 def retry(build: Build, owner: User, *, jobs: int | None = None) -> Build:
-    return submit(build.recipe, owner, jobs=jobs or build.jobs, parent=build)
+    """A new build, as its number is the build tag of its wheel. A second click finds the first."""
+    build = Build.objects.select_for_update().get(pk=build.pk)
+    if build.is_active:
+        raise BadInput("still-active", f"{build} has not ended.", "Cancel it first.")
+    jobs = build.jobs if jobs is None else jobs
+    under_way = build.retries.filter(digest=build.digest, jobs=jobs, cancel_requested=False)
+    return under_way.filter(state__in=ACTIVE).first() or submit(
+        build.recipe,
+        owner,
+        jobs=jobs,
+        overruled=build.overruled,
+        licence_accepted=build.licence_accepted,
+        until=cast(Stage, build.until),
+        group=build.group,
+        parent=build,
+        only_worker=build.only_worker,
+        pinned_source=build.pinned_source,
+        pinned_locks=LOCKS.validate_python(build.pinned_locks),
+    )

@@ -1,0 +1,42 @@
+"""The server's recurring chores."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from django.db import InterfaceError, OperationalError, connection
+
+from builds import notifications, retention
+from builds.queueing import sweep
+
+RETENTION_EVERY_SECONDS = 600
+logger = logging.getLogger(__name__)
+
+
+def run_for_ever() -> None:
+    retention.log_policy(), retention.unpublished_policy()  # a bad setting stops the start
+    threading.Thread(target=_apply_retention, name="retention", daemon=True).start()
+    sweeper = sweep.Sweeper()
+    while True:
+        _try(sweeper.sweep)
+        _try(notifications.deliver_soon)
+        time.sleep(sweep.interval())
+
+
+def _apply_retention() -> None:
+    """In its own thread, as a long pause between sweeps counts as the server being away."""
+    while True:
+        _try(retention.apply)
+        connection.close()
+        time.sleep(RETENTION_EVERY_SECONDS)
+
+
+def _try(chore: Callable[[], object]) -> None:
+    try:
+        chore()
+    except (InterfaceError, OperationalError) as error:
+        logger.warning("Housekeeping waits for the database: %s", " ".join(str(error).split()))
+        connection.close()
+    except Exception:  # one bad chore must not end the others
+        logger.exception("A housekeeping chore failed")

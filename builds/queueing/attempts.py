@@ -1,0 +1,211 @@
+"""What a worker does to a build: claim it, report on it and end it."""
+
+import logging
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from builds.errors import UserFacingError
+from builds.logs.wakeups import wake
+from builds.models import Attempt, Build, State, Worker
+from builds.protocol import (
+    Assignment,
+    CacheFigures,
+    Event,
+    Outcome,
+    Planned,
+    Progress,
+    Recovered,
+    StageStarted,
+)
+from builds.queueing import products
+from builds.queueing.dispatch import dispatch
+from builds.signals import build_finished
+from builds.wire import Beat, Ending
+
+MAX_LOSSES = 3
+MAX_SAMPLES = 240
+WORKER_STOPPED = "worker-stopped"
+LOSSES = {
+    WORKER_STOPPED: "The worker {} was stopped.",
+    "worker-died": "The build's process on the worker {} was killed.",
+    "worker-silent": "The worker {} went silent.",
+}
+logger = logging.getLogger(__name__)
+
+
+class Superseded(Exception):
+    """The attempt is over, so nothing more is taken from it."""
+
+
+def claim(build: int, worker: Worker, nonce: str) -> Assignment | None:
+    """The broker may deliver a build twice, but only one UPDATE can match."""
+    with transaction.atomic():
+        waiting = Build.objects.queued().filter(pk=build, sent_to=worker)
+        now = timezone.now()
+        if waiting.update(
+            state=State.RUNNING,
+            attempt_count=F("attempt_count") + 1,
+            started_at=Coalesce("started_at", now),
+            sent_to=None,
+            sent_at=None,
+        ):
+            number = Build.objects.values_list("attempt_count", flat=True).get(pk=build)
+            Attempt.objects.create(build_id=build, number=number, worker=worker, claim=nonce)
+            wake("change", build)
+    mine = Attempt.objects.filter(build=build, worker=worker, claim=nonce, state=State.RUNNING)
+    attempt = mine.select_related("build").first()
+    return _assignment(attempt) if attempt else None
+
+
+def _assignment(attempt: Attempt) -> Assignment:
+    build = attempt.build
+    return Assignment.model_validate(
+        {
+            "build": build.pk,
+            "attempt": attempt.number,
+            "recipe": build.recipe,
+            "jobs": build.jobs,
+            "until": build.until,
+            "overruled": build.overruled,
+            "licence_accepted": build.licence_accepted,
+            "owner": str(build.owner_id),
+            "pinned_source": build.pinned_source or None,
+            "pinned_locks": build.pinned_locks,
+        }
+    )
+
+
+def _running(attempt: Attempt) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(pk=attempt.pk, state=State.RUNNING)
+
+
+def record(attempt: Attempt, beat: Beat) -> None:
+    """Stamps the heartbeat, and applies the events that have not been seen before."""
+    now = timezone.now()
+    with transaction.atomic():
+        if not _running(attempt).update(heartbeat_at=now):
+            raise Superseded
+        if not beat.events:
+            return
+        current = Attempt.objects.defer("plan_data", "locks_data").get(pk=attempt.pk)
+        new = beat.events[max(current.events_received - beat.first, 0) :]
+        if not new:
+            return
+        changes = _changes(current, new, now - beat.sent_at)
+        _running(attempt).update(events_received=beat.first + len(beat.events), **changes)
+        if "source" in changes:
+            Build.objects.filter(pk=attempt.build_id).update(source=changes["source"])
+        wake("change", attempt.build_id)
+
+
+def _changes(attempt: Attempt, events: Sequence[Event], clock_error: timedelta) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for reported in events:
+        event = reported.model_copy(update={"at": reported.at + clock_error})
+        data = event.model_dump(mode="json")
+        match event:
+            case StageStarted():
+                attempt.stages_data.append(data)
+                changes.update(stage=event.stage, stages_data=attempt.stages_data)
+            case Planned():
+                source = event.source[:100]
+                changes.update(plan_data=data["plan"], locks_data=data["locks"], source=source)
+            case Progress():
+                _add_sample(attempt.samples_data, {**data, "running": []})
+                changes.update(progress_data=data, samples_data=attempt.samples_data)
+            case CacheFigures():
+                changes.update(cache_hits=event.hits, cache_executed=event.executed)
+            case Recovered():
+                attempt.recoveries_data.append(data)
+                changes.update(recoveries_data=attempt.recoveries_data)
+    return changes
+
+
+def _add_sample(samples: list[dict[str, Any]], sample: dict[str, Any]) -> None:
+    """Past the limit, drops the sample whose neighbours are closest, which keeps them even."""
+    samples.append(sample)
+    if len(samples) > MAX_SAMPLES:
+        times = [datetime.fromisoformat(each["at"]) for each in samples]
+        del samples[min(range(1, len(times) - 1), key=lambda i: times[i + 1] - times[i - 1])]
+
+
+def finish(attempt: Attempt, ending: Ending) -> None:
+    if ending.outcome is None:
+        lose(_running(attempt), WORKER_STOPPED if ending.orderly else "worker-died")
+        return
+    products.require_whole(attempt, ending.products)
+    try:
+        _finish(attempt, ending.outcome, ending)
+    except UserFacingError as error:  # the store refused a file
+        failure = Outcome(
+            state="failed", code=error.code, message=error.message, remedy=error.remedy
+        )
+        _finish(attempt, failure, ending.model_copy(update={"products": ()}))
+    products.discard(attempt.pk)
+
+
+@transaction.atomic
+def _finish(attempt: Attempt, outcome: Outcome, ending: Ending) -> None:
+    result = {
+        "state": outcome.state,
+        "finished_at": timezone.now(),
+        "code": outcome.code[:100],
+        "message": outcome.message.replace("\0", ""),
+        "remedy": outcome.remedy.replace("\0", ""),
+    }
+    listed = [product.model_dump(mode="json") for product in ending.products]
+    if not _running(attempt).update(products_data=listed, **result):
+        raise Superseded
+    # Only now do files enter the store, so an attempt that is lost leaves nothing in it.
+    if outcome.state != "cancelled":
+        products.keep(attempt, ending.products, publish=outcome.state == "succeeded")
+    Build.objects.filter(pk=attempt.build_id).update(**result)
+    announce_end(attempt.build_id)
+
+
+def lose(running: QuerySet[Attempt], code: str) -> None:
+    """Queues each attempt's build again, unless it has been lost too often."""
+    for attempt in running.select_related("worker"):
+        message = LOSSES[code].format(attempt.worker)
+        with transaction.atomic():
+            this = running.filter(pk=attempt.pk)
+            if this.update(
+                state=State.LOST, finished_at=timezone.now(), code=code, message=message
+            ):
+                logger.warning("%s is lost. %s", attempt, message)
+                _after_loss(attempt.build_id, code, message)
+        products.discard(attempt.pk)
+
+
+def _after_loss(pk: int, code: str, message: str) -> None:
+    row = Build.objects.filter(pk=pk)
+    losses = Attempt.objects.filter(build=pk, state=State.LOST).exclude(code=WORKER_STOPPED).count()
+    if losses < MAX_LOSSES and row.filter(cancel_requested=False).update(state=State.QUEUED):
+        wake("change", pk)
+        transaction.on_commit(dispatch, robust=True)
+        return
+    if not row.filter(cancel_requested=True).update(
+        state=State.CANCELLED, finished_at=timezone.now()
+    ):
+        row.update(
+            state=State.LOST,
+            finished_at=timezone.now(),
+            code=code,
+            message=f"{message} That has now happened to this build {losses} times.",
+            remedy="Check the worker's memory and connection, then retry. Compiled work is kept.",
+        )
+    announce_end(pk)
+
+
+def announce_end(pk: int) -> None:
+    wake("end", pk)
+    transaction.on_commit(dispatch, robust=True)
+    transaction.on_commit(
+        lambda: build_finished.send_robust(sender=Build, build=Build.objects.get(pk=pk))
+    )

@@ -1,0 +1,68 @@
+"""Sends each waiting build to an idle worker that fits."""
+
+import logging
+from datetime import timedelta
+from functools import cache
+
+import redis
+from celery import Celery
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+from kombu.exceptions import KombuError
+
+from builds import broker
+from builds.models import Attempt, Build, State, Worker
+from builds.models.workers import silence_limit
+from builds.queueing import fitting
+
+logger = logging.getLogger(__name__)
+
+
+def resend_after() -> timedelta:
+    return silence_limit() / 8
+
+
+def dispatch() -> None:
+    """May run in several processes at once: a message that is one too many claims nothing."""
+    if not settings.BROKER_URL:
+        return
+    recently_sent = Q(sent_at__gte=timezone.now() - resend_after())
+    idle = list(
+        Worker.objects.online()
+        .exclude(pk__in=Attempt.objects.filter(state=State.RUNNING).values("worker"))
+        .exclude(pk__in=Build.objects.queued().filter(recently_sent).values("sent_to"))
+    )
+    platforms = {platform for worker in idle for platform in fitting.platforms_built_on(worker)}
+    waiting = Build.objects.queued().filter(platform__in=platforms)
+    for build in waiting.filter(Q(sent_to=None) | ~recently_sent):
+        suitable = fitting.suitable_workers(build, idle)
+        if not suitable:
+            continue
+        # One that ignored the last message may have lost its broker.
+        worker = min(suitable, key=lambda candidate: candidate.pk == build.sent_to_id)
+        if _send(build, worker):
+            idle.remove(worker)
+        if not idle:
+            return
+
+
+def _send(build: Build, worker: Worker) -> bool:
+    row = Build.objects.queued().filter(pk=build.pk)
+    if not row.filter(sent_at=build.sent_at).update(sent_to=worker, sent_at=timezone.now()):
+        return False
+    app = _sender(settings.BROKER_URL)
+    try:
+        with app.connection_for_write(transport_options=_FAIL_FAST) as connection:
+            app.send_task(broker.BUILD_TASK, (build.pk,), queue=worker.queue, connection=connection)
+    except (KombuError, redis.RedisError, OSError) as error:
+        logger.warning("%s stays queued, as the broker cannot be reached: %s", build, error)
+    return True
+
+
+_FAIL_FAST = {"max_retries": 0, **broker.TIMEOUTS}
+
+
+@cache
+def _sender(url: str) -> Celery:
+    return broker.celery_app(url)

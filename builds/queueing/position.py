@@ -1,0 +1,39 @@
+"""What a queued build is waiting for."""
+
+from dataclasses import dataclass
+
+from builds import source_roots
+from builds.models import Build, Worker
+from builds.queueing import fitting
+
+
+@dataclass(frozen=True)
+class Waiting:
+    position: int  # 1 is next, among the builds for its platform
+    reason: str
+    needs_worker: bool  # none that is online fits, so the exported script is worth offering
+
+
+def waiting(build: Build) -> Waiting:
+    position = Build.objects.queued().filter(platform=build.platform, pk__lt=build.pk).count() + 1
+    online = list(Worker.objects.online())
+    suitable = fitting.suitable_workers(build, online)
+    if not suitable:
+        return Waiting(position, _missing_worker(build, online), needs_worker=True)
+    if build.sent_to in suitable:
+        return Waiting(position, f"Starting on {build.sent_to}.", needs_worker=False)
+    names = " or ".join(worker.name for worker in suitable[:3])
+    return Waiting(position, f"Waiting for {names} to be free.", needs_worker=False)
+
+
+def _missing_worker(build: Build, online: list[Worker]) -> str:
+    if build.only_worker and build.only_worker not in online:
+        return f"Waiting for the worker {build.only_worker}, which is offline."
+    kind = "macOS" if build.platform == "ios" else build.platform
+    if candidates := fitting.reachable_by(build.recipe, online, build.only_worker_id):
+        report, worker = fitting.ranked(build.recipe, candidates, build.jobs)[0]
+        reasons = " ".join(finding.message for finding in fitting.refusals(report))
+        return f"Waiting for a {kind} worker that fits. {worker} does not: {reasons}"
+    if paths := source_roots.local_paths(build.recipe):
+        return f"Waiting for a {kind} worker whose TFWIZARD_SOURCE_ROOTS allow {', '.join(paths)}."
+    return f"Waiting for a {kind} worker. None is online."

@@ -1,0 +1,1 @@
+"""A worker that takes its builds from a server."""

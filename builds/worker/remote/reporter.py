@@ -1,0 +1,95 @@
+"""The Reporter of a build that runs for a server."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from builds import wire
+from builds.errors import BuildFailure
+from builds.protocol import Assignment, Event, Outcome, Product
+from builds.worker.job import Job
+from builds.worker.remote.courier import BEAT_SECONDS, Courier
+from builds.worker.remote.server import Away, Refused, Server
+from builds.worker.remote.spool import Spool, stop_marker
+
+
+class HttpReporter:
+    """The build only ever writes to the spool. A thread takes it from there."""
+
+    def __init__(self, server: Server, assignment: Assignment) -> None:
+        self.cancelled = threading.Event()
+        self._server = server
+        self._spool = Spool(assignment.build, assignment.attempt)
+        self._courier = Courier(server, self._spool, self.cancelled.set)
+        self._thread = threading.Thread(target=self._courier.run, name="courier", daemon=True)
+        self._writing = threading.Lock()
+        self._log_size = 0
+        self._products: list[Product] = []
+        self._fault: Outcome | None = None
+        self._write(self._spool.create)
+        self._thread.start()
+
+    def log(self, data: bytes) -> None:
+        def add() -> None:
+            self._spool.add_log(data)
+            self._log_size += len(data)
+
+        self._write(add)
+
+    def report(self, event: Event) -> None:
+        self._write(
+            lambda: self._spool.add_event(event.model_copy(update={"log_offset": self._log_size}))
+        )
+
+    def deliver(self, file: Path, product: Product) -> None:
+        self._write(lambda: self._spool.add_file(file, product))
+        self._products.append(product)
+
+    def fetch_upload(self, sha256: str, destination: Path) -> None:
+        job = Job(self.log, self.cancelled)
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        while True:
+            try:
+                self._server.download(f"{self._spool.address}/uploads/{sha256}", destination)
+                break
+            except Away:
+                job.wait(BEAT_SECONDS)
+            except Refused as refusal:
+                raise BuildFailure(refusal.code, refusal.message, refusal.remedy) from refusal
+        with destination.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
+                raise BuildFailure(
+                    "checksum-mismatch",
+                    f"The server's copy of the upload {sha256} is damaged.",
+                    "Upload the file again.",
+                )
+
+    def finish(self, outcome: Outcome) -> None:
+        """Returns once the server has everything."""
+        ending: wire.Ending
+        if self._fault:
+            ending = self._spool.end(self._fault, ())
+        elif outcome.state != "succeeded" and stop_marker().exists():
+            ending = self._spool.end(None, ())
+        else:
+            ending = self._spool.end(outcome, tuple(self._products))
+        self._courier.ending = ending
+        self._courier.news.set()
+        self._thread.join()
+
+    def _write(self, action: Callable[[], None]) -> None:
+        with self._writing:
+            if self._fault:
+                return
+            try:
+                action()
+            except OSError as error:
+                self._fault = Outcome(
+                    state="failed",
+                    code="disk-full",
+                    message=f"The worker cannot write to {self._spool.folder}: {error.strerror}.",
+                    remedy="Free some space there, then retry. Compiled work is kept.",
+                )
+                self.cancelled.set()
+        self._courier.news.set()

@@ -1,0 +1,101 @@
+"""All that an attempt has to tell the server, kept on disk until the server has it."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from builds import wire
+from builds.environment import data_folder
+from builds.protocol import Event, Outcome, Product
+
+EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+
+
+def spool_folder() -> Path:
+    return data_folder() / "spool"
+
+
+def stop_marker() -> Path:
+    """Exists once the worker has been asked to stop. A file reaches every kind of Celery pool."""
+    return spool_folder() / "stopping"
+
+
+@contextmanager
+def turn(timeout: float) -> Iterator[bool]:
+    """Held by a build, or by the chores between builds. A process that dies gives it up."""
+    spool_folder().mkdir(parents=True, exist_ok=True)
+    lock = FileLock(spool_folder() / "turn.lock")
+    try:
+        lock.acquire(timeout=timeout)
+    except Timeout:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        lock.release()
+
+
+class Spool:
+    def __init__(self, build: int, attempt: int) -> None:
+        self.address = f"builds/{build}/attempts/{attempt}"
+        self.folder = spool_folder() / f"v1-{build}-{attempt}"
+        self.log = self.folder / "log"
+        self._events = self.folder / "events"
+        self._ending = self.folder / "ending"
+
+    @classmethod
+    def left_over(cls) -> list["Spool"]:
+        return [cls(*map(int, path.name.split("-")[1:])) for path in spool_folder().glob("v1-*-*")]
+
+    def create(self) -> None:
+        self.remove()  # build numbers start again on a new server
+        self.folder.mkdir(parents=True)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def add_log(self, data: bytes) -> None:
+        with self.log.open("ab") as file:
+            file.write(data)
+
+    def add_event(self, event: Event) -> None:
+        with self._events.open("ab") as file:
+            file.write(EVENT.dump_json(event) + b"\n")
+
+    def events_after(self, position: int) -> Iterator[tuple[Event, int]]:
+        """Each event with the position of the next. A line cut short by a crash is the last."""
+        with suppress(FileNotFoundError, ValidationError), self._events.open("rb") as file:
+            file.seek(position)
+            for line in file:
+                if line.endswith(b"\n"):
+                    position += len(line)
+                    yield EVENT.validate_json(line), position
+
+    def add_file(self, file: Path, product: Product) -> None:
+        kept = self.file(product)
+        kept.unlink(missing_ok=True)
+        try:
+            os.link(file, kept)
+        except OSError:
+            shutil.copyfile(file, kept)
+
+    def file(self, product: Product) -> Path:
+        return self.folder / product.sha256
+
+    def end(self, outcome: Outcome | None, products: tuple[Product, ...]) -> wire.Ending:
+        ending = wire.Ending(outcome=outcome, products=products)
+        with suppress(OSError):  # on a full disk it is still sent from memory
+            self._ending.write_text(ending.model_dump_json())
+        return ending
+
+    def ending(self) -> wire.Ending:
+        try:
+            return wire.Ending.model_validate_json(self._ending.read_bytes())
+        except (OSError, ValidationError):
+            return wire.Ending(outcome=None, orderly=False)
