@@ -39,3 +39,4 @@ class TreeFacts(Value):
     bazel_version: str | None = None  # from .bazelversion
     configs: frozenset[str] = frozenset()  # the names that --config accepts
     hermetic_compiler: bool = False  # .bazelrc names USE_HERMETIC_CC_TOOLCHAIN
+    repositories: frozenset[str] | None = None  # the names that it declares, if they were read

@@ -1,0 +1,119 @@
+"""What a recipe gets for the answers that it leaves out: the tested configuration, or the
+nearest thing to it that suits the answers which it gives."""
+
+from typing import Any
+
+from builds.recipes import catalog, versions
+from builds.recipes.catalog import Release
+from builds.recipes.compilers import Compiler
+from builds.recipes.facts import TreeFacts
+from builds.recipes.recipe import Cuda, Platform, Recipe, Route, Source
+
+FIRST_BLACKWELL = "10.0"
+
+
+def route(release: Release, platform: Platform) -> Route:
+    return "makefile" if platform == "ios" else release.tested(platform).route
+
+
+def bazel(release: Release, platform: Platform, source: Source, typed: str | None = None) -> str:
+    """The one to use. A typed "6" or "6.5" is completed, to that one if it begins so."""
+    usual = catalog.DEBIAN_BAZEL if source == "debian" else release.tested(platform).bazel
+    if usual is None or release.tested(platform).tensorflow not in release.versions:
+        usual = release.bazel
+    if typed is None or versions.begins_with(usual, typed):
+        return usual
+    return versions.first(typed, 3)
+
+
+def bazel_for_tree(recipe: Recipe, tree: TreeFacts | None) -> str | None:
+    """A user's own tree may pin another Bazel. That beats the catalog's, but not a choice."""
+    if recipe.bazel is None or isinstance(recipe.source, str) or not (tree and tree.bazel_version):
+        return recipe.bazel
+    usual = bazel(catalog.release(recipe.tensorflow), recipe.platform, recipe.source)
+    return tree.bazel_version if recipe.bazel == usual else recipe.bazel
+
+
+def cpu(release: Release, platform: Platform) -> str:
+    if catalog.arch_of(platform) == "x86_64":
+        return release.official_cpu
+    return "apple-m1" if platform == "macos-arm64" else "armv8-a"
+
+
+def cuda_libraries(release: Release, platform: Platform, given: dict[str, Any]) -> dict[str, Any]:
+    """The version, cudnn and capabilities of a Cuda."""
+    tested_cuda, tested_cudnn = release.tested_cuda(platform)
+    wanted = given.get("capabilities", ())
+    version = given.get("version") or _toolkit_for(release, tested_cuda, wanted)
+    if "." not in version:
+        version = tested_cuda if versions.begins_with(tested_cuda, version) else f"{version}.0"
+    official = release.official_capabilities
+    toolkit = catalog.toolkit(version)
+    compilable = tuple(one for one in official if catalog.compiles_for(version, one))
+    capabilities = wanted or compilable or (toolkit.capabilities[-1:] if toolkit else official)
+    cudnn = given.get("cudnn") or _cudnn_for(release, version, capabilities, tested_cudnn)
+    return {"version": version, "cudnn": cudnn, "capabilities": capabilities}
+
+
+def _toolkit_for(release: Release, tested: str, capabilities: tuple[str, ...]) -> str:
+    """Stays in the tested major version: another is a choice for the user to make."""
+    family = [one for one in catalog.toolkits() if versions.major(one) == versions.major(tested)]
+    for version in (tested, *family):
+        if all(catalog.compiles_for(version, one) for one in capabilities):
+            exact = catalog.exact_entry(version, release.hermetic_cuda)
+            return version if version == tested else exact or version
+    return tested
+
+
+def _cudnn_for(release: Release, cuda: str, capabilities: tuple[str, ...], tested: str) -> str:
+    known = catalog.capabilities()
+    floors = [known[one].cudnn for one in capabilities if one in known]
+    toolkit = catalog.toolkit(cuda)
+    suits = versions.within(cuda, catalog.toolkits_for_cudnn(tested))
+    if toolkit is None or (suits and all(versions.at_least(tested, floor) for floor in floors)):
+        return tested
+    if not release.hermetic_cudnn:
+        return min(toolkit.cudnn, "8.9", key=versions.numbers)
+    return catalog.exact_entry(toolkit.cudnn, release.hermetic_cudnn) or release.hermetic_cudnn[-1]
+
+
+def compiler(
+    release: Release, platform: Platform, typed: str | None, cuda: dict[str, Any] | None
+) -> str:
+    """`typed` may be a bare family. `cuda` holds a compiler only if the user chose one."""
+    tested = release.tested(platform).compiler
+    family = typed or _family(release, platform, cuda)
+    if family == "gcc":
+        return _gcc(tested if tested.startswith("gcc") else release.default_gcc, cuda)
+    if family == "clang":
+        needs_newer = cuda and versions.at_least(cuda["capabilities"][-1], FIRST_BLACKWELL)
+        return (needs_newer and release.blackwell_compiler) or release.default_clang
+    if family == "msvc":
+        return tested if tested.startswith("msvc") else "msvc-2022"
+    return family
+
+
+def _family(release: Release, platform: Platform, cuda: dict[str, Any] | None) -> str:
+    chosen = cuda.get("compiler") if cuda and catalog.system_of(platform) == "linux" else None
+    if chosen == "clang":
+        return "clang"
+    if chosen == "nvcc" and release.cuda_scheme != "hermetic":
+        return "gcc"
+    return Compiler.named(release.tested(platform).compiler).family
+
+
+def _gcc(usual: str, cuda: dict[str, Any] | None) -> str:
+    toolkit = catalog.toolkit(cuda["version"]) if cuda else None
+    if toolkit is None or Compiler.named(usual).is_in("gcc", f"-{toolkit.gcc}"):
+        return usual
+    return f"gcc-{toolkit.gcc}"
+
+
+def cuda(libraries: dict[str, Any], host: str, platform: Platform) -> Cuda:
+    """Clang compiles the kernels itself where it is the compiler and knows the GPUs."""
+    known = catalog.capabilities()
+    needed = [known[one].clang for one in libraries["capabilities"] if one in known]
+    clang_can = catalog.system_of(platform) == "linux" and Compiler.named(host).is_in(
+        "clang", f"{versions.newest(needed) or 0}+"
+    )
+    return Cuda(**{"compiler": "clang" if clang_can else "nvcc"} | libraries)
