@@ -18,3 +18,8 @@ class Finding(Value):
     location: str = ""  # "file:line" in the source, where the message names one
     details: dict[str, str] = {}  # what the rule's named groups caught
     excerpt: tuple[Line, ...] = ()  # the line among its neighbours
+
+    @property
+    def is_explained(self) -> bool:
+        """Otherwise this only points at the first real error."""
+        return self.kind not in ("compile-error", "unknown")

@@ -39,9 +39,9 @@ class Block:
         return self.first_line + self.data.count(b"\n", 0, position)
 
 
-def blocks(file: Readable) -> Iterator[Block]:
+def blocks(file: Readable, first_line: int = 1) -> Iterator[Block]:
     """Each block starts with the end of the last, so a message is whole in one of them."""
-    overlap, first_line = b"", 1
+    overlap = b""
     for piece in _whole_lines(_utf8_chunks(file)):
         block = Block(overlap + _plain(piece), first_line)
         yield block

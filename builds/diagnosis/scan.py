@@ -21,10 +21,20 @@ SOURCE_LOCATION = re.compile(
 
 def diagnose(file: Readable, first_line: int = 1) -> list[Finding]:
     """The root cause first, and nothing if nothing failed."""
+    return _scanned(file, first_line).findings()
+
+
+def first_error(file: Readable, first_line: int = 1) -> int | None:
+    """The line where things began to go wrong, which may be earlier than the one that says why."""
+    scan = _scanned(file, first_line)
+    return min((scan.hits[rule.name].line for rule in scan.standing()), default=None)
+
+
+def _scanned(file: Readable, first_line: int) -> "Scan":
     scan = Scan(rulebook())
-    for block in blocks(file):
-        scan.feed(Block(block.data, block.first_line + first_line - 1))
-    return scan.findings()
+    for block in blocks(file, first_line):
+        scan.feed(block)
+    return scan
 
 
 class Scan:
@@ -49,15 +59,17 @@ class Scan:
                 if found := [hit for hit in hits if hit]:
                     self.hits[rule.name] = min(found, key=lambda hit: hit.line)
 
-    def findings(self) -> list[Finding]:
-        """Only the strongest evidence speaks, as the weaker is what follows from it."""
-        standing = [
+    def standing(self) -> list[Rule]:
+        return [
             rule
             for rule in self.book.rules
             if rule.name in self.hits and (not rule.needs or self.seen.intersection(rule.needs))
         ]
+
+    def findings(self) -> list[Finding]:
+        """Only the strongest evidence speaks, as the weaker is what follows from it."""
         for strength in STRENGTHS:
-            if rules := [rule for rule in standing if rule.strength == strength]:
+            if rules := [rule for rule in self.standing() if rule.strength == strength]:
                 rules.sort(key=lambda rule: (not rule.overriding, self.hits[rule.name].line))
                 found = _distinct(self.hits[rule.name] for rule in rules)
                 return found if strength == "cause" else found[:1]

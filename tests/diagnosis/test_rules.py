@@ -1,0 +1,72 @@
+import csv
+import tomllib
+from io import BytesIO
+from pathlib import Path
+
+import pytest
+
+from builds.diagnosis import diagnose
+from builds.diagnosis.rulebook import PLACEHOLDER, rulebook
+
+SAMPLES = tomllib.loads(Path(__file__).with_name("samples.toml").read_text(encoding="utf-8"))
+HARMLESS = SAMPLES.pop("harmless")
+CASES = Path(__file__).parents[3] / "shared/cases/failures"
+
+
+def real_cases():
+    if not CASES.is_dir():
+        pytest.skip("the collection of real reports is not here")
+    with (CASES / "cases.csv").open(encoding="utf-8") as table:
+        return {CASES / row["file"]: row["kind"] for row in csv.DictReader(table)}
+
+
+def kind_of(log):
+    return next((finding.kind for finding in diagnose(BytesIO(log))), "none")
+
+
+def test_every_rule_has_a_sample():
+    assert set(SAMPLES) == {rule.name for rule in rulebook().rules}
+
+
+@pytest.mark.parametrize(
+    "stamp", ["", "2026-03-04T05:06:07.8901234Z ", "#12 459.1 ", "[05:06:07] "]
+)
+@pytest.mark.parametrize("rule", SAMPLES)
+def test_a_sample_is_put_down_to_its_rule(rule, stamp):
+    for sample in SAMPLES[rule]:
+        log = "".join(stamp + line for line in sample.splitlines(keepends=True))
+        findings = diagnose(BytesIO(log.encode()))
+        assert [finding.rule for finding in findings[:1]] == [rule], sample
+        assert findings[0].text == sample.splitlines()[findings[0].line - 1].translate(
+            {0x2018: "'", 0x2019: "'"}
+        )
+
+
+@pytest.mark.parametrize("stamp", ["", "2026-03-04T05:06:07.8901234Z "])
+@pytest.mark.parametrize("sample", HARMLESS)
+def test_harmless_output_raises_no_alarm(sample, stamp):
+    log = "".join(stamp + line for line in sample.splitlines(keepends=True))
+    assert diagnose(BytesIO(log.encode())) == []
+
+
+def test_no_rule_can_leave_a_hole_in_its_words():
+    for rule in rulebook().rules:
+        needed = {name for name, other in PLACEHOLDER.findall(rule.cause + rule.fix) if not other}
+        for pattern in rule.match:
+            assert all(f"(?P<{name}>" in pattern for name in needed), (rule.name, pattern)
+
+
+def test_each_real_report_gets_its_kind():
+    cases = real_cases()
+    assert {path: kind_of(path.read_bytes()) for path in cases} == cases
+
+
+@pytest.mark.full
+def test_each_real_report_gets_its_kind_among_200_000_ordinary_lines():
+    cases = real_cases()
+    ordinary = b"".join(
+        b"[%d / 50,000] Compiling op.cc; 2s local\nop.cc:%d:1: warning: unused variable\n" % (n, n)
+        for n in range(50_000)
+    )
+    buried = {path: kind_of(ordinary + path.read_bytes() + b"\n" + ordinary) for path in cases}
+    assert buried == cases
