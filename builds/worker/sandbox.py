@@ -57,15 +57,14 @@ class Sandbox(Session):
         self.network = network
         self.gpu = gpu
         self.host_folders = host_folders
-        self.confined = _obstacle() is None
+        self.confined = confines()
 
     @property
     def host_path(self) -> str:
-        """PATH for the machine's own programs."""
-        return HOST_PATH if self.confined else os.environ.get("PATH", HOST_PATH)
+        return host_path()
 
     def path(self, name: str) -> str:
-        return f"{INSIDE}/{name}" if self.confined else str(self.mounts[name].host)
+        return seen_at(name, self.mounts[name].host)
 
     def launcher_environment(self) -> dict[str, str] | None:
         # The build can read the agent's environment. Python on Windows needs this much of it.
@@ -86,6 +85,19 @@ class Sandbox(Session):
             argv += [*_mount_options(mount), self.path(name)]
         agent = f"{INSIDE}/agent.py"
         return [*argv, "--ro-bind", str(AGENT), agent, str(_python()), "-I", "-S", agent]
+
+
+def confines() -> bool:
+    return _obstacle() is None
+
+
+def seen_at(name: str, host: Path) -> str:
+    return f"{INSIDE}/{name}" if confines() else str(host)
+
+
+def host_path() -> str:
+    """PATH for the machine's own programs."""
+    return HOST_PATH if confines() else os.environ.get("PATH", HOST_PATH)
 
 
 def problem() -> str | None:

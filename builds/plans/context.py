@@ -1,0 +1,27 @@
+"""All that a route plans from."""
+
+from dataclasses import dataclass
+
+from builds.recipes import catalog, versions
+from builds.recipes.facts import TreeFacts, WorkerFacts
+from builds.recipes.recipe import Recipe
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    recipe: Recipe  # with `native` and `system` resolved, where the worker is known
+    worker: WorkerFacts | None
+    tree: TreeFacts | None
+    jobs: int
+    own_compiler: str | None = None  # the path of the machine's C driver, if none is installed
+
+    @property
+    def release(self) -> catalog.Release:
+        return catalog.release(self.recipe.tensorflow)
+
+    @property
+    def is_lite(self) -> bool:
+        return self.recipe.package == "tflite-runtime"
+
+    def bazel_is(self, span: str) -> bool:
+        return self.recipe.bazel is not None and versions.within(self.recipe.bazel, span)

@@ -1,0 +1,129 @@
+"""The source origin that needs only a Debian mirror: the tree, and a folder for each dependency."""
+
+import re
+import tomllib
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from builds.environment import setting
+from builds.errors import BadInput
+from builds.plans.bazelrc import rc_line
+from builds.plans.steps import Fetch, Run, Step, Write, literal
+from builds.values import Value
+
+HERE = Path(__file__).parent
+REPOS = "$WORK/repos"
+SCRIPT = "$WORK/prepare-repositories.sh"
+TREE = "tensorflow"
+
+
+class Package(Value):
+    suite: str
+    path: str
+    sha256: str
+    strip_prefix: str | None = None
+    from_tree: dict[str, str] = {}
+
+
+def packages() -> dict[str, Package]:
+    """TFWIZARD_DEBIAN_PINS replaces any: `NAME=PATH#SHA256`, separated by spaces."""
+    found = {name: Package(**row) for name, row in _pins()["packages"].items()}
+    for entry in setting("DEBIAN_PINS").split():
+        pin = re.fullmatch(r"(\w+)=(\S+)#([0-9a-f]{64})", entry)
+        if not pin or pin[1] not in found:
+            raise BadInput(
+                "bad-setting",
+                f"TFWIZARD_DEBIAN_PINS holds {entry!r}.",
+                f"Write NAME=PATH#SHA256, where NAME is one of {', '.join(found)}.",
+            )
+        found[pin[1]] = found[pin[1]].model_copy(update={"path": pin[2], "sha256": pin[3]})
+    return found
+
+
+def tree() -> Fetch:
+    return _fetch(TREE, "$SRC")
+
+
+def dependency_steps(replaced: Collection[str], env: dict[str, str]) -> list[Step]:
+    """`replaced` names the dependencies that the user supplies instead."""
+    names = _repositories(replaced)
+    overlays = [
+        Write(
+            title=f"Write {file.relative_to(HERE / 'overlay').as_posix()}",
+            stage="source",
+            path=f"{REPOS}/{file.relative_to(HERE / 'overlay').as_posix()}",
+            content=literal(file.read_text()),
+        )
+        for name in names
+        for file in sorted((HERE / "overlay" / name).rglob("*"))
+        if file.is_file()
+    ]
+    title = "Make Bazel repositories of Debian's packages"
+    return [
+        *(_fetch(name, f"{REPOS}/{name}") for name in names if name in packages()),
+        *overlays,
+        Write(
+            title="Write their finishing script",
+            stage="source",
+            path=SCRIPT,
+            content=_script(names),
+        ),
+        Run(title=title, stage="configure", argv=("sh", SCRIPT, "$SRC"), cwd=REPOS, env=env),
+    ]
+
+
+def bazelrc_lines(replaced: Collection[str]) -> list[str]:
+    names = _repositories(replaced)
+    return [
+        *(rc_line("common", f"--override_repository={name}={REPOS}/{name}") for name in names),
+        rc_line("common", "--experimental_repository_disable_download"),
+        # Debian's stable suites have no XNNPACK that fits this release.
+        rc_line("build", "--define=tflite_with_xnnpack=false"),
+    ]
+
+
+@cache
+def _pins() -> dict[str, Any]:
+    return tomllib.loads((HERE / "pins.toml").read_text())
+
+
+def _repositories(replaced: Collection[str]) -> list[str]:
+    stand_ins = (label.partition("//")[0] for label in _pins()["stand_ins"])
+    names = dict.fromkeys([*_pins()["packages"], "python", "pypi_numpy", *stand_ins])
+    return [name for name in names if name != TREE and name not in replaced]
+
+
+def _fetch(name: str, into: str) -> Fetch:
+    package = packages()[name]
+    address = literal(package.path)
+    remedy = (
+        f"Debian drops a file once {package.suite} has a newer version. If this one is gone, name "
+        f"another copy: TFWIZARD_DEBIAN_PINS={name}=PATH#SHA256, where PATH is an address or a "
+        "path under the mirror."
+    )
+    return Fetch(
+        title=f"Fetch {PurePosixPath(package.path).name}",
+        stage="source",
+        url=address if "://" in address else f"$DEBIAN_MIRROR/{address}",
+        sha256=package.sha256,
+        strip_prefix=package.strip_prefix,
+        into=into,
+        remedy=remedy,
+    )
+
+
+def _script(names: list[str]) -> str:
+    lines = [(HERE / "prepare.sh").read_text()]
+    for name, package in packages().items():
+        if name in names:
+            lines += [
+                f'cp "$tree/third_party/{s}" {name}/{d}' for d, s in package.from_tree.items()
+            ]
+    for label, macros in _pins()["stand_ins"].items():
+        name, package_folder, file = re.split("//|:", label)
+        if name in names:
+            lines.append(f"stand_in {name} {package_folder or '.'} {file} {' '.join(macros)}")
+    lines.append("mark_workspaces")
+    return literal("\n".join(lines) + "\n")

@@ -1,0 +1,99 @@
+"""`plan(recipe, facts)`: a pure function from what is wanted to the steps that make it."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from builds.plans import patching, sources
+from builds.plans.context import Context
+from builds.plans.routes import bazel_linux
+from builds.plans.steps import STAGES, Plan, Step
+from builds.recipes import catalog, versions
+from builds.recipes.checks import default_jobs
+from builds.recipes.compilers import Compiler
+from builds.recipes.facts import TreeFacts, WorkerFacts
+from builds.recipes.recipe import Recipe
+
+
+class Route(Protocol):
+    """A module in `routes`. The tree, its patches and its overrides are planned for it."""
+
+    def steps(self, context: Context) -> Sequence[Step]: ...
+
+    def notes(self, context: Context) -> Sequence[str]: ...
+
+
+ROUTES: dict[tuple[str, str], Route] = {
+    ("bazel", "linux"): bazel_linux,
+}
+
+
+def plan(
+    recipe: Recipe,
+    worker: WorkerFacts | None = None,
+    tree: TreeFacts | None = None,
+    jobs: int | None = None,
+) -> Plan:
+    if worker and worker.platform.partition("-")[0] != _host_system(recipe):
+        worker = None  # it can only export this plan
+    context = Context(
+        recipe=resolved(recipe, worker, tree),
+        worker=worker,
+        tree=tree,
+        jobs=jobs or default_jobs(recipe, worker),
+        own_compiler=_own_compiler(recipe, worker),
+    )
+    route = ROUTES[recipe.route, recipe.platform.partition("-")[0]]
+    steps = [sources.tree(recipe), *patching.steps(context.recipe, tree), *route.steps(context)]
+    return Plan(
+        recipe=context.recipe,
+        jobs=context.jobs,
+        steps=tuple(sorted(steps, key=lambda step: STAGES.index(step.stage))),
+        notes=tuple(route.notes(context)),
+    )
+
+
+def resolved(recipe: Recipe, worker: WorkerFacts | None, tree: TreeFacts | None) -> Recipe:
+    """`native` and `system` get names, so that a shared cache never serves another machine's."""
+    changes = {}
+    if worker and recipe.cpu == "native" and worker.platform == recipe.platform:
+        changes["cpu"] = worker.cpu
+    if worker and recipe.compiler == "system" and worker.system_compiler:
+        changes["compiler"] = worker.system_compiler
+    if tree and tree.bazel_version and _follows_tree(recipe, tree.bazel_version):
+        changes["bazel"] = _obtainable(tree.bazel_version, recipe, worker)
+    return recipe.model_copy(update=changes)
+
+
+def _host_system(recipe: Recipe) -> str:
+    return "macos" if recipe.platform == "ios" else recipe.platform.partition("-")[0]
+
+
+def _follows_tree(recipe: Recipe, pinned: str) -> bool:
+    """The tree's pin beats the catalog's, but not a version that the user chose."""
+    return recipe.bazel == catalog.release(recipe.tensorflow).bazel != pinned
+
+
+def _obtainable(pinned: str, recipe: Recipe, worker: WorkerFacts | None) -> str:
+    if worker is None or not worker.registries_only or pinned in worker.bazels:
+        return pinned
+    newer = (
+        version
+        for version in catalog.bazels_in_registries(recipe.platform)
+        if versions.major(version) == versions.major(pinned) and versions.at_least(version, pinned)
+    )
+    return next(newer, pinned)
+
+
+def _own_compiler(recipe: Recipe, worker: WorkerFacts | None) -> str | None:
+    installed = worker.compilers if worker else {}
+    if recipe.compiler == "system":
+        return installed.get(worker.system_compiler or "" if worker else "", "/usr/bin/gcc")
+    if catalog.conda_has_compiler(recipe.compiler, recipe.platform):
+        return None
+    wanted = Compiler.named(recipe.compiler)
+    fitting = (
+        path
+        for name, path in installed.items()
+        if Compiler.named(name).is_in(wanted.family, wanted.version)
+    )
+    return next(fitting, f"/usr/bin/{recipe.compiler}")

@@ -1,0 +1,24 @@
+# Compiled for the target CPU and linked as an extension module is. It is never run.
+cc_binary(
+    name = "canary.so",
+    srcs = ["canary.cc", "cpu.h"],
+    linkopts = ["-pthread", "-Wl,--version-script", "$(location exports.lds)"],
+    linkshared = 1,
+    deps = ["exports.lds"],
+)
+
+# Compiled for this machine and run, as protoc will be.
+cc_binary(
+    name = "tool",
+    srcs = ["canary.cc"],
+    copts = ["-DBUILD_TOOL"],
+    linkopts = ["-pthread"],
+    tags = ["manual"],
+)
+
+genrule(
+    name = "run_tool",
+    outs = ["tool.txt"],
+    cmd = "$(location :tool) >$@",
+    tools = [":tool"],
+)

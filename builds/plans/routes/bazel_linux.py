@@ -1,0 +1,81 @@
+"""Bazel on Linux, with tools that are installed for the build."""
+
+from builds.plans import answers, debian, preflight
+from builds.plans.bazel_commands import BazelBuild
+from builds.plans.context import Context
+from builds.plans.steps import Install, Step
+from builds.plans.tools import bazel, compilers, cuda, programs
+
+PYTHON = "$TOOLS/python/bin/python"
+
+
+def steps(context: Context) -> list[Step]:
+    recipe = context.recipe
+    installs = _installs(context)
+    paths = answers.ToolPaths(
+        python=PYTHON,
+        python_lib=None,
+        c_compiler=compilers.c_driver(context),
+        cuda=cuda.folder(context),
+    )
+    basics = {"PATH": _search_path(installs), "HOME": "$WORK/home", "USER": "builder"}
+    build = BazelBuild(
+        context=context,
+        env=basics | compilers.environment(context) | answers.configure_environment(recipe, paths),
+        options=(*_toolchain_options(context), *answers.bazel_options(recipe, context.tree)),
+    )
+    replaced = {override.name for override in recipe.overrides}
+    return [
+        *installs,
+        *(debian.dependency_steps(replaced, basics) if recipe.source == "debian" else ()),
+        *build.configure_steps(),
+        *preflight.steps(build),
+        *build.compile_steps(),
+        *build.package_steps(),
+    ]
+
+
+def notes(context: Context) -> list[str]:
+    found = []
+    if context.own_compiler and context.recipe.compiler != "system" and context.worker is None:
+        found.append(f"It expects the compiler at {context.own_compiler}: conda-forge has none.")
+    if (folder := cuda.folder(context)) not in (None, cuda.INSTALLED):
+        found.append(f"It expects CUDA and cuDNN to be installed in {folder}.")
+    return found
+
+
+def _installs(context: Context) -> list[Install]:
+    return [
+        bazel.install(context),
+        programs.python(context.recipe),
+        *compilers.installs(context),
+        *cuda.installs(context),
+        *programs.helpers(context.recipe),
+    ]
+
+
+def _search_path(installs: list[Install]) -> str:
+    names = {step.name for step in installs}
+    ours = (f"$TOOLS/{name}/bin" for name in ("python", "compiler", "programs") if name in names)
+    return ":".join([bazel.LAUNCHER, *ours, "$HOST_PATH"])
+
+
+def _toolchain_options(context: Context) -> list[str]:
+    """A compile's environment is part of its cache key, so it holds no more than it must."""
+    options = []
+    if not answers.uses_hermetic_compiler(context.recipe, context.tree):
+        options += compilers.bazel_options(context)
+    if not context.release.hermetic_python:
+        return options
+    options.append("--action_env=PYTHON_LIB_PATH=")
+    if context.is_lite:
+        # Lite's actions call none of our tools, so no folder need appear, and scripts and
+        # unconfined workers share the cache too. Bazel does not hash the compiler, so name it.
+        options += [
+            "--incompatible_strict_action_env",
+            "--action_env=PYTHON_BIN_PATH=python3",
+            f"--repo_env=PYTHON_BIN_PATH={PYTHON}",
+            f"--action_env=TFWIZARD_COMPILER={context.recipe.compiler}",
+            f"--host_action_env=TFWIZARD_COMPILER={context.recipe.compiler}",
+        ]
+    return options

@@ -1,0 +1,1 @@
+"""The Install steps of a plan, one module for each kind of tool."""

@@ -1,0 +1,90 @@
+"""GCC or Clang for Linux, set up so that the wheel runs on the recipe's oldest system.
+
+The system root sets the glibc floor. For libstdc++ we link as Red Hat's toolsets do: against the
+old shared library, with only the symbols that it lacks taken from the compiler's static one. A
+wholly static libstdc++ would give each of TensorFlow's libraries its own locales and streams.
+"""
+
+from pathlib import Path
+
+from builds.plans.context import Context
+from builds.plans.steps import Install, Run, Write, literal
+from builds.recipes import versions
+from builds.recipes.compilers import Compiler
+
+HOME = "$TOOLS/compiler"
+RUNTIME = "$TOOLS/cxx-runtime"
+SYSROOTS = ("2.17", "2.28", "2.34", "2.39")
+# The GCC whose libstdc++ first had each GLIBCXX version.
+RUNTIMES = {"3.4.24": "7.5", "3.4.25": "8.5", "3.4.28": "9.5", "3.4.29": "11.4", "3.4.30": "12.4"}
+
+
+def c_driver(context: Context) -> str:
+    if context.own_compiler:
+        return literal(context.own_compiler)
+    return f"{HOME}/bin/{Compiler.named(context.recipe.compiler).family}"
+
+
+def installs(context: Context) -> list[Install]:
+    return [] if context.own_compiler else [_compiler(context), _runtime(context)]
+
+
+def bazel_options(context: Context) -> list[str]:
+    link = [] if context.own_compiler else [f"-L{RUNTIME}/link"]
+    if Compiler.named(context.recipe.compiler).is_in("clang", "16+"):
+        # TensorFlow's version scripts name symbols that do not exist, which lld 17 rejects.
+        link.append("-Wl,--undefined-version")
+    kinds = ("linkopt", "host_linkopt") if context.bazel_is("0.12+") else ("linkopt",)
+    return [f"--{kind}={option}" for kind in kinds for option in link]
+
+
+def environment(context: Context) -> dict[str, str]:
+    env = {"CC": c_driver(context)}
+    return env if context.own_compiler else {**env, "GCC_HOST_COMPILER_PREFIX": f"{HOME}/bin"}
+
+
+def _compiler(context: Context) -> Install:
+    recipe = context.recipe
+    compiler = Compiler.named(recipe.compiler)
+    subdir = "linux-64" if recipe.platform == "linux-x86_64" else "linux-aarch64"
+    glibc = _newest_up_to(SYSROOTS, recipe.oldest_system.glibc)
+    packages = [f"gxx_impl_{subdir}={compiler.version}"]
+    if compiler.family == "clang":
+        # Left alone, conda pairs any Clang with headers that only the newest can compile.
+        headers = "12" if compiler.is_in("clang", "12+") else "9"
+        packages = [f"clangxx={compiler.version}", f"lld={versions.major(compiler.version)}"]
+        packages += [f"{name}-devel_{subdir}={headers}" for name in ("libstdcxx", "libgcc")]
+        packages.append(f"binutils_impl_{subdir}")
+    return Install(
+        title=f"Install {compiler.label}, for glibc {glibc}",
+        stage="toolchain",
+        name="compiler",
+        conda=(*packages, f"sysroot_{subdir}={glibc}"),
+        setup=setup_script("compiler", "Make the compiler independent of its folder"),
+    )
+
+
+def _runtime(context: Context) -> Install:
+    glibcxx = _newest_up_to(tuple(RUNTIMES), context.recipe.oldest_system.glibcxx)
+    return Install(
+        title=f"Install the C++ library of GLIBCXX_{glibcxx}, to link against",
+        stage="toolchain",
+        name="cxx-runtime",
+        conda=tuple(f"{name}-ng={RUNTIMES[glibcxx]}" for name in ("libstdcxx", "libgcc")),
+        setup=setup_script("cxx-runtime", "Put it ahead of the compiler's own"),
+    )
+
+
+def setup_script(tool: str, title: str) -> tuple[Write, Run]:
+    """Runs setup/<tool>.sh in the tool's folder."""
+    path = f"$TOOLS/{tool}/setup.sh"
+    text = (Path(__file__).parent / "setup" / f"{tool}.sh").read_text()
+    env = {"PATH": "$HOST_PATH"}
+    return (
+        Write(title="Write setup.sh", stage="toolchain", path=path, content=literal(text)),
+        Run(title=title, stage="toolchain", argv=("sh", path), cwd=f"$TOOLS/{tool}", env=env),
+    )
+
+
+def _newest_up_to(choices: tuple[str, ...], ceiling: str) -> str:
+    return versions.newest(one for one in choices if versions.at_most(one, ceiling)) or choices[0]

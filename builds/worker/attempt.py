@@ -1,0 +1,218 @@
+"""Takes a plan through its stages."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from builds.errors import BuildFailure
+from builds.plans.planner import plan
+from builds.plans.steps import STAGES, Fetch, Install, Run, Stage
+from builds.protocol import Assignment, Event, Planned, Reporter, StageStarted
+from builds.recipes.checks import check
+from builds.recipes.facts import TreeFacts
+from builds.worker import cache, licences, machine, machine_options, products, toolchains, workspace
+from builds.worker.commands import run_step
+from builds.worker.progress import Monitor
+from builds.worker.recovery import Recovery
+from builds.worker.sandbox import Mount, Sandbox
+from builds.worker.tree import read_tree
+
+T = TypeVar("T")
+
+
+class Attempt:
+    def __init__(
+        self,
+        assignment: Assignment,
+        reporter: Reporter,
+        report: Callable[[Event], None],
+        space: workspace.Workspace,
+    ) -> None:
+        self.assignment = assignment
+        self.reporter = reporter
+        self.report = report
+        self.space = space
+        self.job = space.job
+        self.recovery = Recovery(self.job, report)
+        self.worker = machine.describe()
+        self.tree: TreeFacts | None = None
+        self.plan = plan(assignment.recipe, self.worker, None, assignment.jobs)
+        self.source = ""
+        self.tools: list[toolchains.Tool] = []
+        self.files = space.files({})
+        self.output = space.folder / "last-output"
+        self.machine_env: dict[str, str] | None = None
+
+    def run(self) -> None:
+        own_cache = self.assignment.owner if self.assignment.recipe.runs_own_code else None
+        with workspace.compile_cache(own_cache, self.space) as compile_cache:
+            self.prepare(compile_cache)
+            if not self._wanted("configure"):
+                return
+            with self.sandbox(compile_cache) as box:
+                for stage in ("configure", "preflight", "compile", "package"):
+                    self.run_stage(stage, box)
+        if not self._wanted("verify"):
+            return
+        self._start("verify")
+        finished = self._recovering(self._finish)
+        if self._wanted("publish"):
+            self._start("publish")
+            for file, product in finished:
+                self.job.say(
+                    f"{product.filename}: {product.size:,} bytes, SHA-256 {product.sha256}"
+                )
+                self.reporter.deliver(file, product)
+        products.require_success(finished)
+
+    def prepare(self, compile_cache: Mount) -> None:
+        """The stages that use the network, and run nothing from the source."""
+        self._start("source")
+        self._require_sound_recipe()
+        self._fetch_tree()
+        self._require_sound_recipe()
+        self._report_plan()
+        for step in self.plan.steps_in("source")[1:]:
+            assert not isinstance(step, Install | Run)
+            self._recovering(partial(self.files.execute, step))
+        if not self._wanted("toolchain"):
+            return
+        self._start("toolchain")
+        installs = [step for step in self.plan.steps if isinstance(step, Install)]
+        for step in installs:
+            licences.require(step, self.assignment.licence_accepted)
+        for step in installs:
+            self.job.say(step.title)
+            pinned = self.assignment.pinned_locks.get(step.name, ())
+            self.tools.append(self._recovering(partial(toolchains.install, step, self.job, pinned)))
+        self._report_plan()
+        self.files = self.space.files(self.space.view(self._tools_key(), compile_cache))
+
+    def sandbox(self, compile_cache: Mount) -> Sandbox:
+        if self.worker.sandbox_problem:
+            self.job.say(f"WARNING: {self.worker.sandbox_problem}")
+        return self.space.sandbox(
+            self.tools, self._tools_key(), compile_cache, machine.tool_folders()
+        )
+
+    def run_stage(self, stage: Stage, box: Sandbox) -> None:
+        count = len(self.plan.steps_in(stage))
+        if not count or not self._wanted(stage):
+            return
+        self._start(stage)
+        for index in range(count):
+            self._recovering(partial(self._execute, stage, index, box))
+
+    def run_command(self, step: Run, box: Sandbox) -> None:
+        if self.machine_env is None:
+            shared = workspace.shared_compile_cache()
+            self.machine_env = machine_options.apply(self.plan.recipe, self.files, shared)
+        with ExitStack() as stack:
+            counted = step.stage == "compile" and step.stdout is None
+            monitor = stack.enter_context(Monitor(box.pid, self.report, counted=counted))
+            kept = stack.enter_context(self.output.open("wb"))
+
+            def on_output(data: bytes) -> None:
+                self.job.log(data)
+                monitor.read(data)
+                kept.write(data)
+
+            run_step(step, box, self.files, machine_env=self.machine_env, on_output=on_output)
+
+    def _finish(self) -> list[products.Finished]:
+        tag, source = self.assignment.build, self.source
+        return products.finish(
+            self.plan.recipe, self.files, self.tools, build_tag=tag, source=source
+        )
+
+    def _execute(self, stage: Stage, index: int, box: Sandbox) -> None:
+        """By position, because a recovery plans again."""
+        step = self.plan.steps_in(stage)[index]
+        assert not isinstance(step, Install)
+        if isinstance(step, Run):
+            self.run_command(step, box)
+        else:
+            self.files.execute(step)
+
+    def _recovering(self, action: Callable[[], T]) -> T:
+        while True:
+            self.job.check()
+            try:
+                return action()
+            except BuildFailure as failure:
+                jobs = self.recovery.next_try(failure, self.output, self.plan.jobs)
+                if jobs is None:
+                    raise
+                if jobs != self.plan.jobs:
+                    self._plan_again(jobs)
+                    self._report_plan()
+
+    def _fetch_tree(self) -> None:
+        recipe, pinned = self.assignment.recipe, self.assignment.pinned_source
+        uploads = [override.sha256 for override in recipe.overrides if override.url is None]
+        for sha256 in uploads + ([recipe.graph.sha256] if recipe.graph else []):
+            self.reporter.fetch_upload(sha256, self.space.folder / "uploads" / sha256)
+        step = self.plan.steps[0]
+        assert isinstance(step, Fetch)
+        if pinned and step.kind == "git":
+            step = step.model_copy(update={"ref": pinned.removeprefix("git:")})
+        self.source = self._recovering(partial(self.files.fetch, step))
+        self.job.say(f"The source is {self.source}")
+        if pinned and self.source != pinned:
+            raise BuildFailure(
+                "source-changed",
+                f"The source is no longer {pinned}, so the build cannot be repeated exactly.",
+                "Restore the source, or start an ordinary build.",
+            )
+        self.tree = read_tree(self.space.source, recipe)
+        self._plan_again(self.plan.jobs)
+
+    def _require_sound_recipe(self) -> None:
+        recipe = self.assignment.recipe.model_copy(update={"bazel": self.plan.recipe.bazel})
+        findings = check(recipe, self.worker, self.tree, self.plan.jobs).findings
+        refusals = [finding for finding in findings if finding.level == "refuse"]
+        if refusals and not self.assignment.overruled:
+            raise BuildFailure(
+                "refused",
+                " ".join(finding.message for finding in refusals),
+                "Change the recipe, or overrule the refusal.",
+            )
+        for finding in findings if self.tree else ():
+            self.job.say(f"{'OVERRULED' if finding in refusals else 'NOTE'}: {finding.message}")
+
+    def _tools_key(self) -> str:
+        """Part of every compile's path, and so of its cache key.
+
+        Python is left out, so that builds for several Pythons share their compiled work: Bazel
+        hashes its headers, and the releases that call it by path have its version in another.
+        """
+        installed = sorted(tool.folder.name for tool in self.tools if tool.name != "python")
+        own = [machine.version_text(path) for path in self._own_compilers()]
+        # Unconfined, the key names a real folder of links, which can hold only one Python.
+        python = [tool.folder.name for tool in self.tools if self.worker.sandbox_problem]
+        return cache.key(installed, own, python)[:12]
+
+    def _own_compilers(self) -> list[str]:
+        named = {step.env.get("CC", "") for step in self.plan.steps if isinstance(step, Run)}
+        paths = [path for path in sorted(named) if Path(path).is_absolute()]
+        cuda = self.plan.recipe.cuda
+        if cuda and not any(tool.name == "cuda" for tool in self.tools):
+            paths += [f"{folder}/bin/nvcc" for folder in self.worker.cuda_toolkits.values()]
+        return paths
+
+    def _plan_again(self, jobs: int) -> None:
+        self.plan = plan(self.assignment.recipe, self.worker, self.tree, jobs)
+
+    def _report_plan(self) -> None:
+        locks = {tool.name: tool.lock for tool in self.tools}
+        self.report(Planned(plan=self.plan, source=self.source, locks=locks))
+
+    def _wanted(self, stage: Stage) -> bool:
+        return STAGES.index(stage) <= STAGES.index(self.assignment.until)
+
+    def _start(self, stage: Stage) -> None:
+        self.job.check()
+        self.report(StageStarted(stage=stage))
+        self.job.say(f"==> {stage}")

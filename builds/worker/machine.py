@@ -1,0 +1,144 @@
+"""What this worker announces: its hardware, its own tools, and what it can download."""
+
+import functools
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from builds.environment import data_folder, registries_only, setting
+from builds.errors import BadInput
+from builds.recipes.facts import Gpu, WorkerFacts
+from builds.recipes.hardware import this_machine
+from builds.recipes.recipe import Platform
+from builds.worker import bundled, network, npm, sandbox
+
+PLATFORMS: dict[tuple[str, str], Platform] = {
+    ("linux", "x86_64"): "linux-x86_64",
+    ("linux", "aarch64"): "linux-aarch64",
+    ("darwin", "arm64"): "macos-arm64",
+    ("darwin", "x86_64"): "macos-x86_64",
+    ("win32", "amd64"): "windows-x86_64",
+}
+PROGRAMS = (
+    "git", "zip", "unzip", "swig", "patchelf", "xxd", "pkg-config", "make", "cmake", "perl",
+    "automake", "libtool", "xcodebuild", "msbuild", "javac", "qemu-x86_64", "qemu-x86_64-static",
+)  # fmt: skip
+CGROUP_MEMORY = Path("/sys/fs/cgroup/memory.max")
+
+
+def describe() -> WorkerFacts:
+    data_folder().mkdir(parents=True, exist_ok=True)
+    hardware = _hardware()
+    return WorkerFacts(
+        platform=_platform(),
+        cpu=hardware.cpu or platform.machine().lower(),
+        cpu_flags=tuple(hardware.cpu_flags),
+        cores=len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1,
+        memory_bytes=_memory(),
+        free_disk_bytes=shutil.disk_usage(data_folder()).free,
+        gpus=tuple(Gpu(name=gpu.name, capability=gpu.capability) for gpu in hardware.gpus),
+        driver_cuda=hardware.driver_cuda,
+        system_compiler=_system_compiler(),
+        compilers=_compilers(),
+        pythons=_pythons(),
+        bazels=_bazels(),
+        cuda_toolkits=_cuda_toolkits(),
+        programs=tuple(name for name in PROGRAMS if shutil.which(name, path=search_path())),
+        registries_only=registries_only(),
+        mirrored_prefixes=(*network.rewrites(), *bundled.addresses()),
+        has_debian_mirror=network.debian_mirror() is not None or bundled.has_debian_source(),
+        has_npm_registry=npm.has_registry(),
+        sandbox_problem=sandbox.problem(),
+    )
+
+
+def tool_folders() -> list[Path]:
+    """TFWIZARD_TOOL_FOLDERS: installations outside /usr that builds may use, read-only."""
+    return [Path(name) for name in setting("TOOL_FOLDERS").split(os.pathsep) if name]
+
+
+def search_path() -> str:
+    """Only what a sandbox can see counts as installed."""
+    system = sandbox.HOST_PATH if sys.platform == "linux" else os.environ.get("PATH", "")
+    return os.pathsep.join([*(str(folder / "bin") for folder in tool_folders()), system])
+
+
+@functools.cache
+def version_text(program: str, option: str = "--version") -> str:
+    try:
+        # Away from any workspace, so that Bazel starts no server.
+        done = subprocess.run(
+            [program, option], capture_output=True, text=True, timeout=30, cwd="/", check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout + done.stderr
+
+
+_hardware = functools.cache(this_machine)
+
+
+def _platform() -> Platform:
+    key = (sys.platform, platform.machine().lower())
+    if key not in PLATFORMS:
+        raise BadInput("unknown-platform", f"tfwizard cannot build on {' '.join(key)}.")
+    return PLATFORMS[key]
+
+
+def _memory() -> int:
+    limit = CGROUP_MEMORY.read_text().strip() if CGROUP_MEMORY.exists() else ""
+    total = psutil.virtual_memory().total
+    return min(total, int(limit)) if limit.isdecimal() else total
+
+
+def _installed(pattern: str) -> list[str]:
+    folders = [Path(name) for name in search_path().split(os.pathsep) if Path(name).is_dir()]
+    programs = (file for folder in folders for file in sorted(folder.iterdir()))
+    return [str(file) for file in programs if re.fullmatch(pattern, file.name) and file.is_file()]
+
+
+def _compiler_name(program: str) -> str | None:
+    family = "clang" if "clang" in version_text(program).partition("\n")[0] else "gcc"
+    path = Path(program)
+    if family == "gcc" and not path.with_name(path.name.replace("gcc", "g++")).exists():
+        return None  # a C compiler alone
+    found = re.search(r"(?:\)|version) (\d+\.\d+)", version_text(program))
+    return f"{family}-{found[1]}" if found else None
+
+
+def _compilers() -> dict[str, str]:
+    named = [(_compiler_name(program), program) for program in _installed(r"(gcc|clang)(-[\d.]+)?")]
+    return {name: program for name, program in reversed(named) if name}
+
+
+def _system_compiler() -> str | None:
+    if visual_cpp := re.match(r"\d+\.\d", os.environ.get("VCTOOLSVERSION", "")):
+        return f"msvc-{visual_cpp[0]}"
+    candidates = [*_installed("gcc"), *_installed("clang")]
+    return next(filter(None, map(_compiler_name, candidates)), None)
+
+
+def _pythons() -> dict[str, str]:
+    programs = reversed(_installed(r"python[23]\.\d+"))
+    return {Path(program).name.removeprefix("python"): program for program in programs}
+
+
+def _bazels() -> dict[str, str]:
+    """Named with their versions, since running a plain `bazel` may make Bazelisk download."""
+    programs = reversed(_installed(r"bazel-\d+\.\d+\.\d+"))
+    return {Path(program).name.removeprefix("bazel-"): program for program in programs}
+
+
+def _cuda_toolkits() -> dict[str, str]:
+    toolkits = {}
+    for folder in (*sorted(Path("/usr/local").glob("cuda*")), *tool_folders()):
+        nvcc = folder / "bin/nvcc"
+        if nvcc.is_file() and (found := re.search(r"release (\d+\.\d+)", version_text(str(nvcc)))):
+            toolkits[found[1]] = str(folder)
+    return toolkits

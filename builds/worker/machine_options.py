@@ -1,0 +1,108 @@
+"""What this worker adds to every Bazel build: its remote cache, mirrors, proxy and authority.
+
+They belong to the machine and may hold passwords, so they are no part of a stored Plan.
+"""
+
+import os
+import re
+import warnings
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
+from packaging.version import Version
+
+from builds.environment import registries_only, setting
+from builds.plans.bazelrc import rc_line
+from builds.plans.steps import Write, literal
+from builds.recipes.recipe import Recipe
+from builds.worker import network
+from builds.worker.files import Files
+
+BUNDLED_WHEELS = "python-packages"  # in the compile cache
+TRUST_STORE_PASSWORD = "public"  # it holds no secret, but Java wants one
+
+
+def uses_remote_services() -> bool:
+    return bool(setting("REMOTE_CACHE") or setting("REMOTE_EXECUTOR"))
+
+
+def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
+    """Adds the options to the tree's .bazelrc, and returns the environment that goes with them."""
+    if recipe.bazel is None:
+        return _authority_environment(files) | network.proxies()
+    bazel = Version(recipe.bazel)
+    lines = [*_remote_lines(recipe, bazel), *_mirror_lines(bazel, files), *_authority_lines(files)]
+    if lines:
+        content = "\n# This worker's own settings\n" + "".join(lines)
+        files.write(
+            Write(title="", stage="configure", path="$SRC/.bazelrc", content=content, append=True)
+        )
+    env = _authority_environment(files) | _pip_environment(files, shared_cache)
+    return env if registries_only() else env | network.proxies()
+
+
+def _remote_lines(recipe: Recipe, bazel: Version) -> list[str]:
+    options = []
+    if address := setting("REMOTE_CACHE"):
+        old_name = address.startswith("http") and bazel < Version("0.25")
+        options.append(f"--remote_{'http_' if old_name else ''}cache={literal(address)}")
+        if bazel < Version("3.0"):  # these refuse to combine some remote caches with a local one
+            options.append("--disk_cache=")
+    if address := setting("REMOTE_EXECUTOR"):
+        # TensorFlow's own .bazelrc would keep every action on this machine.
+        options += [f"--remote_executor={literal(address)}", "--spawn_strategy=remote,local"]
+    if options:
+        # Its name tells this worker's own compiler from another's of the same version.
+        options.append("--action_env=TFWIZARD_TOOLS=$TOOLS")
+    if options and recipe.runs_own_code:
+        options.append("--noremote_upload_local_results")
+    return [rc_line("build", *options)] if options else []
+
+
+def _mirror_lines(bazel: Version, files: Files) -> list[str]:
+    if not (rewrites := network.rewrites()) or registries_only():
+        return []
+    if bazel < Version("4.0"):
+        files.job.say("Bazel before 4.0 cannot use mirrors; use a proxy or a bundle for it.")
+        return []
+    rules = []
+    for original, mirror in rewrites.items():
+        pattern = re.escape(original.partition("://")[2])
+        # Bazel keeps the original scheme unless the replacement has one.
+        rules.append(f"rewrite {pattern}(.*) {mirror}$1\n")
+    path = "$WORK/downloader.cfg"
+    files.write(Write(title="", stage="configure", path=path, content=literal("".join(rules))))
+    return [rc_line("common", f"--experimental_downloader_config={path}")]
+
+
+def _authority_lines(files: Files) -> list[str]:
+    if (bundle := network.authorities()) is None:
+        return []
+    with warnings.catch_warnings(action="ignore"):  # some old public roots bend today's rules
+        certificates = x509.load_pem_x509_certificates(bundle.read_bytes())
+    named = [pkcs12.PKCS12Certificate(each, b"%d" % n) for n, each in enumerate(certificates)]
+    encryption = BestAvailableEncryption(TRUST_STORE_PASSWORD.encode())
+    files.path("$WORK/trust.p12").write_bytes(pkcs12.serialize_java_truststore(named, encryption))
+    properties = ("=$WORK/trust.p12", "Type=PKCS12", f"Password={TRUST_STORE_PASSWORD}")
+    options = (f"--host_jvm_args=-Djavax.net.ssl.trustStore{each}" for each in properties)
+    return [rc_line("startup", *options)]
+
+
+def _authority_environment(files: Files) -> dict[str, str]:
+    if (bundle := network.authorities()) is None:
+        return {}
+    files.path("$WORK/trust.pem").write_bytes(bundle.read_bytes())
+    return dict.fromkeys(network.AUTHORITY_VARIABLES, f"{files.seen['WORK']}/trust.pem")
+
+
+def _pip_environment(files: Files, shared_cache: Path) -> dict[str, str]:
+    """From 2.14 Bazel runs pip, which its repository cache and downloader do not cover."""
+    env = {}
+    if index := os.environ.get("PIP_INDEX_URL"):
+        env["PIP_INDEX_URL"] = index
+    if (shared_cache / BUNDLED_WHEELS).is_dir():
+        env["PIP_FIND_LINKS"] = f"{files.seen['CACHE']}/{BUNDLED_WHEELS}"
+        if registries_only():
+            env["PIP_NO_INDEX"] = "1"
+    return {**env, "RULES_PYTHON_PIP_ISOLATED": "0"} if env else {}

@@ -1,0 +1,59 @@
+"""Decides whether a failed step is worth another try, a bounded number of times."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from builds.diagnosis import diagnose
+from builds.environment import registries_only
+from builds.errors import BuildFailure
+from builds.protocol import Event, Recovered
+from builds.worker.commands import CommandFailed
+from builds.worker.downloads import DownloadFailed
+from builds.worker.job import Job
+
+DOWNLOAD_PAUSES = (2, 10, 30)
+MEMORY_RETRIES = 3
+
+
+class Recovery:
+    def __init__(self, job: Job, report: Callable[[Event], None]) -> None:
+        self.job = job
+        self.report = report
+        self.tries: Counter[str] = Counter()
+
+    def next_try(self, failure: BuildFailure, output: Path, jobs: int) -> int | None:
+        """The number of jobs to try again with, or None to give up."""
+        kind = _kind(failure, output)
+        self.tries[kind] += 1
+        count = self.tries[kind]
+        if kind == "out-of-memory" and count <= MEMORY_RETRIES and jobs > 1:
+            message = f"A process ran out of memory. Resuming with {jobs // 2} of {jobs} jobs."
+            self._announce(Recovered(kind="out-of-memory", message=message))
+            return jobs // 2
+        if kind == "download-failed" and count <= len(DOWNLOAD_PAUSES):
+            pause = DOWNLOAD_PAUSES[count - 1]
+            self.job.say(failure.message)
+            message = f"A download failed. Retry {count} of {len(DOWNLOAD_PAUSES)}, in {pause} s."
+            self._announce(Recovered(kind="download-failed", message=message))
+            self.job.wait(pause)
+            return jobs
+        return None
+
+    def _announce(self, event: Recovered) -> None:
+        self.report(event)
+        self.job.say(f"tfwizard: {event.message}")
+
+
+def _kind(failure: BuildFailure, output: Path) -> str:
+    if isinstance(failure, DownloadFailed):
+        return "download-failed" if failure.transient else ""
+    if not isinstance(failure, CommandFailed) or not output.exists():
+        return ""
+    with output.open("rb") as file:
+        findings = diagnose(file)
+    if not findings:
+        return ""
+    cause = findings[0]
+    cannot_download = registries_only() or cause.rule == "downloads-disabled"
+    return "" if cause.kind == "download-failed" and cannot_download else cause.kind

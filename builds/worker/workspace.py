@@ -1,0 +1,130 @@
+"""The folders of one attempt, and how its sandbox sees them."""
+
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from builds.environment import data_folder, registries_only
+from builds.worker import cache, machine_options, network, sandbox
+from builds.worker.files import Files
+from builds.worker.job import Job
+from builds.worker.sandbox import Mount, Sandbox
+from builds.worker.toolchains import Tool
+
+FOLDERS = ("src", "work", "out", "uploads")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folder: Path
+    job: Job
+
+    @property
+    def source(self) -> Path:
+        return self.folder / "src"
+
+    def files(self, seen: dict[str, str]) -> Files:
+        host = {name.upper(): str(self.folder / name) for name in FOLDERS}
+        return Files({**host, "DEBIAN_MIRROR": network.debian_mirror() or ""}, seen, self.job)
+
+    def view(self, tools_key: str, compile_cache: Mount) -> dict[str, str]:
+        """The roots as the build sees them."""
+        hosts = {name: self.folder / name for name in FOLDERS} | {"cache": compile_cache.host}
+        roots = {name.upper(): sandbox.seen_at(name, host) for name, host in hosts.items()}
+        tools = sandbox.seen_at(f"tools-{tools_key}", cache.location("tool-sets", tools_key))
+        return {**roots, "TOOLS": tools, "HOST_PATH": sandbox.host_path()}
+
+    def sandbox(
+        self,
+        tools: Sequence[Tool],
+        tools_key: str,
+        compile_cache: Mount,
+        host_folders: Sequence[Path],
+    ) -> Sandbox:
+        mounts = {name: Mount(self.folder / name, writable=name != "uploads") for name in FOLDERS}
+        mounts |= {f"tools-{tools_key}/{tool.name}": Mount(tool.folder) for tool in tools}
+        online = not registries_only() or machine_options.uses_remote_services()
+        box = Sandbox(
+            {**mounts, "cache": compile_cache},
+            self.folder / "tmp",
+            self.job,
+            network=online,
+            host_folders=host_folders,
+        )
+        if not box.confined:
+            _link_tools(tools, tools_key, self.job)
+        return box
+
+
+@contextmanager
+def workspace(job: Job) -> Iterator[Workspace]:
+    parent = data_folder() / "workspaces"
+    parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(parent / ".lock"):
+        abandoned = [folder for folder in parent.iterdir() if _is_abandoned(folder)]
+        folder = Path(tempfile.mkdtemp(prefix="build-", dir=parent))
+        in_use = FileLock(folder / "in-use")
+        in_use.acquire()
+    try:
+        for left in abandoned:
+            cache.remove_tree(left)
+        for name in (*FOLDERS, "work/home"):
+            (folder / name).mkdir()
+        yield Workspace(folder, job)
+    finally:
+        in_use.release()
+        cache.remove_tree(folder)
+
+
+@contextmanager
+def compile_cache(owner: str | None, space: Workspace) -> Iterator[Mount]:
+    """With an owner: a cache that reads the shared one, and keeps its writes to itself."""
+    shared = shared_compile_cache()
+    if owner is None:
+        yield Mount(shared, writable=True)
+        return
+    own = cache.entry("compile", f"own-{cache.key(owner)}", lambda folder: None, space.job)
+    if not sandbox.supports_overlays():
+        space.job.say("This build has its own code, and this worker cannot lay its compile cache")
+        space.job.say("over the shared one (that needs bubblewrap 0.11), so it uses its own alone.")
+        yield Mount(own, writable=True)
+        return
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(own.with_name(f".{own.name}.mounted"), timeout=0))
+        except Timeout:  # two overlays may not write to one folder
+            own = space.folder / "cache"
+            own.mkdir()
+        yield Mount(own, writable=True, over=shared)
+
+
+def shared_compile_cache() -> Path:
+    return cache.entry("compile", "shared", lambda folder: None, Job())
+
+
+def _is_abandoned(folder: Path) -> bool:
+    """A worker that was killed leaves its folder, but not its lock."""
+    if not folder.is_dir():
+        return False
+    try:
+        with FileLock(folder / "in-use", timeout=0):
+            return True
+    except (Timeout, OSError):
+        return False
+
+
+def _link_tools(tools: Sequence[Tool], tools_key: str, job: Job) -> None:
+    links = cache.entry("tool-sets", tools_key, lambda folder: None, job)
+    for tool in tools:
+        with suppress(FileExistsError):
+            if sys.platform == "win32":  # a symbolic link needs a privilege there
+                import _winapi
+
+                _winapi.CreateJunction(str(tool.folder), str(links / tool.name))
+            else:
+                (links / tool.name).symlink_to(tool.folder)

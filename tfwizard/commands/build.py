@@ -1,0 +1,94 @@
+"""`tfwizard build`: the worker, reporting to a terminal; or a server's, followed from here."""
+
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from builds.errors import BadInput
+from builds.plans.steps import STAGES, Stage
+from builds.protocol import Assignment
+from builds.recipes.files import load
+
+INTERRUPTED = 130
+
+
+@click.command()
+@click.argument("recipe")
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the wheels.",
+)
+@click.option("--server", metavar="URL", help="Build on this server, with TFWIZARD_TOKEN.")
+@click.option(
+    "--until",
+    type=click.Choice(STAGES, case_sensitive=False),
+    default="publish",
+    help="Stop after this stage.",
+)
+@click.option("--force", is_flag=True, help="Overrule a refusal.")
+@click.option("--rebuild", is_flag=True, help="With --server: build even if an equal build exists.")
+@click.option(
+    "--jobs", type=click.IntRange(1, 1024), help="Parallel compiles [default: by memory]."
+)
+@click.option(
+    "--accept-nvidia-licence", is_flag=True, help="Accept the terms of CUDA and cuDNN, once."
+)
+def command(
+    recipe: str,
+    out: Path,
+    server: str | None,
+    until: Stage,
+    force: bool,
+    rebuild: bool,
+    jobs: int | None,
+    accept_nvidia_licence: bool,
+) -> None:
+    """Build and verify RECIPE, a file or a preset's name."""
+    loaded = load(recipe)
+    jobs = jobs or loaded.jobs
+    _require_writable(out)
+    if server:
+        from builds.client import build_on_server
+
+        status = build_on_server(
+            server,
+            loaded.recipe,
+            out,
+            until=until,
+            force=force,
+            jobs=jobs,
+            licence_accepted=accept_nvidia_licence,
+            rebuild=rebuild,
+        )
+        sys.exit(status)
+    from builds.worker.pipeline import run_build
+    from builds.worker.terminal import TerminalReporter, local_build_tag
+
+    assignment = Assignment(
+        build=local_build_tag(),
+        recipe=loaded.recipe,
+        jobs=jobs,
+        until=until,
+        overruled=force,
+        licence_accepted=accept_nvidia_licence,
+    )
+    reporter = TerminalReporter(out, loaded.uploads)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: reporter.cancelled.set())
+    outcome = run_build(assignment, reporter)
+    reporter.summarise(outcome)
+    sys.exit({"succeeded": 0, "failed": 1, "cancelled": INTERRUPTED}[outcome.state])
+
+
+def _require_writable(out: Path) -> None:
+    """Found out now, and not after the compile."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()
+    except OSError as error:
+        raise BadInput("bad-folder", f"--out {out} cannot be written: {error.strerror}.") from error
