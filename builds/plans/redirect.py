@@ -5,7 +5,8 @@
 Only the address, checksum and prefix change, so TensorFlow's BUILD file and patches still apply.
 Plans run this with the build's own Python, which may be 2.7.
 """
-# ruff: noqa: UP, PTH
+
+# ruff: noqa: UP020, UP031, PTH100, PTH107, PTH114, PTH118, PTH119, PTH120, PTH123
 
 import difflib
 import io

@@ -1,0 +1,119 @@
+"""A plan as a Dockerfile: the bash script, run a stage at a time on a system of the right age."""
+
+import json
+import re
+import tomllib
+from importlib.resources import files
+from typing import Any
+
+from builds.errors import BadInput
+from builds.plans.export import bash, outline
+from builds.plans.export.bash_words import command, text
+from builds.plans.steps import Plan
+from builds.recipes import catalog, versions
+from builds.recipes.compilers import Compiler
+from builds.recipes.recipe import FolderSource, Recipe
+
+PACKAGES = (
+    "build-essential", "bzip2", "ca-certificates", "curl", "git", "patch", "perl", "pkg-config",
+    "swig", "unzip", "xz-utils", "zip", "zlib1g-dev",
+)  # fmt: skip
+SCRIPT = "/build/build.sh"
+
+
+def render(plan: Plan) -> str:
+    recipe = plan.recipe
+    if not recipe.platform.startswith("linux"):
+        instead = "powershell" if recipe.platform.startswith("windows") else "sh"
+        raise BadInput(
+            "no-dockerfile",
+            f"A build for {recipe.platform} needs tools that no Linux image has.",
+            f"Export it with --format {instead}.",
+        )
+    script = bash.render(plan)
+    end = outline.unused_word("SCRIPT", script)
+    architecture = "arm64" if recipe.platform.endswith("aarch64") else "amd64"
+    sections = [
+        f"# syntax=docker/dockerfile:1\n\n{heading(plan)}",
+        f"ARG BASE_IMAGE={base_image(recipe)}\nARG PLATFORM=linux/{architecture}",
+        "FROM --platform=${PLATFORM} mambaorg/micromamba:2 AS micromamba",
+        "FROM --platform=${PLATFORM} ${BASE_IMAGE} AS build\n"
+        "COPY --from=micromamba /bin/micromamba /usr/local/bin/micromamba",
+        system_packages(recipe),
+        *toolkit_links(recipe),
+        "ARG TFWIZARD_ACCEPT_LICENCE\nARG TFWIZARD_MIRRORS\nARG TFWIZARD_DEBIAN_MIRROR\n"
+        "ENV TFWIZARD_BUILD_DIR=/build TFWIZARD_CACHE=/cache TFWIZARD_UPLOADS=/uploads",
+        *own_files(recipe),
+        f"COPY <<'{end}' {SCRIPT}\n{script}{end}",
+        "\n".join(
+            f"RUN bash {SCRIPT} --from {name} --until {name}" for name in outline.stages(plan)
+        ),
+        "FROM scratch\nCOPY --from=build /build/out/ /",
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def heading(plan: Plan) -> str:
+    usage = "docker build --output dist"
+    if isinstance(plan.recipe.source, FolderSource):
+        usage += " --build-context source=FOLDER"
+    if any(step.licence for step in outline.installs(plan)):
+        usage += " --build-arg TFWIZARD_ACCEPT_LICENCE=1"
+    lines = [*outline.wrapped(outline.purpose(plan.recipe)), "", f"  {usage} .", ""]
+    lines.append("The wheel lands in dist.")
+    if plan.recipe.cuda:
+        lines.append("NVIDIA withdraws old images. --build-arg BASE_IMAGE=... names another.")
+    return outline.comment(lines)
+
+
+def images() -> dict[str, Any]:
+    return tomllib.loads(files("builds.plans.export").joinpath("images.toml").read_text("utf-8"))
+
+
+def base_image(recipe: Recipe) -> str:
+    if recipe.source == "debian":  # apt's configuration then names a mirror of the source
+        return "debian:12"
+    toolkit = recipe.cuda and images()["cuda"].get(versions.series(recipe.cuda.version))
+    if recipe.cuda and toolkit:
+        version, ubuntu = toolkit
+        cudnn = "" if versions.at_least(version, "12.4") else versions.major(recipe.cuda.cudnn)
+        return f"nvidia/cuda:{version}-cudnn{cudnn}-devel-ubuntu{ubuntu}"
+    eras = images()["ubuntu"].items()
+    return next(f"ubuntu:{name}" for span, name in eras if versions.within(recipe.tensorflow, span))
+
+
+def system_packages(recipe: Recipe) -> str:
+    packages = list(PACKAGES)
+    compiler = Compiler.named(recipe.compiler)
+    if compiler.version and not catalog.conda_has_compiler(recipe.compiler, recipe.platform):
+        # Ubuntu named GCC by two numbers until GCC 5.
+        version = versions.first(compiler.version, 2 if compiler.is_in("gcc", "-4") else 1)
+        packages.append(f"{'g++' if compiler.family == 'gcc' else compiler.family}-{version}")
+    install = "DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends"
+    return command(["RUN apt-get update &&", install, *packages])
+
+
+def toolkit_links(recipe: Recipe) -> list[str]:
+    """NVIDIA's images keep cuDNN outside the toolkit, where older releases do not look."""
+    if not recipe.cuda or not base_image(recipe).startswith("nvidia"):
+        return []
+    commands = [
+        "ln -sf /usr/include/cudnn*.h /usr/local/cuda/include/",
+        "ln -sf /usr/lib/*/libcudnn* /usr/local/cuda/lib64/",
+    ]
+    if recipe.cuda.path:
+        path = text(recipe.cuda.path)
+        link = f'mkdir -p "$(dirname {path})" && ln -s /usr/local/cuda {path}'
+        commands.append(f"[ -e {path} ] || {{ {link}; }}")
+    return ["\n".join(f"RUN {json.dumps(['bash', '-c', each])}" for each in commands)]
+
+
+def own_files(recipe: Recipe) -> list[str]:
+    uploads = [each.sha256 for each in recipe.overrides if not each.url]
+    uploads += [recipe.graph.sha256] if recipe.graph else []
+    lines = [f"COPY {json.dumps([sha256, '/uploads/'])}" for sha256 in uploads]
+    if isinstance(recipe.source, FolderSource):
+        # COPY expands variables and reads quotes even in its JSON form.
+        folder = re.sub(r"""[$\\"']""", r"\\\g<0>", recipe.source.folder)
+        lines.append(f"COPY --from=source {json.dumps(['.', folder + '/'])}")
+    return ["\n".join(lines)] if lines else []
