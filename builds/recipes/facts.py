@@ -29,6 +29,7 @@ class WorkerFacts(Value):
     registries_only: bool = False  # TFWIZARD_DOWNLOADS=registries
     mirrored_prefixes: tuple[str, ...] = ()  # addresses that are rewritten to a mirror
     has_debian_mirror: bool = False
+    has_npm_registry: bool = False
     sandbox_problem: str | None = None  # why builds run unconfined here, and the remedy
 
 
