@@ -1,0 +1,255 @@
+"""`tfwizard build --server`: submits a build, follows it, and downloads its files."""
+
+import hashlib
+import re
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from builds.environment import number, setting
+from builds.errors import BadInput, BuildFailure
+from builds.recipes.recipe import Recipe
+from builds.worker.network import tls_context
+
+POLL_SECONDS = 1.0
+INTERRUPTED = 130
+
+Json = dict[str, Any]
+Result = TypeVar("Result")
+
+
+class ServerAway(BuildFailure):
+    def __init__(self, server: str, cause: object) -> None:
+        super().__init__("server-away", f"{server} does not answer: {cause}")
+
+
+class Server:
+    def __init__(self, address: str, console: Console) -> None:
+        self.address = address.rstrip("/")
+        self.console = console
+        if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?", self.address):
+            raise BadInput("bad-server", "--server is no address.", "Use https://HOST[:PORT].")
+        token = setting("TOKEN")
+        if not re.fullmatch(r"[!-~]+", token):
+            raise BadInput(
+                "no-token",
+                "TFWIZARD_TOKEN holds no token.",
+                f"Make one that may use the API, at {self.address}/account/.",
+            )
+        self.http = httpx.Client(
+            base_url=self.address,
+            headers={"Authorization": f"Bearer {token}"},
+            verify=tls_context(),
+            timeout=60,
+        )
+
+    def call(self, method: str, path: str, **request: Any) -> Json:
+        return self.exchange(method, path, **request)[1]
+
+    def exchange(self, method: str, path: str, **request: Any) -> tuple[int, Json]:
+        try:
+            answer = self.http.request(method, f"/api/v1{path}", **request)
+        except httpx.RequestError as error:
+            raise ServerAway(self.address, error) from error
+        self._require_success(answer)
+        if (content := _json(answer)) is None:
+            raise self._stranger(answer)
+        return answer.status_code, content
+
+    def upload(self, sha256: str, path: Path) -> None:
+        try:
+            with path.open("rb") as file:
+                kept = self.call("POST", "/uploads", files={"file": file})
+        except OSError as error:
+            raise BadInput("bad-upload", f"{path} cannot be read: {error.strerror}.") from error
+        if kept["sha256"] != sha256:
+            raise BadInput("bad-upload", f"{path} changed while it was being sent.")
+
+    def _require_success(self, answer: httpx.Response) -> None:
+        if answer.is_success:
+            return
+        if answer.is_server_error:
+            raise ServerAway(self.address, f"error {answer.status_code}")
+        answer.read()
+        problem = _json(answer) or {}
+        if not {"code", "message"} <= problem.keys():
+            if answer.status_code == 413:  # from in front of the API
+                raise BadInput("too-large", "The request is larger than the server takes.")
+            raise self._stranger(answer)
+        if problem["code"] == "refused":
+            raise BuildFailure("refused", problem["message"], "Use --force to build it anyway.")
+        raise BadInput(problem["code"], problem["message"], problem.get("remedy", ""))
+
+    def _stranger(self, answer: httpx.Response) -> BadInput:
+        moved = answer.headers.get("Location")
+        return BadInput(
+            "unexpected-answer",
+            f"{answer.url} answered {answer.status_code}, which is not what tfwizard expects.",
+            f"It points to {moved}." if moved else "Check --server and TFWIZARD_TOKEN.",
+        )
+
+    def patiently(self, action: Callable[[], Result]) -> Result:
+        """Rides out a restart of the server or a gap in the network."""
+        deadline = None
+        while True:
+            try:
+                return action()
+            except ServerAway as error:
+                if deadline is None:
+                    deadline = time.monotonic() + number("SERVER_PATIENCE_SECONDS", 600)
+                    self.console.print(f"{error.message} Trying again.")
+                if time.monotonic() >= deadline:
+                    raise
+            time.sleep(POLL_SECONDS)
+
+    def download(self, file: Json, out: Path) -> Path:
+        """A file gets its name only once its checksum is right."""
+        path = out / Path(file["filename"]).name
+        if path.is_file() and _sha256(path) == file["sha256"]:
+            return path
+        part = path.with_name(f"{path.name}.part")
+        part.touch()
+        # What an earlier run left may be of another file, so a mismatch starts afresh once.
+        for _ in range(2):
+            self.patiently(lambda: self._complete(part, file))
+            if _sha256(part) == file["sha256"]:
+                return part.replace(path)
+            part.write_bytes(b"")
+        part.unlink()
+        raise BuildFailure(
+            "checksum-mismatch",
+            f"{path.name} does not have the SHA-256 that the server recorded.",
+            "Build it again with --rebuild.",
+        )
+
+    def _complete(self, part: Path, file: Json) -> None:
+        have = part.stat().st_size
+        if have >= file["size"]:
+            return
+        # Only the path is used, so that the token goes to no other host.
+        path = httpx.URL(file["url"]).copy_with(scheme="", host="", port=None)
+        try:
+            with self.http.stream("GET", path, headers={"Range": f"bytes={have}-"}) as answer:
+                self._require_success(answer)
+                with part.open("ab" if answer.status_code == 206 else "wb") as sink:
+                    sink.writelines(answer.iter_bytes())
+        except httpx.RequestError as error:
+            raise ServerAway(self.address, error) from error
+
+
+def _json(answer: httpx.Response) -> Json | None:
+    try:
+        content = answer.json()
+    except ValueError:
+        return None
+    return content if isinstance(content, dict) else None
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def build_on_server(
+    server: str,
+    recipe: Recipe,
+    out: Path,
+    *,
+    until: str = "publish",
+    force: bool = False,
+    jobs: int | None = None,
+    licence_accepted: bool = False,
+    rebuild: bool = False,
+    uploads: Mapping[str, Path] | None = None,
+) -> int:
+    """The exit status. Standard output gets only the paths of the files."""
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    remote = Server(server, console)
+    order = {"recipe": recipe.as_data(), "until": until, "jobs": jobs, "force": force}
+    order |= {"licence_accepted": licence_accepted, "rebuild": rebuild}
+    with remote.http:
+        _make_folder(out)
+        for sha256, path in (uploads or {}).items():
+            remote.upload(sha256, path)
+        status, build = remote.exchange("POST", "/builds", json=order)
+        if status != httpx.codes.CREATED:
+            console.print(f"Build {build['id']} is equal to this one; --rebuild queues another.")
+        _introduce(build, console)
+        try:
+            build = _follow(remote, build)
+            if build["state"] != "succeeded":
+                _explain(build, console)
+                return 1
+            _collect(remote, build, out)
+        except KeyboardInterrupt:
+            console.print(f"Build {build['id']} stays on the server: {build['url']}")
+            console.print("Cancel it there, or run this command again to follow it.")
+            return INTERRUPTED
+    return 0
+
+
+def _make_folder(out: Path) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput("bad-out", f"{out} cannot be made: {error.strerror}.") from error
+
+
+def _introduce(build: Json, console: Console) -> None:
+    console.print(f"Build {build['id']}: {build['url']}")
+    for finding in build["findings"]:
+        console.print(f"{finding['level']}: {finding['message']}")
+
+
+def _follow(remote: Server, build: Json) -> Json:
+    columns = SpinnerColumn(), BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
+    console, path, said = remote.console, f"/builds/{build['id']}", ""
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=None)
+        while build["state"] in ("queued", "running"):
+            if (doing := _doing(build)) != said:
+                console.print(said := doing)
+            progress = (build["attempt"] or {}).get("progress")
+            if progress and (total := progress["total"]):
+                done = progress["done"]
+                bar.update(task, completed=done, total=total, description=f"{done:,} / {total:,}")
+            time.sleep(POLL_SECONDS)
+            build = remote.patiently(lambda: remote.call("GET", path))
+    return build
+
+
+def _doing(build: Json) -> str:
+    if waiting := build["waiting"]:
+        return f"Number {waiting['position']} in the queue. {waiting['reason']}"
+    if not (attempt := build["attempt"]):
+        return "Starting"
+    return f"{(attempt['stage'] or 'starting').capitalize()} on {attempt['worker']}"
+
+
+def _explain(build: Json, console: Console) -> None:
+    ending = "failed" if build["state"] == "failed" else f"was {build['state']}"
+    console.print(f"Build {build['id']} {ending}. {build['message']} {build['remedy']}".strip())
+    for finding in build["diagnosis"][:1]:
+        console.print(f"Line {finding['line']} of the log: {finding['text']}")
+        console.print(f"{finding['cause']} {finding['fix']}".strip())
+    console.print(f"The whole log: {build['url']}")
+
+
+def _collect(remote: Server, build: Json, out: Path) -> None:
+    remote.console.print(f"Build {build['id']} succeeded.")
+    for file in build["files"]:
+        try:
+            print(remote.download(file, out))
+        except OSError as error:
+            raise BuildFailure(
+                "not-saved", f"{file['filename']} cannot be saved in {out}: {error.strerror}."
+            ) from error
+        if file["status_label"]:
+            remote.console.print(f"{file['filename']}: {file['status_label']}")
