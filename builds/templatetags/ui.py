@@ -5,7 +5,7 @@ from datetime import datetime
 from django import template
 from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from builds.web import wording
 
@@ -26,6 +26,16 @@ def ago(moment: datetime | None) -> str:
         f"{moment:%Y-%m-%d %H:%M:%S %Z}",
         _age(moment),
     )
+
+
+@register.filter
+def ticks(text: str) -> str:
+    """Shows what stands between backticks as code. All of it stays text."""
+    parts = str(text).split("`")
+    if len(parts) % 2 == 0:
+        return format_html("{}", text)
+    shown = (format_html("<code>{}</code>", p) if n % 2 else p for n, p in enumerate(parts))
+    return format_html_join("", "{}", ((part,) for part in shown))
 
 
 def _age(moment: datetime) -> str:

@@ -1,4 +1,4 @@
-"""Administration: every token, the site's settings, and disk use."""
+"""Administration: every token, and the site's settings."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from builds.web.accounts import account, people, server, sign_in
+from builds.web.accounts import account, disk, people, server, sign_in
 
 app_name = "accounts"
 urlpatterns = [
@@ -22,4 +22,5 @@ urlpatterns = [
     path("admin/tokens/", server.all_tokens, name="tokens"),
     path("admin/tokens/<int:pk>/revoke/", server.revoke_token, name="revoke_any_token"),
     path("admin/settings/", server.site_settings, name="settings"),
+    path("admin/disk/", disk.show, name="disk"),
 ]
