@@ -1,0 +1,125 @@
+"""The files that builds produce, and what is known about each."""
+
+from functools import cached_property
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from builds.models.builds import Build
+from builds.recipes.recipe import Recipe
+from builds.verification import STATUS_LABELS, Verification
+
+
+def store_folder() -> Path:
+    return Path(settings.DATA, "wheels")
+
+
+class Target(models.Model):
+    """What a wheel is for. Thousands of wheels share a few of these, so filters ask here first."""
+
+    project = models.CharField(max_length=100)
+    variant = models.CharField(max_length=200, db_index=True)
+    python = models.CharField(max_length=20)
+    platform = models.CharField(max_length=20)
+    cpu = models.CharField(max_length=100)
+    cuda = models.CharField(max_length=20)  # empty for a CPU build
+    # Each of these is a list with spaces between its items.
+    cpu_extensions = models.CharField(max_length=500)
+    gpu_machine_code = models.CharField(max_length=300)
+    gpu_ptx = models.CharField(max_length=300)
+    key = models.CharField(max_length=64, unique=True)  # a hash of all the above
+
+    def __str__(self) -> str:
+        return f"{self.project} {self.variant} for Python {self.python}"
+
+
+class Artifact(models.Model):
+    """A wheel if it has a target, and otherwise some other product, such as a static library."""
+
+    build = models.ForeignKey(Build, models.PROTECT, null=True, related_name="artifacts")
+    uploaded_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    filename = models.CharField(max_length=255, db_index=True)
+    sha256 = models.CharField(max_length=64, db_index=True)
+    size = models.BigIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+    recipe_data = models.JSONField()
+
+    target = models.ForeignKey(Target, models.PROTECT, null=True, related_name="artifacts")
+    version = models.CharField(max_length=255, default="")  # with its label
+    requires_python = models.CharField(max_length=200, default="")
+    metadata_sha256 = models.CharField(max_length=64, default="")
+    verification_data = models.JSONField(null=True)  # the first record, which never changes
+    status = models.CharField(max_length=20, default="")  # once later trials are counted
+
+    published = models.BooleanField(default=False)
+    yanked = models.BooleanField(default=False)
+    yank_reason = models.CharField(max_length=200, default="")
+    pinned = models.BooleanField(default=False)  # retention spares it
+
+    class Meta:
+        ordering = ["-pk"]
+        indexes = [models.Index(fields=["target", "-id"], name="artifact_by_target")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["filename"], condition=models.Q(target__isnull=False), name="wheel_name"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.filename
+
+    def get_absolute_url(self) -> str:
+        return reverse("wheels:detail", args=[self.pk])
+
+    @property
+    def download_url(self) -> str:
+        return reverse("index:file", args=[self.pk, self.filename])
+
+    @property
+    def path(self) -> Path:
+        return store_folder() / str(self.build_id or "uploaded") / self.sha256[:16] / self.filename
+
+    @property
+    def metadata_path(self) -> Path:
+        return self.path.with_name("METADATA")
+
+    @property
+    def owner_id(self) -> int | None:
+        return self.uploaded_by_id or (self.build.owner_id if self.build else None)
+
+    @property
+    def status_label(self) -> str:
+        return next((label for name, label in STATUS_LABELS.items() if name == self.status), "")
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return Recipe.model_validate(self.recipe_data)
+
+    @cached_property
+    def verification(self) -> Verification | None:
+        data = self.verification_data
+        return Verification.model_validate(data) if data else None
+
+
+class TrialReport(models.Model):
+    """What `tfwizard verify --server` found on another machine."""
+
+    artifact = models.ForeignKey(Artifact, models.CASCADE, related_name="reports")
+    sent_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    received_at = models.DateTimeField(default=timezone.now)
+    verification_data = models.JSONField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Trial {self.pk} of file {self.artifact_id}"
+
+    @cached_property
+    def verification(self) -> Verification:
+        return Verification.model_validate(self.verification_data)
