@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from builds.values import Value
 
@@ -12,6 +12,12 @@ Status = Literal["verified", "gpu-not-run", "not-run-here", "failed"]
 CheckName = Literal[
     "python-tag", "floors", "library-paths", "gpu-code", "install", "trial", "emulation", "gpu"
 ]
+
+# A record comes from another machine, and the database takes neither NUL nor any length.
+Text = Annotated[str, StringConstraints(max_length=4000, pattern=r"^[^\x00]*$")]
+Word = Annotated[str, StringConstraints(max_length=100, pattern=r"^[^\x00]*$")]
+Extension = Annotated[str, StringConstraints(pattern=r"^[a-z0-9.-]{1,19}$")]
+Capability = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,2}\.[0-9]$")]
 
 STATUS_LABELS: dict[Status, str] = {
     "verified": "Verified",
@@ -35,7 +41,7 @@ class Check(Value):
     name: CheckName
     # "noted" is a fact that was reported without being judged.
     outcome: Literal["passed", "failed", "skipped", "noted"]
-    detail: str = Field(max_length=4000)
+    detail: Text
 
     @property
     def title(self) -> str:
@@ -45,24 +51,25 @@ class Check(Value):
 class Needs(Value):
     """What a machine must have to run the wheel. Empty where unknown."""
 
-    python_tag: str = ""
-    glibc: str = ""
-    glibcxx: str = ""
-    cpu: str = ""  # the -march name
-    cpu_extensions: tuple[str, ...] = ()  # -m flags that go beyond it, without the -m
-    gpu_machine_code: tuple[str, ...] = ()  # dotted capabilities
-    gpu_ptx: tuple[str, ...] = ()
+    python_tag: Word = ""
+    glibc: Word = ""
+    glibcxx: Word = ""
+    cpu: Word = ""  # the -march name
+    # -m flags that go beyond it, without the -m
+    cpu_extensions: tuple[Extension, ...] = Field(default=(), max_length=24)
+    gpu_machine_code: tuple[Capability, ...] = Field(default=(), max_length=50)
+    gpu_ptx: tuple[Capability, ...] = Field(default=(), max_length=50)
 
 
 class Verification(Value):
     format: int = 1
     status: Status
-    summary: str = Field(max_length=4000)
+    summary: Text
     checks: tuple[Check, ...] = Field(default=(), max_length=50)
     needs: Needs = Needs()
-    requirements: tuple[str, ...] = ()  # installed beside the wheel
-    machine: str = Field(default="", max_length=200)
-    chosen_cpu: str = ""  # the QEMU model that `verify --cpu` put in place of the real CPU
+    requirements: tuple[Word, ...] = Field(default=(), max_length=100)  # installed beside the wheel
+    machine: Text = ""
+    chosen_cpu: Word = ""  # the QEMU model that `verify --cpu` put in place of the real CPU
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
     @property

@@ -1,10 +1,12 @@
 from builds.models.accounts import Role, Scope, SiteSettings, Token, User
+from builds.models.artifacts import Artifact, Target, TrialReport
 from builds.models.builds import Attempt, Build, State
 from builds.models.notices import Notice
 from builds.models.wizard import Draft, Matrix, TeamPreset
 from builds.models.workers import Worker
 
 __all__ = [
+    "Artifact",
     "Attempt",
     "Build",
     "Draft",
@@ -14,8 +16,10 @@ __all__ = [
     "Scope",
     "SiteSettings",
     "State",
+    "Target",
     "TeamPreset",
     "Token",
+    "TrialReport",
     "User",
     "Worker",
 ]

@@ -11,6 +11,7 @@ from django.utils import timezone
 from builds.models.builds import Build
 from builds.recipes.recipe import Recipe
 from builds.verification import STATUS_LABELS, Verification
+from builds.wheels.fit import Demands
 
 
 def store_folder() -> Path:
@@ -35,6 +36,17 @@ class Target(models.Model):
     def __str__(self) -> str:
         return f"{self.project} {self.variant} for Python {self.python}"
 
+    @cached_property
+    def demands(self) -> Demands:
+        return Demands(
+            platform=self.platform,
+            cpu=self.cpu,
+            cpu_extensions=tuple(self.cpu_extensions.split()),
+            cuda=self.cuda,
+            gpu_machine_code=tuple(self.gpu_machine_code.split()),
+            gpu_ptx=tuple(self.gpu_ptx.split()),
+        )
+
 
 class Artifact(models.Model):
     """A wheel if it has a target, and otherwise some other product, such as a static library."""
@@ -45,6 +57,8 @@ class Artifact(models.Model):
     )
     filename = models.CharField(max_length=255, db_index=True)
     sha256 = models.CharField(max_length=64, db_index=True)
+    # Of an uploaded wheel before it was labelled, so that a trial of that file finds this one.
+    original_sha256 = models.CharField(max_length=64, default="", db_index=True)
     size = models.BigIntegerField()
     created_at = models.DateTimeField(default=timezone.now)
     recipe_data = models.JSONField()
@@ -87,6 +101,10 @@ class Artifact(models.Model):
     @property
     def metadata_path(self) -> Path:
         return self.path.with_name("METADATA")
+
+    @property
+    def public_version(self) -> str:
+        return self.version.partition("+")[0]
 
     @property
     def owner_id(self) -> int | None:

@@ -1,0 +1,187 @@
+"""Keeps finished files. A file is whole and on disk before any row names it."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from builds.errors import BadInput
+from builds.models.accounts import User
+from builds.models.artifacts import Artifact, Target, TrialReport
+from builds.models.builds import Build
+from builds.protocol import Product
+from builds.recipes import variants, versions
+from builds.verification import Verification, standing
+from builds.wheels import archive
+from builds.wheels.fit import Demands
+
+SAFE_FILENAME = re.compile(r"\w[\w.+!-]{0,239}", re.ASCII)
+MAX_PROJECT = 100
+MAX_LABEL = 200
+MAX_YANK_REASON = 200
+MAX_REPORTS = 100
+
+
+def add(build: Build, file: Path, product: Product, *, publish: bool) -> Artifact:
+    """Takes a worker's file, and leaves the original. A repeat returns the same artifact."""
+    return keep(Artifact(build=build, recipe_data=build.recipe_data), file, product, publish)
+
+
+def check(file: Path, product: Product) -> None:
+    """Raises BadInput for a product that `add` would refuse for its name or content."""
+    if not SAFE_FILENAME.fullmatch(product.filename):
+        raise BadInput(
+            "bad-filename",
+            f"{product.filename[:100]!r} cannot be a file's name.",
+            "Use at most 240 letters, digits, dots, dashes and underscores.",
+        )
+    if product.verification:
+        _read_wheel(file, product.filename)
+
+
+def keep(artifact: Artifact, file: Path, product: Product, publish: bool) -> Artifact:
+    """Completes and saves an artifact that has only its origin and recipe."""
+    check(file, product)
+    artifact.filename = product.filename
+    artifact.sha256 = product.sha256
+    artifact.size = file.stat().st_size
+    artifact.published = publish
+    with transaction.atomic():
+        if earlier := _earlier(artifact, is_wheel=product.verification is not None):
+            if publish and earlier.status != "failed":
+                Artifact.objects.filter(pk=earlier.pk).update(published=True)
+                earlier.published = True
+            return earlier
+        _place(file, artifact.path)
+        if product.verification:
+            _describe_wheel(artifact, product.verification)
+        artifact.save()
+    return artifact
+
+
+def removable() -> QuerySet[Artifact]:
+    """What retention may take."""
+    return Artifact.objects.filter(published=False, pinned=False).exclude(build__pinned=True)
+
+
+def remove(artifact: Artifact) -> None:
+    folder = artifact.path.parent
+    others = Artifact.objects.filter(build=artifact.build_id, sha256=artifact.sha256)
+    Artifact.objects.filter(pk=artifact.pk).delete()
+    artifact.path.unlink(missing_ok=True)
+    if not others.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(OSError):  # the build has other files
+            folder.parent.rmdir()
+
+
+def set_pinned(artifact: Artifact, pinned: bool) -> None:
+    Artifact.objects.filter(pk=artifact.pk).update(pinned=pinned)
+
+
+def set_yanked(artifact: Artifact, yanked: bool, reason: str = "") -> None:
+    reason = " ".join(reason.replace("\0", "").split()) if yanked else ""
+    if artifact.target_id is None or not artifact.published:
+        raise BadInput("not-published", "Only a published wheel can be yanked.")
+    if len(reason) > MAX_YANK_REASON:
+        raise BadInput(
+            "reason-too-long", f"The reason is longer than {MAX_YANK_REASON} characters."
+        )
+    Artifact.objects.filter(pk=artifact.pk).update(yanked=yanked, yank_reason=reason)
+
+
+def add_report(artifact: Artifact, verification: Verification, sender: User) -> Artifact:
+    """Records a trial made elsewhere, which may complete the wheel's record or withdraw it."""
+    with transaction.atomic():
+        artifact = Artifact.objects.select_for_update().get(pk=artifact.pk)
+        if artifact.verification is None:
+            raise BadInput("not-a-wheel", f"{artifact.filename} is no wheel.")
+        if artifact.reports.count() >= MAX_REPORTS:
+            raise BadInput("too-many-reports", f"A wheel takes at most {MAX_REPORTS} reports.")
+        data = verification.model_dump(mode="json")
+        TrialReport.objects.create(artifact=artifact, sent_by=sender, verification_data=data)
+        later = [report.verification for report in artifact.reports.all()]
+        status = standing(artifact.verification.status, later)
+        if status != artifact.status and "failed" in (status, artifact.status):
+            build = artifact.build
+            offered = artifact.uploaded_by_id or (build and build.state == "succeeded")
+            artifact.published = bool(offered) and status != "failed"
+            # It was published once, so someone may depend on it.
+            artifact.pinned = artifact.pinned or bool(offered)
+        artifact.status = status
+        artifact.save(update_fields=["status", "published", "pinned"])
+    return artifact
+
+
+def _earlier(artifact: Artifact, *, is_wheel: bool) -> Artifact | None:
+    named = Artifact.objects.filter(filename=artifact.filename)
+    if not is_wheel:
+        return named.filter(build=artifact.build, sha256=artifact.sha256).first()
+    earlier = named.filter(target__isnull=False).first()
+    if earlier and earlier.sha256 != artifact.sha256:
+        raise BadInput(
+            "filename-taken",
+            f"{artifact.filename} is already here, with other content.",
+            "A name is never reused, so build the wheel again.",
+        )
+    return earlier
+
+
+def _place(file: Path, destination: Path) -> None:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    draft = destination.with_name(".draft")
+    draft.unlink(missing_ok=True)
+    try:
+        os.link(file, draft)
+    except OSError:  # another file system, or one without hard links
+        shutil.copyfile(file, draft)
+    with draft.open("rb+") as stream:
+        os.fsync(stream.fileno())
+    draft.replace(destination)
+    draft.unlink(missing_ok=True)  # a rename onto another link of the same file does nothing
+
+
+def _read_wheel(file: Path, filename: str) -> archive.WheelInfo:
+    """A wheel can be read only under its own name."""
+    with tempfile.TemporaryDirectory() as scratch:
+        named = Path(scratch, filename)
+        named.symlink_to(file.resolve())
+        info = archive.read(named)
+    if not info.version.local:
+        raise BadInput("unlabelled-wheel", f"{filename} has no label.", "Upgrade the worker.")
+    if len(info.project) > MAX_PROJECT or len(info.version.local) > MAX_LABEL:
+        raise BadInput("bad-filename", f"The project or the label of {filename} is too long.")
+    return info
+
+
+def _describe_wheel(artifact: Artifact, verification: Verification) -> None:
+    info = archive.read(artifact.path)
+    artifact.metadata_path.write_bytes(info.metadata)
+    artifact.metadata_sha256 = hashlib.sha256(info.metadata).hexdigest()
+    artifact.version = str(info.version)
+    artifact.requires_python = info.requires_python[:200]
+    artifact.verification_data = verification.model_dump(mode="json")
+    artifact.status = verification.status
+    artifact.published &= verification.status != "failed"
+
+    demands = Demands.of(artifact.recipe, verification.needs)
+    columns = {
+        "project": info.project,
+        "variant": variants.variant_of(info.version.local or ""),
+        "python": versions.series(artifact.recipe.python),
+        "platform": demands.platform,
+        "cpu": demands.cpu,
+        "cuda": demands.cuda,
+        "cpu_extensions": " ".join(demands.cpu_extensions),
+        "gpu_machine_code": " ".join(demands.gpu_machine_code),
+        "gpu_ptx": " ".join(demands.gpu_ptx),
+    }
+    key = hashlib.sha256(json.dumps(columns).encode()).hexdigest()
+    artifact.target, _ = Target.objects.get_or_create(key=key, defaults=columns)
