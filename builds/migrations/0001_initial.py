@@ -182,6 +182,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('filename', models.CharField(db_index=True, max_length=255)),
                 ('sha256', models.CharField(db_index=True, max_length=64)),
+                ('original_sha256', models.CharField(db_index=True, default='', max_length=64)),
                 ('size', models.BigIntegerField()),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('recipe_data', models.JSONField()),
