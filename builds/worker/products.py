@@ -1,6 +1,7 @@
 """Takes what a build left in $OUT: tries each wheel, and hands every file over."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -92,21 +93,22 @@ def _regular_files(out: Path) -> list[Path]:
     return found
 
 
-def _machine_flags(recipe: Recipe, files: Files) -> list[str]:
-    """The -m flags of the real compile commands, which a tree's own BUILD files add to."""
+def _machine_flags(recipe: Recipe, files: Files) -> tuple[str, ...]:
+    """The -m flags of the commonest real compile command, to which a tree's BUILD files add."""
     chosen = answers.cpu_flags(recipe)
     listing = files.path(COMPILE_COMMANDS)
-    seen: dict[str, None] = {}
-    if listing.is_file():
-        with listing.open(errors="replace") as lines:
-            seen = dict.fromkeys(flag for line in lines for flag in MACHINE_FLAG.findall(line))
-    if not seen:  # Bazel before 0.24 cannot list them; the preflight has tried these
-        return [*chosen, *MACHINE_FLAG.findall(" ".join(recipe.compiler_flags))]
-    files.job.say(f"The compile commands hold {' '.join(seen)}")
-    if missing := [flag for flag in chosen if flag not in seen]:
+    text = listing.read_text(errors="replace") if listing.is_file() else ""
+    commands = Counter(
+        tuple(MACHINE_FLAG.findall(each)) for each in text.split("Command Line:")[1:]
+    )
+    if not commands:  # Bazel before 0.24 cannot list them; the preflight has tried the recipe's
+        return ()
+    [(flags, count)] = commands.most_common(1)
+    files.job.say(f"{count} of {commands.total()} compile commands have: {' '.join(flags)}")
+    if missing := [flag for flag in chosen if flag not in flags]:
         raise BuildFailure(
             "cpu-not-applied",
             f"The compile commands lack {' '.join(missing)}, so the wheel is not for that CPU.",
             "Remove the patch or flag that resets the compiler's options.",
         )
-    return list(seen)
+    return flags

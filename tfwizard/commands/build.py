@@ -64,6 +64,7 @@ def command(
             jobs=jobs,
             licence_accepted=accept_nvidia_licence,
             rebuild=rebuild,
+            uploads=loaded.uploads,
         )
         sys.exit(status)
     from builds.worker.pipeline import run_build

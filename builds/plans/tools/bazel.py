@@ -77,9 +77,9 @@ def _from_conda(version: str) -> dict[str, object]:
 
 def _from_npm(version: str) -> dict[str, object]:
     setup = (
-        _run("Make Bazel executable", "find", ".", "-name", "bazel-*", "-exec", "chmod", "+x", "{}", "+"),
+        _run("Make Bazel executable", "chmod", "-R", "+x", "."),
         _launcher('exec "$home"/bazel-*-linux-x86_64 "$@"\n'),
-    )  # fmt: skip
+    )
     return {"npm": f"@bazel/bazel-linux_x64@{version}", "setup": setup}
 
 
