@@ -67,7 +67,11 @@ def changed(data: Mapping[str, Any], changes: Changes) -> dict[str, Any]:
 
 def apply(recipe: Recipe, changes: Changes) -> Recipe:
     """The Python stays unless it is changed. Features that are no longer offered are dropped."""
-    return apply_to_data(minimal_data(recipe) | {"python": recipe.python}, changes)
+    return apply_to_data(editable_data(recipe), changes)
+
+
+def editable_data(recipe: Recipe) -> dict[str, Any]:
+    return minimal_data(recipe) | {"python": recipe.python}
 
 
 def apply_to_data(data: Mapping[str, Any], changes: Changes) -> Recipe:

@@ -19,6 +19,11 @@ class Toolkit(Entry):
         return family or self.driver
 
     @property
+    def runs_on_older_drivers(self) -> bool:
+        """Those of its own major version."""
+        return versions.first(self.version, 1) in table("cuda")["family_drivers"]
+
+    @property
     def capabilities(self) -> tuple[str, ...]:
         return tuple(name for name in capabilities() if compiles_for(self.version, name))
 
@@ -45,6 +50,15 @@ def toolkits() -> dict[str, Toolkit]:
 
 def toolkit(version: str) -> Toolkit | None:
     return toolkits().get(versions.series(version))
+
+
+def newest_toolkit_for(driver: str) -> str | None:
+    """The newest that shipped with this Linux driver or an older one."""
+    return versions.newest(
+        one.version
+        for one in toolkits().values()
+        if one.driver and versions.at_least(driver, one.driver)
+    )
 
 
 @cache

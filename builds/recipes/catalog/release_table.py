@@ -23,6 +23,7 @@ class Release(Entry):
     bazel_min: str
     bazel_max: str  # "6" covers all of Bazel 6
     bazel_range_is_enforced: bool = False  # by configure, which then vouches for all of it
+    bazel_reported: Span = ""  # untested ones with which it has been built
     declared_pythons: Span = ""  # where the tested table has no row yet
     declared_cudnn: str | None = None
     hermetic_python: bool = False  # Bazel fetches Python, if the tree has a lock file for it

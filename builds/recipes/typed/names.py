@@ -5,7 +5,7 @@ from typing import get_args
 
 from builds.recipes import catalog, versions
 from builds.recipes.recipe import Package, Platform, Route
-from builds.recipes.typed.plain import Unreadable, choice, shown, suggestion, word
+from builds.recipes.typed.plain import Unreadable, choice, shown, word
 
 DOTTED = r"[0-9]{1,4}(?:[.,][0-9]{1,5}){0,3}"
 DEVELOPMENT_BRANCHES = ("master", "main", "nightly", "head")
@@ -162,10 +162,6 @@ def cpu(value: object) -> str:
         raise Unreadable(f"{shown(value)} is not a name for -march, such as x86-64-v3.")
     known = catalog.cpu(name) or catalog.cpu(name.replace("-", ""))
     return (known.name if known else name) + plus + extensions
-
-
-def cpu_suggestion(name: str) -> str:
-    return suggestion(name, ["native", *catalog.cpus()])
 
 
 def package(value: object) -> Package:

@@ -67,10 +67,14 @@ def switch(value: object) -> bool:
     return word(value) in YES
 
 
+def closest(typed: str, known: Iterable[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(typed, list(known), n=1)), None)
+
+
 def suggestion(typed: str, known: Iterable[str]) -> str:
     """A sentence with a leading space, or nothing."""
-    close = difflib.get_close_matches(typed, list(known), n=1)
-    return f" Did you mean {close[0]}?" if close else ""
+    close = closest(typed, known)
+    return f" Did you mean {close}?" if close else ""
 
 
 def choice(value: object, allowed: Iterable[Choice], aliases: Mapping[str, Choice] = {}) -> Choice:

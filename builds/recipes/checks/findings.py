@@ -1,0 +1,54 @@
+"""What the checks say. Builds store it, and the API and `tfwizard check` print it."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+from builds.values import Value
+
+Level = Literal["warn", "refuse"]
+Verdict = Literal["fine", "warn", "refuse"]
+
+
+class Fix(Value):
+    label: str
+    changes: dict[str, Any] = {}  # for `changes.apply`
+    jobs: int | None = None
+
+
+class Finding(Value):
+    code: str
+    level: Level
+    field: str  # a recipe's key, such as cuda.version; or jobs, or worker
+    message: str
+    fixes: tuple[Fix, ...] = ()  # best first; none where only an admin can help
+
+
+class Report(Value):
+    verdict: Verdict
+    findings: tuple[Finding, ...]  # refusals first
+
+    @classmethod
+    def of(cls, findings: Iterable[Finding]) -> Self:
+        ordered = tuple(sorted(findings, key=lambda finding: finding.level != "refuse"))
+        return cls(verdict=ordered[0].level if ordered else "fine", findings=ordered)
+
+    @property
+    def refusals(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.level == "refuse")
+
+
+def warn(code: str, field: str, message: str, *fixes: Fix) -> Finding:
+    return Finding(code=code, level="warn", field=field, message=message, fixes=fixes)
+
+
+def refuse(code: str, field: str, message: str, *fixes: Fix) -> Finding:
+    return Finding(code=code, level="refuse", field=field, message=message, fixes=fixes)
+
+
+def change(label: str, field: str, value: object) -> Fix:
+    return Fix(label=label, changes={field: value})
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,87 @@
+"""A worker's memory, disk and CPU against the build."""
+
+from collections.abc import Iterator
+
+from builds.recipes import catalog, versions
+from builds.recipes.checks.findings import Finding, Fix, change, listed, refuse, warn
+from builds.recipes.checks.subject import Subject
+from builds.recipes.facts import WorkerFacts
+from builds.recipes.recipe import Recipe
+
+GIB = 1024**3
+# For an exported script, whose machine is unknown.
+ASSUMED_CORES, ASSUMED_MEMORY = 8, 16 * GIB
+
+
+def default_jobs(recipe: Recipe, worker: WorkerFacts | None = None) -> int:
+    """One for each core, as far as memory holds that many large compiles beside Bazel."""
+    cores, memory = (
+        (worker.cores, worker.memory_bytes) if worker else (ASSUMED_CORES, ASSUMED_MEMORY)
+    )
+    needs = catalog.resources(recipe)
+    return max(1, min(cores, int((memory / GIB - needs.server) / needs.job)))
+
+
+def findings(subject: Subject) -> Iterator[Finding]:
+    if worker := subject.builder:
+        for rule in (_memory, _disk, _cpu, _driver):
+            yield from rule(subject, worker)
+
+
+def _memory(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
+    needs, memory = catalog.resources(subject.recipe), worker.memory_bytes / GIB
+    usual = default_jobs(subject.recipe, worker)
+    jobs = subject.jobs or usual
+    peak, typical = (needs.server + jobs * each for each in (needs.job, needs.median_job))
+    if peak <= memory:
+        return
+    message = (
+        f"With {_jobs(jobs)} the build needs {typical:.1f} GiB of memory most of the time and up "
+        f"to {peak:.1f} GiB at its peaks. The worker has {memory:.1f} GiB."
+    )
+    make = refuse if typical > memory else warn
+    if jobs > usual:
+        yield make("too-many-jobs", "jobs", message, Fix(label=f"Run {_jobs(usual)}", jobs=usual))
+    else:
+        yield make("low-memory", "worker", f"{message} Give it more, or swap space.")
+
+
+def _jobs(count: int) -> str:
+    return "1 job" if count == 1 else f"{count} jobs"
+
+
+def _disk(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
+    needs, free = catalog.resources(subject.recipe), worker.free_disk_bytes / GIB
+    if free < needs.disk:
+        yield (refuse if free < needs.least_disk else warn)(
+            "low-disk",
+            "worker",
+            f"The build and its cache take about {needs.disk:g} GiB, and the worker has "
+            f"{free:.1f} GiB free. Free some space, or move TFWIZARD_DATA to a larger disk.",
+        )
+
+
+def _cpu(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
+    cpu = subject.cpu
+    if not (cpu and worker.cpu_flags) or subject.system != "linux":
+        return
+    if lacking := sorted(cpu.flags.difference(worker.cpu_flags)):
+        best = catalog.best_common_cpu(cpu.arch, worker.cpu_flags).name
+        risk = "" if subject.is_lite else ", and a step that imports the new library may crash"
+        yield warn(
+            "cpu-beyond-worker",
+            "cpu",
+            f"The worker's CPU lacks {listed(lacking)}, so it cannot try the wheel{risk}.",
+            change(f"Build for {best}", "cpu", best),
+        )
+
+
+def _driver(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
+    cuda, newest = subject.recipe.cuda, worker.driver_cuda
+    if cuda and newest and versions.major(newest) < versions.major(cuda.version):
+        yield warn(
+            "worker-driver-too-old",
+            "cuda.version",
+            f"The worker's driver runs CUDA up to {newest}, so it cannot try a wheel for "
+            f"{cuda.version} on its GPU. Upgrade the driver, or run `tfwizard verify` elsewhere.",
+        )

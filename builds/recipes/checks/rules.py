@@ -1,0 +1,27 @@
+"""Runs every rule."""
+
+from builds.recipes.checks import (
+    cuda,
+    flags,
+    known_problems,
+    obtainable,
+    release,
+    resources,
+    target,
+    toolchain,
+)
+from builds.recipes.checks.findings import Finding
+from builds.recipes.checks.subject import Subject
+
+MODULES = (release, known_problems, toolchain, cuda, flags, obtainable, resources, target)
+
+
+def findings_for(subject: Subject) -> list[Finding]:
+    """Saying that a choice is untested adds nothing where more is known about it."""
+    found = [finding for module in MODULES for finding in module.findings(subject)]
+    explained = {finding.field for finding in found if not _is_untested(finding)}
+    return [one for one in found if not (_is_untested(one) and one.field in explained)]
+
+
+def _is_untested(finding: Finding) -> bool:
+    return finding.code.startswith("untested-")
