@@ -15,10 +15,11 @@ from django.utils import timezone
 
 from builds import uploads
 from builds.disk import DAY, Candidate, Policy, files_under, size_of
-from builds.models import Attempt, Build, State
+from builds.models import Artifact, Attempt, Build, State
 from builds.models.builds import ACTIVE
 from builds.queueing import products
 from builds.values import Value
+from builds.wheels import store
 
 
 class DiskUse(Value):
@@ -77,8 +78,6 @@ def _remove_logs() -> int:
 
 
 def _remove_unpublished() -> None:
-    from builds.wheels import store
-
     removable = store.removable().values_list("pk", "size", "created_at")
     candidates = [Candidate(pk, size, created.timestamp()) for pk, size, created in removable]
     for pk in unpublished_policy().surplus(candidates):
@@ -103,8 +102,6 @@ def _measurement() -> Path:
 
 def disk_use() -> DiskUse:
     """Quick at any size, as the figure for logs is from the last round of retention."""
-    from builds.models.artifacts import Artifact
-
     try:
         logs = _Measured.model_validate_json(_measurement().read_bytes()).logs
     except (OSError, ValueError):

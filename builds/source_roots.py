@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from urllib.parse import unquote, urlsplit
 
-from builds.environment import setting
+from builds.environment import data_folder, setting
 from builds.errors import BadInput
 from builds.recipes.recipe import ArchiveSource, FolderSource, GitSource, Recipe
 
@@ -58,10 +58,17 @@ def require_allowed(recipe: Recipe) -> None:
 
 def require_allowed_here(recipe: Recipe) -> None:
     """For the worker, where links can be followed."""
-    roots = configured()
+    roots, private = configured(), data_folder()
     for name in local_paths(recipe):
-        if not any(Path(name).resolve().is_relative_to(Path(root).resolve()) for root in roots):
+        path = Path(name).resolve()
+        if not any(path.is_relative_to(Path(root).resolve()) for root in roots):
             raise _not_allowed(name, roots)
+        if path.is_relative_to(private) or private.is_relative_to(path):
+            raise BadInput(
+                "source-not-allowed",
+                f"{name} overlaps tfwizard's own data folder, which no build may read.",
+                "Name a folder that holds only the source.",
+            )
 
 
 def _not_allowed(name: str, roots: Sequence[str]) -> BadInput:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pydantic import AwareDatetime, Field
 
 from builds.environment import number
-from builds.protocol import PROTOCOL_FORMAT, Event, Outcome, Product
+from builds.protocol import PROTOCOL_FORMAT, Assignment, Event, Outcome, Product
 from builds.recipes.facts import WorkerFacts
 from builds.values import Value
 
@@ -13,7 +13,6 @@ PREFIX = "worker/v1"
 KEY_HEADER = "X-Worker-Key"
 # Logs and files travel in pieces, each small enough for Django to keep in memory.
 PIECE_BYTES = 2 * 2**20
-SHA256 = r"^[0-9a-f]{64}$"
 
 
 def log_limit() -> int:
@@ -42,6 +41,11 @@ class Welcome(Value):
 
 class Claim(Value):
     nonce: str = Field(min_length=1, max_length=64)
+
+
+class Grant(Value):
+    assignment: Assignment
+    lost_after_seconds: float  # of silence, after which the build may go to another worker
 
 
 class Stamped(Value):

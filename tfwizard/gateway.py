@@ -12,6 +12,7 @@ from starlette.responses import PlainTextResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
+from builds.liveness import note_alive
 from builds.logs import listener
 from builds.logs.follow import hub
 from builds.queueing import sweep
@@ -102,5 +103,5 @@ def _headers(message: Message) -> Headers:
 
 async def _stay_noted_alive() -> None:
     while True:
-        sweep.note_web_alive()
+        note_alive("web")
         await asyncio.sleep(sweep.interval())

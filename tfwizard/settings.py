@@ -14,7 +14,6 @@ from builds.environment import choice, data_folder, number, setting, switch
 from builds.errors import BadInput
 from builds.keys import kept_secret
 
-
 PACKAGE = Path(__file__).resolve().parent
 # The wheel carries these folders inside the package; a checkout has them at its top.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent

@@ -21,7 +21,7 @@ def set_up_django() -> None:
     django.setup()
 
 
-def migrate() -> None:
+def require_database() -> None:
     try:
         connection.ensure_connection()
     except OperationalError as error:
@@ -30,6 +30,10 @@ def migrate() -> None:
             f"The database cannot be opened: {' '.join(str(error).split())}",
             "Check TFWIZARD_DATABASE_URL, and that the database is running.",
         ) from error
+
+
+def migrate() -> None:
+    require_database()
     call_command("migrate", verbosity=0, skip_checks=True)
 
 

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from builds import source_roots
 from builds.environment import registries_only
-from builds.models import Build, State
+from builds.models import Artifact, Build, State
 from builds.models.builds import ACTIVE
 from builds.recipes.recipe import FolderSource, GitSource, Recipe
 
@@ -17,8 +17,6 @@ ASK_GIT_SECONDS = 5
 
 def equal_build(recipe: Recipe) -> Build | None:
     """The newest that has its files on offer, or else one that is on its way."""
-    from builds.models.artifacts import Artifact
-
     offered = Artifact.objects.filter(build=OuterRef("pk"), published=True, yanked=False)
     alike = Build.objects.filter(digest=recipe.digest, until="publish").filter(
         Q(Exists(offered), state=State.SUCCEEDED) | Q(state__in=ACTIVE, cancel_requested=False)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from builds import source_roots
 from builds.models import Build, Worker
+from builds.recipes.checks import Report, check
 from builds.recipes.recipe import Recipe
 
 
@@ -23,30 +24,23 @@ def reachable_by(recipe: Recipe, workers: Iterable[Worker], only: int | None) ->
     ]
 
 
-def refusals(report: "Report") -> list["Finding"]:
-    return [finding for finding in report.findings if finding.level == "refuse"]
-
-
 def ranked(
     recipe: Recipe, workers: Iterable[Worker], jobs: int | None
-) -> list[tuple["Report", Worker]]:
+) -> list[tuple[Report, Worker]]:
     """Best first. GPUs go to the CUDA builds, which can be verified only there."""
-    from builds.recipes.checks import check
 
-    def rank(pair: tuple["Report", Worker]) -> tuple[int, ...]:
+    def rank(pair: tuple[Report, Worker]) -> tuple[int, ...]:
         report, facts = pair[0], pair[1].facts
         gpu_mismatch = bool(facts.gpus) != bool(recipe.cuda)
-        return (len(refusals(report)), gpu_mismatch, len(report.findings), -facts.cores)
+        return (len(report.refusals), gpu_mismatch, len(report.findings), -facts.cores)
 
     return sorted(((check(recipe, each.facts, jobs=jobs), each) for each in workers), key=rank)
 
 
 def judge(
     recipe: Recipe, jobs: int | None = None, only_worker: Worker | None = None
-) -> tuple["Report", Worker | None]:
+) -> tuple[Report, Worker | None]:
     """The checks' verdict on the best worker that is online, or on no worker if there is none."""
-    from builds.recipes.checks import check
-
     only = only_worker.pk if only_worker else None
     choices = ranked(recipe, reachable_by(recipe, Worker.objects.online(), only), jobs)
     return choices[0] if choices else (check(recipe, jobs=jobs), None)
@@ -59,5 +53,5 @@ def suitable_workers(build: Build, workers: Iterable[Worker]) -> list[Worker]:
     return [
         worker
         for report, worker in ranked(build.recipe, candidates, build.jobs)
-        if all(finding.code in overruled for finding in refusals(report))
+        if all(finding.code in overruled for finding in report.refusals)
     ]

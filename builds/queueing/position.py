@@ -32,7 +32,7 @@ def _missing_worker(build: Build, online: list[Worker]) -> str:
     kind = "macOS" if build.platform == "ios" else build.platform
     if candidates := fitting.reachable_by(build.recipe, online, build.only_worker_id):
         report, worker = fitting.ranked(build.recipe, candidates, build.jobs)[0]
-        reasons = " ".join(finding.message for finding in fitting.refusals(report))
+        reasons = " ".join(finding.message for finding in report.refusals)
         return f"Waiting for a {kind} worker that fits. {worker} does not: {reasons}"
     if paths := source_roots.local_paths(build.recipe):
         return f"Waiting for a {kind} worker whose TFWIZARD_SOURCE_ROOTS allow {', '.join(paths)}."

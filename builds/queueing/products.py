@@ -12,6 +12,7 @@ from builds.errors import BadInput
 from builds.logs.append import append_at
 from builds.models import Attempt
 from builds.protocol import Product
+from builds.wheels import store
 
 MAX_FILES = 100
 
@@ -54,8 +55,6 @@ def require_whole(attempt: Attempt, products: Sequence[Product]) -> None:
 
 
 def keep(attempt: Attempt, products: Sequence[Product], *, publish: bool) -> None:
-    from builds.wheels import store
-
     for product in products:
         store.add(attempt.build, _path(attempt, product.sha256), product, publish=publish)
 

@@ -15,6 +15,7 @@ from builds.protocol import Locks
 from builds.queueing import fitting
 from builds.queueing.attempts import announce_end
 from builds.queueing.dispatch import dispatch
+from builds.recipes.checks import Report
 from builds.recipes.recipe import Recipe
 
 MAX_JOBS = 1024
@@ -23,8 +24,8 @@ MAX_JOBS = 1024
 class Refused(BadInput):
     """The checks know that this build cannot work."""
 
-    def __init__(self, report: "Report") -> None:
-        reasons = " ".join(finding.message for finding in fitting.refusals(report))
+    def __init__(self, report: Report) -> None:
+        reasons = " ".join(finding.message for finding in report.refusals)
         super().__init__("refused", reasons, "Change the recipe, or overrule the refusal.")
         self.report = report
 

@@ -1,11 +1,8 @@
 """Finds silent workers, and sends waiting builds again."""
 
 import time
-from contextlib import suppress
-from pathlib import Path
 
-from django.conf import settings
-
+from builds.liveness import last_alive, note_alive
 from builds.models import Attempt, State
 from builds.models.workers import heard_since, silence_limit
 from builds.queueing import attempts
@@ -16,15 +13,6 @@ def interval() -> float:
     return min(silence_limit().total_seconds() / 8, 5)
 
 
-def _web_marker() -> Path:
-    return Path(settings.DATA, "web-alive")
-
-
-def note_web_alive() -> None:
-    with suppress(OSError):
-        _web_marker().touch()
-
-
 class Sweeper:
     """Holds silence against a worker only if the server was there to hear it all along."""
 
@@ -33,9 +21,8 @@ class Sweeper:
 
     def sweep(self) -> None:
         limit, now = silence_limit().total_seconds(), time.time()
-        web_seen = _web_marker().stat().st_mtime if _web_marker().exists() else 0
         # A gap between sweeps means that the database was away, or the machine asleep.
-        if now - min(web_seen, self.last_sweep) > limit / 2:
+        if now - min(last_alive("web"), self.last_sweep) > limit / 2:
             self.listening_since = now
         if now - self.listening_since > limit:
             silent = Attempt.objects.filter(state=State.RUNNING, heartbeat_at__lt=heard_since())
@@ -44,3 +31,4 @@ class Sweeper:
             Attempt.objects.exists()  # raises while the database is away
         dispatch()
         self.last_sweep = now
+        note_alive("housekeeping")

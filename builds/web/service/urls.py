@@ -1,6 +1,6 @@
 from django.urls import path
 
-from builds.web.service import health, live, worker_api
+from builds.web.service import health, live, metrics, worker_api
 from builds.wire import PREFIX
 
 ATTEMPT = f"{PREFIX}/builds/<int:build>/attempts/<int:number>"
@@ -8,6 +8,7 @@ ATTEMPT = f"{PREFIX}/builds/<int:build>/attempts/<int:number>"
 app_name = "service"
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
+    path("metrics", metrics.metrics, name="metrics"),
     path("live/builds/<int:pk>", live.follow, name="follow"),
     path(f"{PREFIX}/announce", worker_api.announce, name="announce"),
     path(f"{PREFIX}/builds/<int:build>/claim", worker_api.claim, name="claim"),

@@ -127,7 +127,8 @@ def claim(request: HttpRequest, build: int) -> HttpResponse:
     nonce = wire.Claim.model_validate_json(request.body).nonce
     worker = Worker.objects.filter(key=_worker_id(request)).first()
     if worker and (assignment := attempts.claim(build, worker, nonce)):
-        return _answer(assignment)
+        limit = silence_limit().total_seconds()
+        return _answer(wire.Grant(assignment=assignment, lost_after_seconds=limit))
     return _refuse(409, "not-yours", f"Build {build} is not waiting for this worker.")
 
 

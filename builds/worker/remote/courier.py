@@ -24,8 +24,15 @@ logger = logging.getLogger(__name__)
 
 
 class Courier:
-    def __init__(self, server: Server, spool: Spool, cancel: Callable[[], None]) -> None:
-        self.server, self.spool, self.cancel = server, spool, cancel
+    def __init__(
+        self,
+        server: Server,
+        spool: Spool,
+        cancel: Callable[[], None] = lambda: None,
+        heard: Callable[[float], None] = lambda sent_at: None,
+    ) -> None:
+        """`heard` is told when each beat that the server took was sent."""
+        self.server, self.spool, self.cancel, self.heard = server, spool, cancel, heard
         self.news = Flag()
         self.ending: wire.Ending | None = None
         self._failure: Outcome | None = None
@@ -108,9 +115,10 @@ class Courier:
         return bool(events)
 
     def _beat(self, events: list[Event]) -> None:
-        beat = wire.Beat(first=self._events_sent, events=tuple(events))
+        beat, sent_at = wire.Beat(first=self._events_sent, events=tuple(events)), time.monotonic()
         if self.server.post(f"{self.spool.address}/beat", beat, wire.Orders).cancel:
             self.cancel()
+        self.heard(sent_at)
         self._events_sent += len(events)
         self._last_beat = time.monotonic()
         self._away = False

@@ -11,6 +11,7 @@ import psutil
 from builds import source_roots, wire
 from builds.environment import data_folder
 from builds.errors import UserFacingError
+from builds.liveness import note_alive
 from builds.worker import machine
 from builds.worker.remote.server import Away, Server
 
@@ -41,7 +42,7 @@ class Presence:
             ready=ready,
             cpu_percent=psutil.cpu_percent(),
             memory_used_bytes=memory.total - memory.available,
-            disk_use=self.disk_use,
+            disk_use=dict(self.disk_use),
         )
         return self.server.post("announce", news, wire.Welcome).announce_every_seconds
 
@@ -61,6 +62,7 @@ class Presence:
             ready = not self._leaving.is_set()
             try:
                 pause, complaint = self.announce(ready=ready), ""
+                note_alive("worker")
             except (Away, UserFacingError, OSError) as error:
                 if ready and str(error) != complaint:
                     logger.warning("Cannot announce this worker to %s: %s", self.server.url, error)

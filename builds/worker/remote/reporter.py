@@ -7,9 +7,10 @@ from pathlib import Path
 
 from builds import wire
 from builds.errors import BuildFailure
-from builds.protocol import Assignment, Event, Outcome, Product
+from builds.protocol import Event, Outcome, Product
 from builds.worker.job import Job
 from builds.worker.remote.courier import BEAT_SECONDS, Courier
+from builds.worker.remote.lease import Lease
 from builds.worker.remote.server import Away, Refused, Server
 from builds.worker.remote.spool import Spool, stop_marker
 
@@ -17,11 +18,12 @@ from builds.worker.remote.spool import Spool, stop_marker
 class HttpReporter:
     """The build only ever writes to the spool. A thread takes it from there."""
 
-    def __init__(self, server: Server, assignment: Assignment) -> None:
+    def __init__(self, server: Server, grant: wire.Grant) -> None:
         self.cancelled = threading.Event()
         self._server = server
-        self._spool = Spool(assignment.build, assignment.attempt)
-        self._courier = Courier(server, self._spool, self.cancelled.set)
+        self.lease = Lease(grant.lost_after_seconds, Job(self.log, self.cancelled))
+        self._spool = Spool(grant.assignment.build, grant.assignment.attempt)
+        self._courier = Courier(server, self._spool, self.cancelled.set, self.lease.renew)
         self._thread = threading.Thread(target=self._courier.run, name="courier", daemon=True)
         self._writing = threading.Lock()
         self._log_size = 0

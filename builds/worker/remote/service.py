@@ -13,7 +13,7 @@ from builds import broker
 from builds.environment import data_folder
 from builds.errors import BadInput, BuildFailure
 from builds.keys import kept_secret
-from builds.worker.remote import task
+from builds.worker.remote import chores, pruning, task
 from builds.worker.remote.presence import Presence
 from builds.worker.remote.server import Away, Server
 from builds.worker.remote.spool import spool_folder, stop_marker
@@ -28,6 +28,7 @@ def pool_for(platform: str) -> str:
 
 
 def serve(url: str, token: str, broker_url: str, name: str) -> None:
+    pruning.policy()  # a bad setting stops the start
     spool_folder().mkdir(parents=True, exist_ok=True)
     only_one = FileLock(data_folder() / "worker.lock")
     try:
@@ -61,7 +62,8 @@ def serve(url: str, token: str, broker_url: str, name: str) -> None:
 def _consume(app: Celery, queue: str, presence: Presence) -> None:
     def on_ready(**_: object) -> None:
         presence.arrive()
-        threading.Thread(target=_do_chores, args=(presence,), name="chores", daemon=True).start()
+        for chore in (chores.deliver_for_ever, chores.tidy_for_ever):
+            threading.Thread(target=chore, args=(presence,), daemon=True).start()
         logger.info("%s has joined %s", presence.name, presence.server.url)
 
     def on_stop(**_: object) -> None:
@@ -86,15 +88,6 @@ def _consume(app: Celery, queue: str, presence: Presence) -> None:
     ).start()
     presence.leave()
     presence.wait_until_gone()
-
-
-def _do_chores(presence: Presence) -> None:
-    while not stop_marker().exists():
-        try:
-            task.deliver_left_overs(presence.server)
-        except OSError as error:
-            logger.warning("A chore failed, and will be tried again: %s", error)
-        time.sleep(1)
 
 
 def _greet(presence: Presence) -> None:

@@ -18,22 +18,24 @@ logger = logging.getLogger(__name__)
 
 def take(server: Server, build: int) -> None:
     with turn(timeout=-1):
-        assignment = _claim(server, build)
-        if assignment is None:
+        grant = _claim(server, build)
+        if grant is None:
             return
+        assignment = grant.assignment
         logger.info("Build %s, attempt %s, has started", build, assignment.attempt)
-        reporter = HttpReporter(server, assignment)
-        outcome = _run(assignment, reporter)
+        reporter = HttpReporter(server, grant)
+        with reporter.lease:
+            outcome = _run(assignment, reporter)
         reporter.finish(outcome)
         logger.info("Build %s has ended here. %s", build, outcome.message)
 
 
-def _claim(server: Server, build: int) -> Assignment | None:
+def _claim(server: Server, build: int) -> wire.Grant | None:
     """An unanswered claim may have gone through, so the same one is repeated."""
     claim = wire.Claim(nonce=secrets.token_hex(16))
     while not stop_marker().exists():
         try:
-            return server.post(f"builds/{build}/claim", claim, Assignment)
+            return server.post(f"builds/{build}/claim", claim, wire.Grant)
         except Away:
             time.sleep(1)
         except Refused as refusal:
@@ -64,6 +66,6 @@ def deliver_left_overs(server: Server) -> None:
         return
     with turn(timeout=0) as is_ours:
         for spool in Spool.left_over() if is_ours else ():
-            courier = Courier(server, spool, cancel=lambda: None)
+            courier = Courier(server, spool)
             courier.ending = spool.ending()
             courier.run()

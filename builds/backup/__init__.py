@@ -1,0 +1,1 @@
+"""The server's data as one ZIP file, which can be restored to SQLite or to PostgreSQL."""

@@ -1,0 +1,49 @@
+"""What a worker does between builds."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from builds.disk import size_of
+from builds.environment import cache_folder, data_folder
+from builds.worker import workspace
+from builds.worker.remote import pruning, task
+from builds.worker.remote.presence import Presence
+from builds.worker.remote.spool import stop_marker, turn
+
+# A large cache takes a while to measure, and builds that were waiting should start first.
+FIRST_ROUND_SECONDS = 120
+ROUND_SECONDS = 3600
+logger = logging.getLogger(__name__)
+
+
+def deliver_for_ever(presence: Presence) -> None:
+    _repeat(lambda: task.deliver_left_overs(presence.server), first=0, every=1)
+
+
+def tidy_for_ever(presence: Presence) -> None:
+    _repeat(lambda: presence.disk_use.update(tidy()), FIRST_ROUND_SECONDS, ROUND_SECONDS)
+
+
+def tidy() -> dict[str, int]:
+    """Applies retention, once no build is running. Returns the bytes that are left, by kind."""
+    candidates, total = pruning.survey()
+    surplus = pruning.surplus(candidates, total)
+    with turn(timeout=-1):
+        workspace.remove_abandoned()
+        for path in surplus:
+            pruning.remove(path)
+    return {
+        "caches": size_of(cache_folder()) if surplus else total,
+        "workspaces": size_of(data_folder() / "workspaces"),
+    }
+
+
+def _repeat(chore: Callable[[], object], first: float, every: float) -> None:
+    time.sleep(first)
+    while not stop_marker().exists():
+        try:
+            chore()
+        except OSError as error:
+            logger.warning("A chore failed, and will be tried again: %s", error)
+        time.sleep(every)
