@@ -12,9 +12,12 @@ Status = Literal["verified", "gpu-not-run", "not-run-here", "failed"]
 CheckName = Literal[
     "python-tag", "floors", "library-paths", "gpu-code", "install", "trial", "emulation", "gpu"
 ]
+# "noted" is a fact that was reported without being judged.
+CheckOutcome = Literal["passed", "failed", "skipped", "noted"]
 
+MAX_TEXT = 4000
 # A record comes from another machine, and the database takes neither NUL nor any length.
-Text = Annotated[str, StringConstraints(max_length=4000, pattern=r"^[^\x00]*$")]
+Text = Annotated[str, StringConstraints(max_length=MAX_TEXT, pattern=r"^[^\x00]*$")]
 Word = Annotated[str, StringConstraints(max_length=100, pattern=r"^[^\x00]*$")]
 Extension = Annotated[str, StringConstraints(pattern=r"^[a-z0-9.-]{1,19}$")]
 Capability = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,2}\.[0-9]$")]
@@ -37,11 +40,19 @@ CHECK_TITLES: dict[CheckName, str] = {
 }
 
 
+def fitted(text: str) -> str:
+    """A program's output, as a record can hold it."""
+    return text.replace("\0", "").encode(errors="replace").decode()[:MAX_TEXT]
+
+
 class Check(Value):
     name: CheckName
-    # "noted" is a fact that was reported without being judged.
-    outcome: Literal["passed", "failed", "skipped", "noted"]
+    outcome: CheckOutcome
     detail: Text
+
+    @classmethod
+    def of(cls, name: CheckName, outcome: CheckOutcome, detail: str) -> "Check":
+        return cls(name=name, outcome=outcome, detail=fitted(detail))
 
     @property
     def title(self) -> str:

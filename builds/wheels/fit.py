@@ -28,7 +28,7 @@ class Demands:
         if recipe.cuda and not (code or ptx):
             code, ptx = recipe.cuda.capabilities, recipe.cuda.capabilities[-1:]
         cuda = recipe.cuda.version if recipe.cuda else ""
-        return cls(recipe.platform, needs.cpu or recipe.cpu, needs.cpu_extensions, cuda, code, ptx)
+        return cls(recipe.platform, needs.cpu, needs.cpu_extensions, cuda, code, ptx)
 
     @property
     def oldest_driver(self) -> str | None:
@@ -80,7 +80,8 @@ def gpu_problems(demands: Demands, hardware: Hardware) -> Iterator[str]:
 
 def capability_problem(demands: Demands, capability: str) -> str | None:
     """Machine code runs on later GPUs of its family, and PTX on any later GPU."""
-    if _has_machine_code(demands, capability):
+    is_unknown = not (demands.gpu_machine_code or demands.gpu_ptx)
+    if is_unknown or _has_machine_code(demands, capability):
         return None
     if not any(versions.at_least(capability, ptx) for ptx in demands.gpu_ptx):
         return f"It has no code for a GPU of capability {capability}."

@@ -34,34 +34,43 @@ def add(build: Build, file: Path, product: Product, *, publish: bool) -> Artifac
     return keep(Artifact(build=build, recipe_data=build.recipe_data), file, product, publish)
 
 
-def check(file: Path, product: Product) -> None:
-    """Raises BadInput for a product that `add` would refuse for its name or content."""
+def check(file: Path, product: Product) -> archive.WheelInfo | None:
+    """Raises BadInput for a product that `add` would refuse. None for a file that is no wheel."""
     if not SAFE_FILENAME.fullmatch(product.filename):
         raise BadInput(
             "bad-filename",
             f"{product.filename[:100]!r} cannot be a file's name.",
             "Use at most 240 letters, digits, dots, dashes and underscores.",
         )
-    if product.verification:
-        _read_wheel(file, product.filename)
+    if product.verification is None:
+        return None
+    try:
+        return _read_wheel(file, product.filename)
+    except BadInput:
+        if product.verification.status == "failed":
+            return None  # too damaged to be labelled, but kept for a look at it
+        raise
 
 
 def keep(artifact: Artifact, file: Path, product: Product, publish: bool) -> Artifact:
     """Completes and saves an artifact that has only its origin and recipe."""
-    check(file, product)
+    info = check(file, product)
     artifact.filename = product.filename
     artifact.sha256 = product.sha256
     artifact.size = file.stat().st_size
-    artifact.published = publish
+    if verification := product.verification:
+        artifact.verification_data = verification.model_dump(mode="json")
+        artifact.status = verification.status
+    artifact.published = publish and artifact.status != "failed"
     with transaction.atomic():
-        if earlier := _earlier(artifact, is_wheel=product.verification is not None):
+        if earlier := _earlier(artifact, is_wheel=info is not None):
             if publish and earlier.status != "failed":
                 Artifact.objects.filter(pk=earlier.pk).update(published=True)
                 earlier.published = True
             return earlier
         _place(file, artifact.path)
-        if product.verification:
-            _describe_wheel(artifact, product.verification)
+        if info and verification:
+            _describe_wheel(artifact, info, verification)
         artifact.save()
     return artifact
 
@@ -101,7 +110,7 @@ def add_report(artifact: Artifact, verification: Verification, sender: User) -> 
     """Records a trial made elsewhere, which may complete the wheel's record or withdraw it."""
     with transaction.atomic():
         artifact = Artifact.objects.select_for_update().get(pk=artifact.pk)
-        if artifact.verification is None:
+        if artifact.target_id is None or artifact.verification is None:
             raise BadInput("not-a-wheel", f"{artifact.filename} is no wheel.")
         if artifact.reports.count() >= MAX_REPORTS:
             raise BadInput("too-many-reports", f"A wheel takes at most {MAX_REPORTS} reports.")
@@ -161,15 +170,13 @@ def _read_wheel(file: Path, filename: str) -> archive.WheelInfo:
     return info
 
 
-def _describe_wheel(artifact: Artifact, verification: Verification) -> None:
-    info = archive.read(artifact.path)
+def _describe_wheel(
+    artifact: Artifact, info: archive.WheelInfo, verification: Verification
+) -> None:
     artifact.metadata_path.write_bytes(info.metadata)
     artifact.metadata_sha256 = hashlib.sha256(info.metadata).hexdigest()
     artifact.version = str(info.version)
     artifact.requires_python = info.requires_python[:200]
-    artifact.verification_data = verification.model_dump(mode="json")
-    artifact.status = verification.status
-    artifact.published &= verification.status != "failed"
 
     demands = Demands.of(artifact.recipe, verification.needs)
     columns = {
@@ -177,7 +184,7 @@ def _describe_wheel(artifact: Artifact, verification: Verification) -> None:
         "variant": variants.variant_of(info.version.local or ""),
         "python": versions.series(artifact.recipe.python),
         "platform": demands.platform,
-        "cpu": demands.cpu,
+        "cpu": demands.cpu or artifact.recipe.cpu,
         "cuda": demands.cuda,
         "cpu_extensions": " ".join(demands.cpu_extensions),
         "gpu_machine_code": " ".join(demands.gpu_machine_code),

@@ -1,0 +1,58 @@
+"""The commands that install a wheel. Verification installs the same requirements."""
+
+import shlex
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from builds.recipes import variants
+from builds.recipes.recipe import Recipe
+
+LIBRARY_PATH = (
+    """nvidia="$(python -c 'import nvidia; print(list(nvidia.__path__)[0])')\"""",
+    """export LD_LIBRARY_PATH="$(printf '%s\\n' "$nvidia"/*/lib | paste -sd: -)"""
+    """${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"""",
+    """export XLA_FLAGS="--xla_gpu_cuda_data_dir=$nvidia/cuda_nvcc\"""",
+)
+
+
+@dataclass(frozen=True)
+class Snippet:
+    pip: str
+    uv: str
+    environment: str  # to set before each use; empty for most wheels
+    constraints: str  # the text of a constraints file
+    index_url: str
+    requirements: tuple[str, ...]
+
+
+def requirements(project: str, version: str, recipe: Recipe) -> tuple[str, ...]:
+    return (f"{project}=={version}", *variants.requirements(recipe))
+
+
+def constraints(project: str, version: str, recipe: Recipe) -> str:
+    heading = f"# With `pip install -c` on this file, pip keeps this build of {project}."
+    return "\n".join([heading, *requirements(project, version, recipe), ""])
+
+
+def snippet(project: str, version: str, recipe: Recipe, index_url: str) -> Snippet:
+    """The index comes beside the user's own, which has the dependencies."""
+    wanted = requirements(project, version, recipe)
+    quote = _windows_quote if recipe.platform.startswith("windows") else shlex.quote
+    address = urlsplit(index_url)
+    index = ["--extra-index-url", index_url]
+    # pip silently ignores an index without TLS, unless it is on this machine.
+    is_plain = address.scheme == "http" and address.hostname not in ("localhost", "127.0.0.1")
+    trust = ["--trusted-host", address.netloc.rpartition("@")[2]] if is_plain else []
+    return Snippet(
+        pip=" ".join(map(quote, ["pip", "install", *index, *trust, *wanted])),
+        uv=" ".join(map(quote, ["uv", "pip", "install", *index, *wanted])),
+        environment="\n".join(LIBRARY_PATH) if variants.needs_library_path(recipe) else "",
+        constraints=constraints(project, version, recipe),
+        index_url=index_url,
+        requirements=wanted,
+    )
+
+
+def _windows_quote(word: str) -> str:
+    """Both cmd and PowerShell read double quotes, and no requirement holds one."""
+    return word if word.replace("-", "").isalnum() else f'"{word}"'

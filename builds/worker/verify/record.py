@@ -1,0 +1,193 @@
+"""Runs the checks in order, and gives the verdict."""
+
+import platform
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from builds.errors import BadInput, BuildFailure
+from builds.plans import trials
+from builds.recipes import variants
+from builds.recipes.hardware import Hardware, this_machine
+from builds.recipes.recipe import Recipe
+from builds.verification import Check, Needs, Status, Verification, fitted
+from builds.wheels import archive, fit, foreign, install, labelling
+from builds.wheels.labelling import Stamp
+from builds.worker import cache
+from builds.worker.job import Job
+from builds.worker.verify import binaries, emulation, gpu, packages
+from builds.worker.verify.room import Room
+
+
+@dataclass(frozen=True)
+class Subject:
+    wheel: Path
+    info: archive.WheelInfo
+    stamp: Stamp
+    scratch: Path
+    job: Job
+    cuobjdump: Path | None = None
+    toolchain_roots: Sequence[str] = ()
+    chosen_cpu: str = ""  # a QEMU model, to use in place of the real CPU
+
+
+def finish_wheel(
+    wheel: Path,
+    recipe: Recipe,
+    *,
+    build_tag: int,
+    source: str,
+    own_compiler: bool,
+    machine_flags: Sequence[str],
+    toolchain_roots: Sequence[str],
+    cuobjdump: Path | None,
+    scratch: Path,
+    job: Job,
+) -> tuple[Path, Verification]:
+    """The labelled wheel, under `scratch`, and its record. A bad wheel is a result, not an error.
+
+    `machine_flags` are the -m words of a real compile command. `toolchain_roots` are paths as the
+    build saw them.
+    """
+    stamp = Stamp.of(recipe, source, machine_flags, own_compiler=own_compiler)
+    try:
+        labelled = labelling.apply(wheel, scratch / "labelled", stamp, build_tag)
+    except BadInput as error:
+        job.say(error.message)
+        check = Check.of("install", "failed", error.message)
+        return wheel, Verification(status="failed", summary=check.detail, checks=(check,))
+    job.say(f"Trying {labelled.name}")
+    info = archive.read(labelled)
+    subject = Subject(labelled, info, stamp, scratch / "trial", job, cuobjdump, toolchain_roots)
+    return labelled, _verify(subject)
+
+
+def verify_file(
+    wheel: Path, scratch: Path, job: Job, *, recipe: Recipe | None = None, cpu: str = ""
+) -> Verification:
+    """Tries a wheel as it is, whoever built it. With `cpu`, on that emulated CPU alone."""
+    info = archive.read(wheel)
+    stamp = Stamp.of(recipe, "") if recipe else labelling.stamp_in(info)
+    stamp = stamp or foreign.describe(wheel, info)
+    model = emulation.chosen_model(cpu, stamp.recipe) if cpu else ""
+    found = shutil.which("cuobjdump") or shutil.which("/usr/local/cuda/bin/cuobjdump")
+    cuobjdump = Path(found).resolve() if found else None
+    return _verify(Subject(wheel, info, stamp, scratch / "trial", job, cuobjdump, (), model))
+
+
+def _verify(subject: Subject) -> Verification:
+    checks: list[Check] = []
+
+    def note(check: Check) -> None:
+        subject.job.say(f"{check.title}: {check.outcome}. {check.detail}")
+        checks.append(check)
+
+    hardware = this_machine()
+    cache.remove_tree(subject.scratch)
+    try:
+        needs, found = _inspect(subject)
+        for check in found:
+            note(check)
+        if found[0].outcome == "passed":
+            for check in _try(subject, needs, hardware):
+                note(check)
+    finally:
+        cache.remove_tree(subject.scratch)
+    status, summary = _verdict(checks, subject.stamp.recipe)
+    verification = Verification(
+        status=status,
+        summary=summary,
+        checks=tuple(checks),
+        needs=needs,
+        requirements=variants.requirements(subject.stamp.recipe),
+        machine=_described(hardware),
+        chosen_cpu=subject.chosen_cpu,
+    )
+    subject.job.say(f"{verification.label}. {summary}")
+    return verification
+
+
+def _inspect(subject: Subject) -> tuple[Needs, list[Check]]:
+    """What can be told without running it. The first check is that of its tags."""
+    stamp, job = subject.stamp, subject.job
+    wrong = labelling.mismatch(subject.info, stamp.recipe)
+    right = f"{subject.info.python_tag}, for {stamp.recipe.platform}."
+    checks = [Check.of("python-tag", "failed" if wrong else "passed", wrong or right)]
+    needs = stamp.needs(subject.info)
+    if not binaries.can_read(stamp.recipe):
+        checks.append(Check.of("floors", "skipped", "Only Linux wheels are read, and on Linux."))
+        return needs, checks
+    folder = subject.scratch / "libraries"
+    try:
+        libraries = binaries.unpack(subject.wheel, folder, job)
+    except BadInput as error:
+        return needs, [Check.of("install", "failed", error.message)]
+    floors = binaries.Floors.of(libraries)
+    checks.append(floors.check(None if stamp.own_compiler else stamp.recipe.oldest_system))
+    checks.append(binaries.check_paths(libraries, subject.toolchain_roots))
+    needs = needs.model_copy(update={"glibc": floors.glibc, "glibcxx": floors.glibcxx})
+    if cuda := stamp.recipe.cuda:
+        needs, check = gpu.read_code(libraries, folder, subject.cuobjdump, cuda, needs, job)
+        checks.append(check)
+    cache.remove_tree(folder)
+    return needs, checks
+
+
+def _try(subject: Subject, needs: Needs, hardware: Hardware) -> Iterator[Check]:
+    recipe, job = subject.stamp.recipe, subject.job
+    demands = fit.Demands.of(recipe, needs)
+    host = hardware.model_copy(update={"cpu_flags": ()}) if subject.chosen_cpu else hardware
+    if obstacle := next(fit.host_problems(demands, host), None) or binaries.host_problem(needs):
+        yield Check.of("trial", "skipped", obstacle)
+        return
+    try:
+        python = packages.find_python(recipe.python, job)
+        wheelhouse = packages.wheelhouse(python, recipe, subject.info, job)
+    except BuildFailure as error:
+        is_at_fault = isinstance(error, packages.Unsatisfiable)
+        yield Check.of("install", "failed" if is_at_fault else "skipped", error.message)
+        return
+    room = Room(subject.scratch / "room", python, job)
+    wanted = install.requirements(subject.info.project, str(subject.info.version), recipe)
+    result = room.install(subject.wheel, wheelhouse, wanted)
+    if result.status != 0:
+        yield Check.of("install", "failed", f"pip could not install it. {result.why}")
+        return
+    yield Check.of("install", "passed", f"pip installed {' '.join(wanted)} into a new environment.")
+
+    trial = trials.cpu_trial_for(recipe.package)
+    if subject.chosen_cpu:
+        yield emulation.try_as(subject.chosen_cpu, room, trial, recipe)
+        return
+    result = room.try_out(trial, env=gpu.HIDDEN, with_cuda=recipe.cuda)
+    if not result.passed:
+        lacking = gpu.lacking_library(result.output) if recipe.cuda else None
+        yield Check.of("trial", "skipped" if lacking else "failed", lacking or result.why)
+        return
+    yield Check.of("trial", "passed", result.passed)
+    yield emulation.prove_level(demands, room, trial, recipe)
+    if recipe.cuda:
+        yield gpu.try_out(room, recipe, demands, hardware)
+
+
+def _verdict(checks: Sequence[Check], recipe: Recipe) -> tuple[Status, str]:
+    if failed := next((check for check in checks if check.outcome == "failed"), None):
+        return "failed", fitted(f"{failed.title}: {failed.detail}")
+    by_name = {check.name: check for check in checks}
+    trial = by_name.get("trial") or by_name["install"]
+    if trial.outcome != "passed":
+        return "not-run-here", trial.detail
+    if not recipe.cuda:
+        return "verified", trial.detail
+    on_gpu = by_name.get("gpu")
+    if on_gpu and on_gpu.outcome == "passed":
+        return "verified", on_gpu.detail
+    reason = on_gpu.detail if on_gpu else "No GPU is tried under emulation."
+    return "gpu-not-run", fitted(f"It ran only on the CPU. {reason}")
+
+
+def _described(hardware: Hardware) -> str:
+    gpus = dict.fromkeys(each.name for each in hardware.gpus)
+    parts = (platform.node(), hardware.cpu_model or hardware.arch, *gpus)
+    return fitted(", ".join(filter(None, parts)))

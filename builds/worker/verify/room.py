@@ -1,0 +1,171 @@
+"""A new Python environment in the sandbox, which sees neither source tree nor toolchain."""
+
+import os
+import shutil
+import signal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from builds.errors import BuildFailure
+from builds.plans import trials
+from builds.plans.routes import windows
+from builds.recipes import versions
+from builds.recipes.recipe import Cuda
+from builds.worker import sandbox
+from builds.worker.job import Job
+from builds.worker.sandbox import Mount, Sandbox
+from builds.worker.verify.packages import Python
+
+TIMEOUT_SECONDS = 1800
+KEPT_OUTPUT = 20_000
+# The environment holds no pip, so that the wheel cannot lean on what comes with one.
+BORROWED_PIP = (
+    "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); import pip; sys.path.pop(0); "
+    "runpy.run_module('pip', run_name='__main__', alter_sys=True)"
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int | None  # negative for a signal; None if it did not end by itself
+    output: str  # its end
+
+    @property
+    def passed(self) -> str:
+        """What a trial reported, if it passed."""
+        lines = self.output.splitlines() if self.status == 0 else []
+        said = [line for line in lines if line.startswith(trials.PASSED)]
+        return said[-1].removeprefix(trials.PASSED) if said else ""
+
+    @property
+    def why(self) -> str:
+        last = (self.output.strip().splitlines() or ["It printed nothing."])[-1].strip()
+        if self.status == 0:
+            return "It ended without reporting a result."
+        if self.status == -signal.SIGILL:
+            return "It died of an illegal instruction (SIGILL)."
+        if self.status is not None and self.status < 0:
+            return f"It was ended by signal {-self.status}. {last}"
+        return last
+
+
+class Room:
+    def __init__(self, folder: Path, python: Python, job: Job) -> None:
+        self.folder = folder
+        self.python = python
+        self.job = job
+        self.mounts = {"python": Mount(python.prefix), "trial": Mount(folder / "home", True)}
+        self.home = self._seen("trial")
+        self.has_venv = versions.at_least(python.version, "3.4")
+        in_venv = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+        self.bare = f"{self._seen('python')}/{python.program.as_posix()}"
+        self.interpreter = f"{self.home}/env/{in_venv}" if self.has_venv else self.bare
+        (folder / "home" / "tmp").mkdir(parents=True)
+        for trial in ("lite", "cpu", "gpu"):
+            script = folder / "home" / f"{trial}_trial.py"
+            script.write_text(trials.script(trial), encoding="utf-8")
+
+    def install(self, wheel: Path, wheelhouse: Path, requirements: Sequence[str]) -> Result:
+        """As the install line does, with two folders in place of the indexes."""
+        if self.has_venv:
+            made = self.run([self.bare, "-m", "venv", "--without-pip", f"{self.home}/env"])
+            if made.status != 0:
+                return made
+        index = self.folder / "index"  # the wheel alone, whatever lies beside it
+        index.mkdir()
+        _link_or_copy(wheel, index / wheel.name)
+        lent = {"pip": self.python.pip_folder, "index": index, "packages": wheelhouse}
+        seen = {name: sandbox.seen_at(name, folder) for name, folder in lent.items()}
+        argv = [self.interpreter, "-c", BORROWED_PIP, seen["pip"], "install", "--quiet"]
+        argv += ["--isolated", "--disable-pip-version-check", "--no-cache-dir", "--no-compile"]
+        argv += ["--no-index", "--find-links", seen["index"], "--find-links", seen["packages"]]
+        argv += [] if self.has_venv else ["--user", "--ignore-installed"]
+        mounts = {name: Mount(folder) for name, folder in lent.items()}
+        return self.run([*argv, "--", *requirements], mounts=mounts)
+
+    def try_out(
+        self,
+        trial: trials.Trial,
+        *arguments: str,
+        under: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+        with_cuda: Cuda | None = None,
+    ) -> Result:
+        """`under` is an emulator's command. `with_cuda` lets it see the machine's GPUs and CUDA."""
+        argv = [*under, self.interpreter, f"{self.home}/{trial}_trial.py", *arguments]
+        folders = [Path(under[0])] if under else []
+        variables = dict(env or {})
+        if with_cuda:
+            own = _machine_libraries(with_cuda)
+            folders += [Path(with_cuda.path)] if with_cuda.path else []
+            folders += own
+            path = [variables.get("LD_LIBRARY_PATH", ""), *map(str, own)]
+            variables["LD_LIBRARY_PATH"] = ":".join(filter(None, path))
+        return self.run(argv, env=variables, gpu=bool(with_cuda), host_folders=folders)
+
+    def installed(self, pattern: str) -> list[str]:
+        """The paths in site-packages that match, as a trial sees them."""
+        home = self.folder / "home"
+        found = sorted(home.glob(f"env/lib/python{self.python.version}/site-packages/{pattern}"))
+        return [f"{self.home}/{path.relative_to(home).as_posix()}" for path in found]
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        mounts: Mapping[str, Mount] | None = None,
+        gpu: bool = False,
+        host_folders: Sequence[Path] = (),
+        logged: bool = True,
+    ) -> Result:
+        kept = bytearray()
+
+        def on_output(data: bytes) -> None:
+            if logged:
+                self.job.log(data)
+            kept.extend(data)
+            del kept[:-KEPT_OUTPUT]
+
+        variables = {**self._environment(), **(env or {})}
+        mounts = {**self.mounts, **(mounts or {})}
+        box = Sandbox(mounts, self.folder / "tmp", self.job, gpu=gpu, host_folders=host_folders)
+        try:
+            with box:
+                status = box.run(
+                    argv, env=variables, cwd=self.home, timeout=TIMEOUT_SECONDS, on_output=on_output
+                )
+        except BuildFailure as error:  # it hung, or took the sandbox down with it
+            return Result(None, error.message)
+        return Result(status, kept.decode(errors="replace"))
+
+    def _seen(self, name: str) -> str:
+        return sandbox.seen_at(name, self.mounts[name].host)
+
+    def _environment(self) -> dict[str, str]:
+        system = windows.SYSTEM_VARIABLES if os.name == "nt" else ()
+        variables = {name: os.environ[name] for name in system if name in os.environ}
+        variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), f"{self.home}/tmp")
+        return variables | {
+            "PATH": sandbox.host_path(),
+            "HOME": self.home,
+            "LANG": "C.UTF-8",
+            "PYTHONUSERBASE": f"{self.home}/env",
+            "PYTHONUNBUFFERED": "1",
+        }
+
+
+def _machine_libraries(cuda: Cuda) -> list[Path]:
+    """Where the driver and an installed CUDA may lie, outside the loader's own search path."""
+    named = os.environ.get("LD_LIBRARY_PATH", "").split(":")
+    toolkits = (cuda.path, f"/usr/local/cuda-{versions.series(cuda.version)}", "/usr/local/cuda")
+    named += [f"{toolkit}/lib64" for toolkit in toolkits if toolkit]
+    return [Path(name) for name in named if name.startswith("/") and Path(name).is_dir()]
+
+
+def _link_or_copy(file: Path, destination: Path) -> None:
+    try:
+        os.link(file.resolve(), destination)
+    except OSError:
+        shutil.copyfile(file, destination)

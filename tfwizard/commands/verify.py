@@ -1,0 +1,68 @@
+"""`tfwizard verify`"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+
+from builds.client import Server
+from builds.environment import cache_folder
+from builds.errors import BadInput
+from builds.recipes.files import load_recipe
+from builds.verification import Status, Verification
+from builds.wheels.archive import sha256_of
+from builds.worker.job import Job
+from builds.worker.verify import verify_file
+
+EXIT_STATUS: dict[Status, int] = {"verified": 0, "gpu-not-run": 0, "failed": 1, "not-run-here": 3}
+
+
+@click.command()
+@click.argument("wheel", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--cpu", default="", metavar="NAME", help="Try it on this CPU, emulated by QEMU.")
+@click.option("--recipe", metavar="RECIPE", help="What it was built from, if not by tfwizard.")
+@click.option("--server", metavar="URL", help="Add the result to the wheel's record there.")
+@click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+def command(wheel: Path, cpu: str, recipe: str | None, server: str | None, as_json: bool) -> None:
+    """Try a wheel on this machine, in a new environment.
+
+    Exits 1 if it failed, and 3 if this machine cannot run it. --server needs TFWIZARD_TOKEN.
+    """
+    described = load_recipe(recipe) if recipe else None
+    remote = Server(server, Console(stderr=True, markup=False)) if server else None
+    known = _find(remote, wheel) if remote else None  # before the trial, which takes minutes
+    job = Job(lambda data: click.echo(data, err=True, nl=False))
+    # Gigabytes may be unpacked, which /tmp often cannot hold.
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".verify-", dir=cache_folder()) as scratch:
+        verification = verify_file(wheel, Path(scratch), job, recipe=described, cpu=cpu)
+    record = verification.model_dump(mode="json")
+    click.echo(json.dumps(record, indent=2) if as_json else _described(verification))
+    if remote and known:
+        path = f"/wheels/{known['id']}/trials"
+        remote.patiently(lambda: remote.call("POST", path, json=record))
+        click.echo(f"Recorded at {remote.address}/wheels/{known['id']}/", err=True)
+    sys.exit(EXIT_STATUS[verification.status])
+
+
+def _find(remote: Server, wheel: Path) -> dict[str, Any]:
+    found = remote.call("GET", "/wheels", params={"sha256": sha256_of(wheel)})["items"]
+    if not found:
+        raise BadInput(
+            "unknown-wheel",
+            f"{remote.address} has no wheel with the SHA-256 of {wheel.name}.",
+            "Download the wheel from there, or upload it first.",
+        )
+    first: dict[str, Any] = found[0]
+    return first
+
+
+def _described(verification: Verification) -> str:
+    rows = [
+        f"  {check.title:<18} {check.outcome:<8} {check.detail}" for check in verification.checks
+    ]
+    return "\n".join([click.style(verification.label, bold=True), *rows])
