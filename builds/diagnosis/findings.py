@@ -20,6 +20,10 @@ class Finding(Value):
     excerpt: tuple[Line, ...] = ()  # the line among its neighbours
 
     @property
+    def file(self) -> str:
+        return self.location.rpartition(":")[0].replace("\\", "/")
+
+    @property
     def is_explained(self) -> bool:
         """Otherwise this only points at the first real error."""
         return self.kind not in ("compile-error", "unknown")

@@ -40,7 +40,8 @@ class Rule(Strict):
     needs: tuple[str, ...] = ()  # one of these, anywhere in the log
     in_warnings: bool = False
     cleared_by: tuple[str, ...] = ()  # a later line which shows that it did no harm
-    remedies: tuple[str, ...] = ()
+    remedies: tuple[str, ...] = ()  # names in remedies.py
+    fixes: tuple[str, ...] = ()  # names in the catalog of known fixes
 
 
 class Common(Strict):

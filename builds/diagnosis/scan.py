@@ -69,11 +69,19 @@ class Scan:
     def findings(self) -> list[Finding]:
         """Only the strongest evidence speaks, as the weaker is what follows from it."""
         for strength in STRENGTHS:
-            if rules := [rule for rule in self.standing() if rule.strength == strength]:
+            rules = [rule for rule in self.standing() if rule.strength == strength]
+            if strength == "symptom":
+                rules = [rule for rule in rules if not self._is_knock_on(self.hits[rule.name])]
+            if rules:
                 rules.sort(key=lambda rule: (not rule.overriding, self.hits[rule.name].line))
                 found = _distinct(self.hits[rule.name] for rule in rules)
                 return found if strength == "cause" else found[:1]
         return []
+
+    def _is_knock_on(self, hit: Finding) -> bool:
+        """After one error in a file, a compiler's later errors in it prove nothing."""
+        first = self.hits.get("compile-error")
+        return bool(first and first.file and first.file == hit.file and first.line < hit.line)
 
     def _end_of_last(self, patterns: set[str], block: Block) -> int:
         matches = (m for pattern in patterns for m in self.book.regex(pattern).finditer(block.data))

@@ -3,4 +3,6 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("builds.web.accounts.urls")),
     path("", include("builds.web.overview.urls")),
+    path("", include("builds.web.build_page.urls")),
+    path("", include("builds.web.diagnose.urls")),
 ]

@@ -1,0 +1,187 @@
+"""The changes to a recipe that a rule's `remedies` name, worked out for one failed build."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from builds.diagnosis.findings import Finding
+from builds.diagnosis.rulebook import rulebook
+from builds.recipes import changes, fixes, versions
+from builds.recipes.diffs import parse_diff
+from builds.recipes.presets import presets
+from builds.recipes.recipe import Recipe, UserPatch
+from builds.recipes.resolve import InvalidRecipe
+
+EIGEN = "eigen_archive"
+
+
+@dataclass(frozen=True)
+class Remedy:
+    name: str
+    label: str
+    recipe: Recipe
+    jobs: int | None = None  # None: as the failed build asked
+
+
+@dataclass(frozen=True)
+class Failure:
+    finding: Finding
+    recipe: Recipe
+    jobs: int | None  # those that the last try ran with
+
+    def detail(self, name: str) -> str:
+        return self.finding.details.get(name, "")
+
+    def is_in(self, path: str) -> bool:
+        """Compilers name a file from the top of the tree, or from a folder above it."""
+        return bool(path) and f"/{self.finding.file}".endswith(f"/{path}")
+
+
+# A label and the changes, or None where the remedy does not apply. A `{key}` in the label
+# becomes that value of the changed recipe.
+Proposal = tuple[str, changes.Changes] | None
+
+
+def remedies(finding: Finding, recipe: Recipe, jobs: int | None = None) -> list[Remedy]:
+    """The likeliest first. One that would leave the build as it was is not offered."""
+    rule = rulebook().rule(finding.rule)
+    failure = Failure(finding, recipe, jobs)
+    # These two go by the file that is named, so they apply whatever the rule.
+    names = dict.fromkeys(("catalog-fix", *(rule.remedies if rule else ()), "drop-patch"))
+    found: dict[tuple[str, int | None], Remedy] = {}
+    for remedy in filter(None, (_remedy(name, failure) for name in names)):
+        found.setdefault((remedy.recipe.digest, remedy.jobs), remedy)
+    return list(found.values())
+
+
+def _remedy(name: str, failure: Failure) -> Remedy | None:
+    if name == "fewer-jobs":
+        fewer = (failure.jobs or 0) // 2
+        label = f"Run {fewer} job{'s' * (fewer > 1)} at once, not {failure.jobs}"
+        return Remedy(name, label, failure.recipe, fewer) if fewer else None
+    if not (proposal := PROPOSALS[name](failure)):
+        return None
+    label, wanted = proposal
+    try:
+        recipe = changes.apply(failure.recipe, wanted)
+    except InvalidRecipe:
+        return None
+    if recipe == failure.recipe:
+        return None
+    values = recipe.as_data() | {f"cuda.{key}": value for key, value in recipe.cuda or ()}
+    label = re.sub(r"\{([\w.]+)\}", lambda key: str(values.get(key[1], key[0])), label)
+    return Remedy(name, label, recipe)
+
+
+def _catalog_fix(failure: Failure) -> Proposal:
+    recipe, rule = failure.recipe, rulebook().rule(failure.finding.rule)
+    for fix in fixes.catalog().values():
+        mends_the_file = any(failure.is_in(edit.file) for edit in fix.edits_for(recipe))
+        is_named = rule and fix.name in rule.fixes
+        if fix.name not in recipe.fixes and fix.suits(recipe) and (mends_the_file or is_named):
+            return f"Add the known fix “{fix.title}”", {"fixes": [*recipe.fixes, fix.name]}
+    return None
+
+
+def patch_at_fault(finding: Finding, recipe: Recipe) -> UserPatch | None:
+    """The last of the user's patches that changes the file of the error."""
+    failure = Failure(finding, recipe, None)
+    for patch in reversed(recipe.patches):
+        if any(failure.is_in(change.new or "") for change in parse_diff(patch.diff)):
+            return patch
+    return None
+
+
+def _drop_patch(failure: Failure) -> Proposal:
+    if not (guilty := patch_at_fault(failure.finding, failure.recipe)):
+        return None
+    others = [patch.model_dump() for patch in failure.recipe.patches if patch != guilty]
+    return f"Leave out the patch {guilty.name}", {"patches": others or None}
+
+
+def _drop_flag(failure: Failure) -> Proposal:
+    config = failure.detail("config")
+    named = f"--config={config}" if config else failure.detail("flag")
+    for key in ("compiler_flags", "bazel_flags"):
+        flags: tuple[str, ...] = getattr(failure.recipe, key)
+        # A compiler names only its part of `--copt=-march=x`: the option, or just the value.
+        guilty = [flag for flag in flags if named and f"={named}=" in f"={flag}="]
+        if guilty:
+            rest = [flag for flag in flags if flag not in guilty]
+            return f"Leave out {' '.join(guilty)}", {key: rest or None}
+    return None
+
+
+def _with_bazel_flags(failure: Failure, *flags: str) -> Proposal:
+    own = failure.recipe.bazel_flags
+    new = [flag for flag in flags if flag not in own]
+    return (f"Add {' '.join(new)}", {"bazel_flags": [*own, *new]}) if new else None
+
+
+def _silence_warning(failure: Failure) -> Proposal:
+    option = f"-Wno-{failure.detail('warning')}"
+    return _with_bazel_flags(failure, f"--copt={option}", f"--host_copt={option}")
+
+
+def _bazel(failure: Failure) -> Proposal:
+    return "Use Bazel {bazel}", {"bazel": failure.detail("wanted") or None}
+
+
+def _accepted_compiler(failure: Failure) -> Proposal:
+    newest = failure.detail("newest")
+    return ("Use {compiler}", {"compiler": f"gcc-{newest}"}) if newest else None
+
+
+def _for_cuda(label: str, wanted: changes.Changes) -> Callable[[Failure], Proposal]:
+    return lambda failure: (label, wanted) if failure.recipe.cuda else None
+
+
+def _drop_capability(failure: Failure) -> Proposal:
+    digits = re.sub(r"\D", "", failure.detail("architecture"))
+    named, cuda = f"{digits[:-1]}.{digits[-1:]}", failure.recipe.cuda
+    if not cuda or named not in cuda.capabilities or len(cuda.capabilities) == 1:
+        return None
+    rest = [one for one in cuda.capabilities if one != named]
+    kept = {"cuda.version": cuda.version, "cuda.cudnn": cuda.cudnn}
+    return f"Leave out compute capability {named}", {"cuda.capabilities": rest, **kept}
+
+
+def _known_eigen(failure: Failure) -> Proposal:
+    """The presets record which Eigen is known to work for a release on a platform."""
+    recipe = failure.recipe
+    for preset in presets().values():
+        known = preset.recipe
+        is_alike = versions.series(known.tensorflow) == versions.series(recipe.tensorflow)
+        eigen = [override for override in known.overrides if override.name == EIGEN]
+        if eigen and is_alike and known.platform == recipe.platform:
+            others = [override for override in recipe.overrides if override.name != EIGEN]
+            overrides = [override.model_dump(exclude_none=True) for override in others + eigen]
+            return f"Override Eigen with {eigen[0].strip_prefix}", {"overrides": overrides}
+    return None
+
+
+PROPOSALS: dict[str, Callable[[Failure], Proposal]] = {
+    "catalog-fix": _catalog_fix,
+    "drop-patch": _drop_patch,
+    "drop-flag": _drop_flag,
+    "drop-capability": _drop_capability,
+    "known-eigen": _known_eigen,
+    "silence-warning": _silence_warning,
+    "accepted-compiler": _accepted_compiler,
+    "tested-bazel": _bazel,
+    "tested-compiler": lambda _: ("Use {compiler}", {"compiler": None}),
+    "tested-python": lambda _: ("Use Python {python}", {"python": None}),
+    "default-cpu": lambda _: ("Build for the CPU {cpu}", {"cpu": None}),
+    "tested-cudnn": _for_cuda("Use cuDNN {cuda.cudnn}", {"cuda.cudnn": None}),
+    "suitable-cuda": _for_cuda(
+        "Use CUDA {cuda.version}, installed for the build",
+        {"cuda.version": None, "cuda.cudnn": None, "cuda.path": None},
+    ),
+    "nvcc": _for_cuda("Compile GPU code with nvcc", {"cuda.compiler": "nvcc"}),
+    "undefined-version": lambda failure: _with_bazel_flags(
+        failure, "--linkopt=-Wl,--undefined-version", "--host_linkopt=-Wl,--undefined-version"
+    ),
+    "xnnpack-off": lambda failure: _with_bazel_flags(
+        failure, f"--define=xnn_enable_{failure.detail('extension')}=false"
+    ),
+}

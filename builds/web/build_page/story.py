@@ -1,0 +1,113 @@
+"""A build's stages and events, as its page tells them."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.urls import reverse
+
+from builds.logs.lines import Log
+from builds.models import Attempt, Build, State
+from builds.plans.steps import STAGES
+from builds.web import wording
+
+
+@dataclass(frozen=True)
+class StageRow:
+    name: str
+    state: str = "pending"
+    duration: timedelta | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    text: str
+    link: str = ""
+    link_text: str = "Log"
+    is_recovery: bool = False
+
+
+def stage_rows(build: Build, attempt: Attempt) -> list[StageRow]:
+    """The stages that ran, and those that the build has not reached."""
+    runs = attempt.stages
+    rows = [
+        StageRow(run.stage, attempt.state if run is runs[-1] else State.SUCCEEDED, run.duration)
+        for run in runs
+    ]
+    if attempt.state == State.SUCCEEDED:
+        return rows
+    names: list[str] = list(STAGES)
+    reached = names.index(rows[-1].name) + 1 if rows else 0
+    return rows + [StageRow(name) for name in names[reached : names.index(build.until) + 1]]
+
+
+def log_sections(attempt: Attempt, log: Log) -> list[dict[str, str | int]]:
+    """A stage may be reported before its part of the log has arrived."""
+    return [
+        {
+            "name": run.stage,
+            "line": log.line_at(run.log_offset),
+            "time": wording.duration(run.duration) if run.finished_at else "",
+        }
+        for run in attempt.stages
+        if run.log_offset <= log.size
+    ]
+
+
+def timeline(build: Build, shown: Attempt | None, log: Log | None) -> list[Entry]:
+    entries = [_queued(build)]
+    for attempt in build.attempts.select_related("worker").defer("plan_data", "samples_data"):
+        here = attempt == shown
+        page = "" if here else reverse("build:attempt", args=[build.pk, attempt.number])
+        name = f"Attempt {attempt.number}" if build.attempt_count > 1 else "The build"
+        entries.append(Entry(attempt.started_at, f"{name} began on {attempt.worker}.", page))
+        for recovery in attempt.recoveries:
+            link = f"#L{log.line_at(recovery.log_offset)}" if here and log and log.size else page
+            entries.append(Entry(recovery.at, recovery.message, link, is_recovery=True))
+        if attempt.finished_at:
+            entries.append(Entry(attempt.finished_at, f"{name} {_ending(attempt)}"))
+    if build.finished_at and not build.attempt_count:
+        entries.append(Entry(build.finished_at, f"It was {build.state} before it began."))
+    return entries + [
+        Entry(
+            again.created_at, f"{again.owner} built it again.", again.get_absolute_url(), str(again)
+        )
+        for again in build.retries.select_related("owner").order_by("pk")
+    ]
+
+
+def _queued(build: Build) -> Entry:
+    if earlier := build.parent:
+        text = f"{build.owner} queued it, after an earlier build."
+        return Entry(build.created_at, text, earlier.get_absolute_url(), str(earlier))
+    return Entry(build.created_at, f"{build.owner} queued it.")
+
+
+def _ending(attempt: Attempt) -> str:
+    after = f"after {wording.duration(attempt.duration)}"
+    if attempt.state == State.LOST:
+        return f"was lost {after}. {attempt.message}"
+    return f"{'was ' * (attempt.state == State.CANCELLED)}{attempt.state} {after}."
+
+
+def tab_title(build: Build) -> str:
+    attempt = build.latest_attempt
+    now = build.get_state_display()
+    if build.state == State.RUNNING and attempt and attempt.stage:
+        progress = attempt.progress
+        counting = attempt.stage == "compile" and progress and progress.total
+        now = attempt.stage.capitalize()
+        if counting and progress:
+            now = f"{100 * progress.done // progress.total}%"
+    return f"{now} · {build} · {wording.recipe_title(build.recipe)}"
+
+
+def range_in_words(least: timedelta, most: timedelta) -> str:
+    """Rounded outwards, so that it claims no more precision than it has."""
+    step = 60 if most < timedelta(minutes=30) else 300 if most < timedelta(hours=3) else 1800
+    low = least.total_seconds() // step * step
+    high = max(-(-most.total_seconds() // step) * step, low + step)
+    if not low:
+        return f"under {wording.duration(high)}"
+    start = f"{low / 60:.0f}" if high < 3600 else wording.duration(low)
+    return f"{start} to {wording.duration(high)}"

@@ -1,0 +1,171 @@
+"""A build's page. All but its log, recipe and plan is one fragment, refetched as things change."""
+
+import json
+from contextlib import nullcontext
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from builds import estimates, explanations, queueing
+from builds.accounts.access import require_owner, role_required, signed_in
+from builds.diagnosis import Finding
+from builds.diagnosis.remedies import patch_at_fault
+from builds.errors import BadInput
+from builds.logs.lines import open_log
+from builds.models import Attempt, Build, State
+from builds.models.accounts import Role
+from builds.plans import export, planner
+from builds.web.build_page import story
+from builds.web.build_page.charts import charts
+
+
+@require_safe
+@never_cache
+@role_required(Role.VIEWER)
+def detail(request: HttpRequest, pk: int, number: int | None = None) -> HttpResponse:
+    return render(request, "build/detail.html", _context(request, pk, number))
+
+
+@require_safe
+@never_cache
+@role_required(Role.VIEWER)
+def status(request: HttpRequest, pk: int, number: int | None = None) -> HttpResponse:
+    return render(request, "build/status.html", _context(request, pk, number))
+
+
+@require_safe
+@role_required(Role.VIEWER)
+def plan(request: HttpRequest, pk: int, number: int) -> HttpResponse:
+    attempt = get_object_or_404(Attempt, build=pk, number=number)
+    steps = [(step, export.describe(step)) for step in attempt.plan.steps] if attempt.plan else []
+    context = {"attempt": attempt, "plan": attempt.plan, "steps": steps}
+    return render(request, "build/plan.html", context)
+
+
+@require_POST
+@role_required(Role.BUILDER)
+def cancel(request: HttpRequest, pk: int) -> HttpResponse:
+    build = get_object_or_404(Build, pk=pk)
+    require_owner(signed_in(request), build.owner_id)
+    if not queueing.cancel(build):
+        messages.info(request, "This build had already ended.")
+    return redirect(build)
+
+
+@require_POST
+@role_required(Role.BUILDER)
+def retry(request: HttpRequest, pk: int) -> HttpResponse:
+    build = get_object_or_404(Build, pk=pk)
+    try:
+        return redirect(queueing.retry(build, signed_in(request)))
+    except BadInput as error:
+        messages.error(request, str(error))
+        return redirect(build)
+
+
+@require_POST
+@role_required(Role.BUILDER)
+def apply(request: HttpRequest, pk: int) -> HttpResponse:
+    build = get_object_or_404(Build, pk=pk)
+    remedy = request.POST.get("remedy", "")
+    try:
+        return redirect(explanations.apply_remedy(build, remedy, signed_in(request)))
+    except BadInput as error:
+        messages.error(request, str(error))
+        return redirect(build)
+
+
+@require_POST
+@role_required(Role.BUILDER)
+def pin(request: HttpRequest, pk: int) -> HttpResponse:
+    build = get_object_or_404(Build, pk=pk)
+    require_owner(signed_in(request), build.owner_id)
+    Build.objects.filter(pk=pk).update(pinned=request.POST.get("pinned") == "true")
+    return redirect(build)
+
+
+@require_safe
+@role_required(Role.VIEWER)
+def script(request: HttpRequest, pk: int, form: str) -> HttpResponse:
+    build = get_object_or_404(Build, pk=pk)
+    if form not in export.formats_for(build.platform):
+        raise Http404("This build cannot be exported in that format.")
+    try:
+        text = export.render(planner.plan(build.recipe, jobs=build.jobs), form)
+    except BadInput as error:
+        messages.error(request, str(error))
+        return redirect(build)
+    saved = content_disposition_header(True, export.FILE_NAMES[form]) or ""
+    return HttpResponse(text, "text/plain; charset=utf-8", headers={"Content-Disposition": saved})
+
+
+def _context(request: HttpRequest, pk: int, number: int | None) -> dict[str, Any]:
+    build = get_object_or_404(Build.objects.select_related("owner"), pk=pk)
+    user = signed_in(request)
+    attempt = get_object_or_404(build.attempts, number=number) if number else build.latest_attempt
+    is_earlier = attempt is not None and attempt.number < build.attempt_count
+    context = {
+        "build": build,
+        "attempt": attempt,
+        "number": number,
+        "is_earlier": is_earlier,
+        "is_live": build.is_active and not is_earlier,
+        "title": story.tab_title(build),
+        "is_own": user.can_build and (user.is_admin or user == build.owner),
+        "overruled": [found for found in build.findings if found["level"] == "refuse"],
+        "artifacts": build.artifacts.order_by("pk"),
+        "sections": "[]",
+        "scripts": {form: export.FILE_NAMES[form] for form in export.formats_for(build.platform)},
+        "waiting": queueing.waiting(build) if build.state == State.QUEUED else None,
+    }
+    if build.state == State.FAILED and attempt and not is_earlier:
+        context |= _failure_context(build, attempt)
+    with open_log(attempt.log_path) if attempt else nullcontext() as log:
+        context["timeline"] = story.timeline(build, attempt, log)
+        if attempt and log:
+            # While the log grows, its unfinished line comes with the stream.
+            live = context["is_live"]
+            context["log_start"] = (
+                (log.whole_lines, log.whole_bytes) if live else (log.line_count, log.size)
+            )
+            context["sections"] = json.dumps(story.log_sections(attempt, log))
+    return context | (_attempt_context(build, attempt) if attempt else {})
+
+
+def _attempt_context(build: Build, attempt: Attempt) -> dict[str, Any]:
+    running = attempt.state == State.RUNNING
+    samples = attempt.samples
+    estimate = estimates.time_remaining(attempt)
+    counted = [sample for sample in (*samples, attempt.progress) if sample and sample.total]
+    return {
+        "running": running,
+        "stages": story.stage_rows(build, attempt),
+        "actions": counted[-1] if counted else None,
+        "charts": charts(samples, running=running),
+        "estimate": estimate,
+        "remaining": estimate and story.range_in_words(estimate.least, estimate.most),
+        "standstill": estimates.standstill(attempt),
+    }
+
+
+def _failure_context(build: Build, attempt: Attempt) -> dict[str, Any]:
+    findings = explanations.findings(attempt)
+    knows_why = explanations.worker_knows_why(attempt)
+    if knows_why:
+        # What is left would only repeat the worker's message, which ends the log.
+        findings = [found for found in findings if found.is_explained and not _is_ours(found)]
+    return {
+        "findings": findings,
+        "worker_knows_why": knows_why,
+        "remedies": explanations.offered_remedies(build),
+        "patch": findings and patch_at_fault(findings[0], build.recipe),
+    }
+
+
+def _is_ours(finding: Finding) -> bool:
+    return finding.text.startswith("tfwizard: ")

@@ -1,0 +1,68 @@
+// The lines of one log: pages fetched on demand, and the tail as it streams in.
+
+const PAGE = 500;
+const KEPT = 20 * PAGE;
+const LONGEST = 4000;
+const CUT = " … (cut here; the raw log has the rest)";
+
+export async function getJson(address, parameters = {}) {
+  const response = await fetch(`${address}?${new URLSearchParams(parameters)}`);
+  if (!response.ok || response.redirected) throw new Error(`${address}: ${response.status}`);
+  return response.json();
+}
+
+export class Lines {
+  #texts = new Map();
+  #fetching = new Set();
+  #unfinished = "";
+
+  // `whole` lines end at the byte `offset`, from which the stream goes on.
+  constructor(address, whole, offset, onChange) {
+    Object.assign(this, { address, whole, offset, onChange });
+  }
+
+  get count() {
+    return this.whole + (this.#unfinished ? 1 : 0);
+  }
+
+  // Undefined while its page is on the way.
+  text(number) {
+    if (number > this.whole) return shortened(this.#unfinished);
+    if (!this.#texts.has(number)) this.#fetch(number - ((number - 1) % PAGE));
+    return this.#texts.get(number);
+  }
+
+  append({ end, text }) {
+    const parts = (this.#unfinished + text).split("\n");
+    this.#unfinished = parts.pop().slice(0, LONGEST + 1);
+    for (const part of parts) this.#keep(++this.whole, shortened(part));
+    this.offset = end;
+    this.onChange();
+  }
+
+  async #fetch(first) {
+    // Dragging the scroll bar passes many pages, and only the last is wanted.
+    if (this.#fetching.has(first) || this.#fetching.size >= 2) return;
+    this.#fetching.add(first);
+    const count = Math.min(PAGE, this.whole - first + 1);
+    try {
+      const { lines } = await getJson(this.address, { first, count });
+      for (let at = 0; at < count; at++) this.#keep(first + at, lines[at] ?? "");
+    } catch {
+      await new Promise((resolve) => setTimeout(resolve, 2000));
+    }
+    this.#fetching.delete(first);
+    this.onChange();
+  }
+
+  #keep(number, text) {
+    this.#texts.delete(number);
+    this.#texts.set(number, text);
+    if (this.#texts.size <= KEPT + PAGE) return;
+    for (const oldest of [...this.#texts.keys()].slice(0, PAGE)) this.#texts.delete(oldest);
+  }
+}
+
+function shortened(line) {
+  return line.length > LONGEST ? line.slice(0, LONGEST) + CUT : line;
+}
