@@ -21,6 +21,7 @@ class BazelBuild:
     options: tuple[str, ...]  # those that the recipe asks for
     bazel: str = "bazel"
     shell: str = "bash"
+    configure: tuple[str, ...] = ()  # the command, where it is not ./configure
 
     @property
     def target(self) -> str:
@@ -49,8 +50,7 @@ class BazelBuild:
             self.run(
                 "Answer TensorFlow's configure",
                 "configure",
-                self.shell,
-                "./configure",
+                *(self.configure or (self.shell, "./configure")),
                 # 1.0 and 1.1 fetch every dependency here; 1.4 can ask one question for ever.
                 timeout_seconds=300 if self._release_is("1.2+") else 3600,
                 creates=(f"$SRC/{self.context.release.configure_output}",),

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from builds.plans import patching, sources
 from builds.plans.context import Context
-from builds.plans.routes import bazel_linux
+from builds.plans.routes import bazel_linux, ios_makefile, macos_bazel, windows_bazel, windows_cmake
 from builds.plans.steps import STAGES, Plan, Step
 from builds.recipes import catalog, versions
 from builds.recipes.checks import default_jobs
@@ -24,6 +24,10 @@ class Route(Protocol):
 
 ROUTES: dict[tuple[str, str], Route] = {
     ("bazel", "linux"): bazel_linux,
+    ("bazel", "macos"): macos_bazel,
+    ("bazel", "windows"): windows_bazel,
+    ("cmake", "windows"): windows_cmake,
+    ("makefile", "ios"): ios_makefile,
 }
 
 

@@ -1,6 +1,6 @@
 """Points a Bazel dependency at a local archive, wherever a source tree declares it.
 
-    redirect.py TREE NAME ARCHIVE SHA256 STRIP_PREFIX
+    redirect.py TREE NAME ARCHIVE STRIP_PREFIX
 
 Only the address, checksum and prefix change, so TensorFlow's BUILD file and patches still apply.
 Plans run this with the build's own Python, which may be 2.7.
@@ -9,6 +9,7 @@ Plans run this with the build's own Python, which may be 2.7.
 # ruff: noqa: UP020, UP031, PTH100, PTH107, PTH114, PTH118, PTH119, PTH120, PTH123
 
 import difflib
+import hashlib
 import io
 import json
 import os
@@ -73,9 +74,8 @@ def declaring_files(tree):
 def declared_names(tree):
     # type: (str) -> frozenset[str]
     files = declaring_files(tree)
-    return frozenset(name_of(call, text, path) for path, text in files for call in calls(text)) - {
-        ""
-    }
+    names = (name_of(call, text, path) for path, text in files for call in calls(text))
+    return frozenset(name for name in names if name)
 
 
 def unknown_name(name, known):
@@ -117,8 +117,17 @@ def holds(archive, prefix):
         return any(re.sub(r"^\./", "", member.name).startswith(folder) for member in tar)
 
 
-def main(tree, name, archive, sha256, prefix):
-    # type: (str, str, str, str, str) -> str | None
+def checksum(archive):
+    # type: (str) -> str
+    digest = hashlib.sha256()
+    with open(archive, "rb") as file:
+        for block in iter(lambda: file.read(1 << 20), b""):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def main(tree, name, archive, prefix):
+    # type: (str, str, str, str) -> str | None
     known = declared_names(tree)
     if name not in known:
         return "error: " + unknown_name(name, known)
@@ -128,6 +137,7 @@ def main(tree, name, archive, sha256, prefix):
             return "error: The archive for %s has nothing under %r." % (name, prefix)
     except (tarfile.TarError, zipfile.BadZipfile, EOFError):
         return "error: The file for %s is not a tar or zip archive." % name
+    sha256 = checksum(archive)
     address = archive.replace(os.sep, "/").lstrip("/")
     url = "file:///" + re.sub("[ %#?]", lambda odd: "%%%02X" % ord(odd.group()), address)
     for path, text in declaring_files(tree):

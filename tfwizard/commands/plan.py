@@ -7,6 +7,7 @@ import click
 from builds.plans import export
 from builds.plans.planner import plan
 from builds.recipes import files
+from builds.recipes.checks import check
 
 
 @click.command()
@@ -26,6 +27,12 @@ def command(recipe: str, form: export.Format | None, jobs: int | None, as_json: 
     """
     loaded = files.load(recipe)
     planned = plan(loaded.recipe, jobs=jobs or loaded.jobs)
+    for finding in check(loaded.recipe).findings:
+        label = "Known not to work" if finding.level == "refuse" else "Warning"
+        click.echo(f"{label}: {finding.message}", err=True)
+    if form not in (None, "toml"):
+        for sha256, path in loaded.uploads.items():
+            click.echo(f"Copy {path} beside the script, as {sha256}", err=True)
     if as_json:
         script = {"script": export.render(planned, form)} if form else {}
         text = json.dumps(planned.model_dump(mode="json") | script, indent=2) + "\n"

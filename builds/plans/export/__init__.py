@@ -49,7 +49,7 @@ def render(plan: Plan, form: Format) -> str:
 def formats_for(platform: str) -> tuple[Format, ...]:
     """The formats worth offering, the most natural first."""
     if platform.startswith("windows"):
-        return ("powershell", "sh", "toml")
+        return ("powershell", "toml")
     if platform.startswith("linux"):
         return ("sh", "dockerfile", "powershell", "toml")
-    return ("sh", "powershell", "toml")
+    return ("sh", "toml")

@@ -87,7 +87,7 @@ def install(step: Install, indent: str) -> str:
         "npm_unpack": [step.npm] if step.npm else [],
         "pip_install": step.pip,
     }
-    lines = [f"{indent}if begin_tool {text(step.name)} {outline.fingerprint([step])}; then"]
+    lines = [f"{indent}if begin_tool {' '.join(map(text, outline.tool_words(step)))}; then"]
     lines += [command([name, *map(text, specs)], inner) for name, specs in sources.items() if specs]
     lines += [titled(each, {}, inner) for each in step.setup]
     return "\n".join([*lines, f"{inner}finish_tool", f"{indent}fi"])

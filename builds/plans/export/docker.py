@@ -89,6 +89,8 @@ def system_packages(recipe: Recipe) -> str:
         # Ubuntu named GCC by two numbers until GCC 5.
         version = versions.first(compiler.version, 2 if compiler.is_in("gcc", "-4") else 1)
         packages.append(f"{'g++' if compiler.family == 'gcc' else compiler.family}-{version}")
+    if not catalog.bazel_origins(str(recipe.bazel), recipe.platform):
+        packages += ["openjdk-8-jdk-headless", "python"]  # to compile Bazel
     install = "DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends"
     return command(["RUN apt-get update &&", install, *packages])
 
@@ -109,9 +111,7 @@ def toolkit_links(recipe: Recipe) -> list[str]:
 
 
 def own_files(recipe: Recipe) -> list[str]:
-    uploads = [each.sha256 for each in recipe.overrides if not each.url]
-    uploads += [recipe.graph.sha256] if recipe.graph else []
-    lines = [f"COPY {json.dumps([sha256, '/uploads/'])}" for sha256 in uploads]
+    lines = [f"COPY {json.dumps([sha256, '/uploads/'])}" for sha256 in outline.uploads(recipe)]
     if isinstance(recipe.source, FolderSource):
         # COPY expands variables and reads quotes even in its JSON form.
         folder = re.sub(r"""[$\\"']""", r"\\\g<0>", recipe.source.folder)

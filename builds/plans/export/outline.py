@@ -13,7 +13,7 @@ from builds.errors import BadInput
 from builds.plans import trials
 from builds.plans.routes import windows
 from builds.plans.steps import STAGES, Install, Plan, Run, Stage, Step, Write, literal
-from builds.recipes import catalog
+from builds.recipes import variants
 from builds.recipes.recipe import Recipe
 
 SETTINGS = """\
@@ -27,6 +27,9 @@ Settings, all optional, come from the environment:
   TFWIZARD_DEBIAN_MIRROR, TFWIZARD_NPM_REGISTRY    in place of apt's and npm's settings
   TFWIZARD_DOWNLOADS=registries    only registries and mirrors, and no network for Bazel
   TFWIZARD_ACCEPT_LICENCE=1        accepts NVIDIA's terms, where a tool comes under them"""
+
+# Where plans look for these tools, inside their folders. The others have a bin folder.
+OWN_TOOL_PLACES = {"bazel": "launcher", "cuda": "toolkit"}
 
 TRIAL_REMEDY = "The wheel is kept, but it did not pass on this machine."
 PROXIES = ("http_proxy", "https_proxy", "no_proxy", "all_proxy")
@@ -98,8 +101,7 @@ def trial_commands(recipe: Recipe) -> list[list[str]]:
     """Calls of two functions that each script defines: `install` and `trial`."""
     no_xla = [] if recipe.features.get("xla") else ["--no-xla"]
     runs = [["trial", name, *(no_xla if name == "gpu" else [])] for name in trials_of(recipe)]
-    pins = catalog.runtime_pins(recipe.tensorflow, recipe.package, recipe.python, recipe.cpu)
-    return [["install", *pins], *runs]
+    return [["install", *variants.requirements(recipe)], *runs]
 
 
 def passed_on(recipe: Recipe) -> tuple[str, ...]:
@@ -145,6 +147,19 @@ def installs(plan: Plan) -> list[Install]:
     return [step for step in plan.steps if isinstance(step, Install)]
 
 
+def uploads(recipe: Recipe) -> dict[str, str]:
+    """What each of the user's own files is, by its SHA-256."""
+    archives = (each for each in recipe.overrides if not each.url)
+    found = {each.sha256: f"the archive for {each.name}" for each in archives}
+    return found | ({recipe.graph.sha256: recipe.graph.name} if recipe.graph else {})
+
+
+def tool_words(step: Install) -> list[str]:
+    """A tool's name, the key of its cached copy, and any special place for the user's own."""
+    place = OWN_TOOL_PLACES.get(step.name)
+    return [step.name, fingerprint([step]), *([place] if place else [])]
+
+
 def build_folder(plan: Plan) -> str:
     return f"tfwizard-{plan.recipe.digest[:8]}"
 
@@ -164,6 +179,8 @@ def heading(plan: Plan, usage: str) -> str:
     lines += SETTINGS.format(folder=build_folder(plan)).splitlines()
     if names := [step.name for step in installs(plan)]:
         lines += ["", *wrapped(f"Tools: {', '.join(names)}.")]
+    for sha256, meaning in uploads(plan.recipe).items():
+        lines += ["", *wrapped(f"Put {meaning} in TFWIZARD_UPLOADS, named {sha256}")]
     for note in plan.notes:
         lines += ["", *wrapped(f"Note: {note}")]
     return comment(lines)

@@ -156,7 +156,7 @@ def install(step: Install, indent: str) -> str:
         "Install-Npm": step.npm and text(step.npm),
         "Install-Pip": step.pip and texts(step.pip, inner),
     }
-    lines = [f"{indent}if (Start-Tool {text(step.name)} '{outline.fingerprint([step])}') {{"]
+    lines = [f"{indent}if (Start-Tool {' '.join(map(text, outline.tool_words(step)))}) {{"]
     lines += [f"{inner}{name} {value}" for name, value in sources.items() if value]
     lines += [titled(each, {}, inner) for each in step.setup]
     return "\n".join([*lines, f"{inner}Complete-Tool", f"{indent}}}"])

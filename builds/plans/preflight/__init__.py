@@ -12,14 +12,20 @@ HERE = Path(__file__).parent
 PACKAGE = "tfwizard_preflight"
 # What compilers define for the flags of /proc/cpuinfo.
 MACROS = {"sse4_2": "__SSE4_2__", "avx": "__AVX__", "avx2": "__AVX2__", "avx512f": "__AVX512F__"}
+LINUX_LINKING = """\
+THREADS = ["-pthread"]
+EXPORTS = ["-Wl,--version-script", "$(location exports.lds)"]
+"""
+OTHER_LINKING = "THREADS = []\nEXPORTS = []\n"
 
 
-def steps(build: BazelBuild) -> list[Step]:
+def steps(build: BazelBuild, more_checks: str = "") -> list[Step]:
+    """`more_checks` are lines for the preprocessor."""
     recipe = build.context.recipe
     programs = [program.name for program in catalog.programs_needed(recipe)]
     files = {
         "BUILD": _build_file(recipe),
-        "cpu.h": _cpu_header(recipe),
+        "cpu.h": _cpu_header(recipe) + more_checks,
         **{name: (HERE / name).read_text() for name in ("canary.cc", "exports.lds", "programs.sh")},
         **({"kernel.cu.cc": (HERE / "kernel.cu.cc").read_text()} if recipe.cuda else {}),
     }
@@ -56,6 +62,7 @@ def steps(build: BazelBuild) -> list[Step]:
 
 def _build_file(recipe: Recipe) -> str:
     parts = [(HERE / "cuda.BUILD").read_text()] if recipe.cuda else []
+    parts.append(LINUX_LINKING if recipe.platform.startswith("linux") else OTHER_LINKING)
     parts.append((HERE / "compiler.BUILD").read_text())
     parts += [_feature_rule(recipe, canary) for canary in answers.feature_canaries(recipe)]
     return "\n".join(parts)
@@ -85,6 +92,8 @@ def _cpu_header(recipe: Recipe) -> str:
     widened = any("-m" in flag for flag in (*recipe.compiler_flags, *recipe.bazel_flags))
     lines = [f"// The CPU is {recipe.cpu}."]
     for flag, macro in MACROS.items() if cpu else ():
+        if flag == "sse4_2" and recipe.platform.startswith("windows"):
+            continue  # MSVC has neither an option nor a macro for it
         if cpu and flag in cpu.flags:
             lines += [
                 f"#ifndef {macro}",

@@ -2,7 +2,7 @@
 cc_binary(
     name = "canary.so",
     srcs = ["canary.cc", "cpu.h"],
-    linkopts = ["-pthread", "-Wl,--version-script", "$(location exports.lds)"],
+    linkopts = THREADS + EXPORTS,
     linkshared = 1,
     deps = ["exports.lds"],
 )
@@ -12,7 +12,7 @@ cc_binary(
     name = "tool",
     srcs = ["canary.cc"],
     copts = ["-DBUILD_TOOL"],
-    linkopts = ["-pthread"],
+    linkopts = THREADS,
     tags = ["manual"],
 )
 

@@ -3,6 +3,7 @@
 from builds.plans import answers, debian, preflight
 from builds.plans.bazel_commands import BazelBuild
 from builds.plans.context import Context
+from builds.plans.routes import bazel_bootstrap, installed_cuda
 from builds.plans.steps import Install, Step
 from builds.plans.tools import bazel, compilers, cuda, programs
 
@@ -28,6 +29,7 @@ def steps(context: Context) -> list[Step]:
     return [
         *installs,
         *(debian.dependency_steps(replaced, basics) if recipe.source == "debian" else ()),
+        *installed_cuda.steps(context),
         *build.configure_steps(),
         *preflight.steps(build),
         *build.compile_steps(),
@@ -41,12 +43,12 @@ def notes(context: Context) -> list[str]:
         found.append(f"It expects the compiler at {context.own_compiler}: conda-forge has none.")
     if (folder := cuda.folder(context)) not in (None, cuda.INSTALLED):
         found.append(f"It expects CUDA and cuDNN to be installed in {folder}.")
-    return found
+    return found + bazel_bootstrap.notes(context)
 
 
 def _installs(context: Context) -> list[Install]:
     return [
-        bazel.install(context),
+        bazel_bootstrap.obtain(context),
         programs.python(context.recipe),
         *compilers.installs(context),
         *cuda.installs(context),

@@ -39,7 +39,7 @@ def install(context: Context) -> Install:
     origins = catalog.bazel_origins(version, platform)
     step = Install(title=f"Install Bazel {version}", stage="toolchain", name="bazel")
     if worker and version in worker.bazels and not platform.startswith("windows"):
-        own = _launcher(f'exec {shlex.quote(worker.bazels[version])} "$@"\n')
+        own = launcher(f'exec {shlex.quote(worker.bazels[version])} "$@"\n')
         return step.model_copy(
             update={"title": f"Use the worker's Bazel {version}", "setup": (own,)}
         )
@@ -50,7 +50,7 @@ def install(context: Context) -> Install:
     return step.model_copy(update=_from_releases(context))
 
 
-def _launcher(body: str) -> Write:
+def launcher(body: str) -> Write:
     start = '#!/bin/sh\nhome=$(cd "$(dirname "$0")/.." && pwd -P)\n'
     return Write(
         title="Write Bazel's launcher",
@@ -70,7 +70,7 @@ def _from_conda(version: str) -> dict[str, object]:
     setup = (
         Write(title="Write redate.sh", stage="toolchain", path=script, content=literal(REDATE)),
         _run("Date Bazel's install base into the future", "sh", script),
-        _launcher(CONDA_LAUNCHER),
+        launcher(CONDA_LAUNCHER),
     )
     return {"conda": (f"bazel={version}",), "setup": setup}
 
@@ -78,7 +78,7 @@ def _from_conda(version: str) -> dict[str, object]:
 def _from_npm(version: str) -> dict[str, object]:
     setup = (
         _run("Make Bazel executable", "chmod", "-R", "+x", "."),
-        _launcher('exec "$home"/bazel-*-linux-x86_64 "$@"\n'),
+        launcher('exec "$home"/bazel-*-linux-x86_64 "$@"\n'),
     )
     return {"npm": f"@bazel/bazel-linux_x64@{version}", "setup": setup}
 
@@ -96,7 +96,7 @@ def _from_releases(context: Context) -> dict[str, object]:
         _download(version, f"installer-{name}.sh", f"{HOME}/installer.sh"),
         _run("Unpack the installer", f"{HOME}/bin/python", *unzip),
         _run("Make Bazel executable", "chmod", "+x", "unpacked/bazel-real"),
-        _launcher(
+        launcher(
             'export JAVA_HOME="$home"\n'
             '[ -d "$home/lib/jvm" ] && JAVA_HOME="$home/lib/jvm"\n'
             'exec "$home/unpacked/bazel-real" "$@"\n'

@@ -13,7 +13,13 @@ run() (
   for name in "${PASSED_ON[@]}"; do
     if value=$(printenv "$name"); then launcher+=("$name=$value"); fi
   done
-  while [ "$1" != -- ]; do launcher+=("$1") && shift; done
+  while [ "$1" != -- ]; do
+    launcher+=("$1")
+    if [[ $1 == PATH=* ]] && have cygpath; then
+      launcher+=("PATH=$(cygpath -up "${1#*=}")" 'MSYS2_ARG_CONV_EXCL=*')
+    fi
+    shift
+  done
   shift
   exec "${launcher[@]}" "$@" </dev/null 9>&-
 )

@@ -159,5 +159,6 @@ function Edit-File($Root, $File, [string] $Anchor, [string] $Pattern, [string] $
     if (-not $regex.IsMatch($text.Substring($end))) { throw "$File has no match for $Pattern" }
     $count = if ($Everywhere) { -1 } else { 1 }
     $text = $text.Substring(0, $end) + $regex.Replace($text.Substring($end), $Replacement, $count)
+    (Get-Item -LiteralPath "$Root/$File" -Force).IsReadOnly = $false
     [IO.File]::WriteAllBytes("$Root/$File", $Bytewise.GetBytes($text))
 }

@@ -170,6 +170,7 @@ sub filled {
 }
 (my $tail = $text) =~ s/(?:$pattern)/filled($text)/gme
   or die "error: $name has no match for $pattern\n";
+chmod +((stat $file)[2] | 0200) & 0777, "$root/$name";
 open $file, ">:raw", "$root/$name" or die "error: cannot change $name: $!\n";
 print $file $head, $tail;
 close $file or die "error: cannot change $name: $!\n";

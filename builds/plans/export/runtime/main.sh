@@ -6,7 +6,10 @@ set_roots() {
   local build own_tools
   build=$(absolute "${TFWIZARD_BUILD_DIR:-$BUILD_NAME}")
   STORE=$(absolute "${TFWIZARD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tfwizard}")/script
-  if have cygpath; then build=$(cygpath -m "$build") STORE=$(cygpath -m "$STORE"); fi
+  if have cygpath; then # MSYS2, whose `ln` would copy
+    build=$(cygpath -m "$build") STORE=$(cygpath -m "$STORE")
+    export MSYS=winsymlinks:nativestrict
+  fi
   # Bazel's cache keys hold the tools' paths, so equal tools get equal paths.
   own_tools=$(env | { grep '^TFWIZARD_TOOL_' || true; } | sort | cksum | cut -d ' ' -f 1)
   TOOLS=$(absolute "${TFWIZARD_TOOLS:-$STORE/toolsets/$TOOLSET-$own_tools}")
@@ -17,6 +20,7 @@ set_roots() {
   CACHE=$STORE/compile
   SCRATCH=$WORK/scratch
   HOST_PATH=$PATH
+  ! have cygpath || HOST_PATH=$(cygpath -mp "$PATH")
   DEBIAN_MIRROR=${TFWIZARD_DEBIAN_MIRROR:-$(debian_mirror)}
   DEBIAN_MIRROR=${DEBIAN_MIRROR%/}
   # shellcheck disable=SC2034 # a plan need not use every root

@@ -8,12 +8,12 @@ function Set-Link($Link, $Target) {
 
 # Links $TOOLS/$Name, and tells whether the tool has yet to be installed. Until Complete-Tool,
 # $TOOLS is the tool's own folder in the cache, so paths written then last.
-function Start-Tool($Name, $Key) {
+function Start-Tool($Name, $Key, $Place) {
     $variable = 'TFWIZARD_TOOL_' + $Name.ToUpper().Replace('-', '_')
     $own = [Environment]::GetEnvironmentVariable($variable)
     if ($own) {
         if (-not (Test-Exists $own)) { throw "$variable names $own, which does not exist." }
-        Use-OwnTool $Name (Get-Absolute $own)
+        Use-OwnTool $Name (Get-Absolute $own) $Place
         return $false
     }
     $folder = "$Store/tools/$Name-$Key"
@@ -33,14 +33,17 @@ function Complete-Tool {
 }
 
 # A folder stands for the tool, and a program for its bin/$Name. Python on Windows has no bin.
-function Use-OwnTool($Name, $Path) {
+# $Place is a folder inside the tool's, where the plan looks for either instead.
+function Use-OwnTool($Name, $Path, $Place) {
     if ($OnWindows -and $Name -eq 'python' -and [IO.File]::Exists($Path)) { $Path = Get-Parent $Path }
-    if ([IO.Directory]::Exists($Path)) { return Set-Link "$TOOLS/$Name" $Path }
     Remove-Path "$TOOLS/$Name"
-    New-Folder "$TOOLS/$Name/bin"
-    if ($OnWindows) { return [IO.File]::Copy($Path, "$TOOLS/$Name/bin/$Name.exe") }
+    if ($Place) { New-Folder "$TOOLS/$Name" }
+    if ([IO.Directory]::Exists($Path)) { return Set-Link "$TOOLS/$Name/$Place".TrimEnd('/') $Path }
+    $folder = if ($Place) { "$TOOLS/$Name/$Place" } else { "$TOOLS/$Name/bin" }
+    New-Folder $folder
+    if ($OnWindows) { return [IO.File]::Copy($Path, "$folder/$Name.exe") }
     $quoted = $Path.Replace("'", "'\''")
-    Write-File "$TOOLS/$Name/bin/$Name" "#!/bin/sh`nexec '$quoted' `"`$@`"`n" -Executable
+    Write-File "$folder/$Name" "#!/bin/sh`nexec '$quoted' `"`$@`"`n" -Executable
 }
 
 function Confirm-Licence($Terms) {

@@ -1,13 +1,13 @@
 # Tools
 
-# begin_tool NAME KEY: links $TOOLS/NAME, and succeeds if the tool has yet to be installed.
+# begin_tool NAME KEY [PLACE]: links $TOOLS/NAME, and succeeds if the tool has yet to be installed.
 # Until finish_tool, $TOOLS is the tool's own folder in the cache, so paths written then last.
 begin_tool() {
   local variable link=$TOOLS/$1 home=$STORE/tools/$1-$2
   variable=TFWIZARD_TOOL_$(printf %s "$1" | tr 'a-z-' 'A-Z_')
   if [ -n "${!variable:-}" ]; then
     [ -e "${!variable}" ] || fail "$variable names ${!variable}, which does not exist."
-    use_own_tool "$1" "$(absolute "${!variable}")" || fail "Cannot make $link."
+    use_own_tool "$1" "$(absolute "${!variable}")" "${3:-}" || fail "Cannot make $link."
     return 1
   fi
   [ "$(readlink "$link")" = "$home/$1" ] || { rm -rf "$link" && ln -s "$home/$1" "$link"; } ||
@@ -28,13 +28,15 @@ finish_tool() {
   exec 9>&-
 }
 
-# use_own_tool NAME PATH: a folder stands for the tool, and a program for its bin/NAME.
+# use_own_tool NAME PATH PLACE: a folder stands for the tool, and a program for its bin/NAME.
+# PLACE is a folder inside the tool's, where the plan looks for either instead.
 use_own_tool() {
-  rm -rf "${TOOLS:?}/$1"
-  if [ -d "$2" ]; then ln -s "$2" "$TOOLS/$1"; return; fi
-  local name
+  local name home=${TOOLS:?}/$1
+  rm -rf "$home"
+  [ -z "$3" ] || mkdir "$home"
+  if [ -d "$2" ]; then ln -s "$2" "$home${3:+/$3}"; return; fi
   for name in "$1" $([ "$1" != python ] || echo python3); do
-    printf '#!%s\nexec %q "$@"\n' "$BASH" "$2" | write_file "$TOOLS/$1/bin/$name" --executable
+    printf '#!%s\nexec %q "$@"\n' "$BASH" "$2" | write_file "$home/${3:-bin}/$name" --executable
   done
 }
 

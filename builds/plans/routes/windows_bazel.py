@@ -1,0 +1,96 @@
+"""Bazel on Windows, with the machine's Visual Studio, MSYS2 and, for Clang, LLVM."""
+
+from builds.plans import answers, preflight
+from builds.plans.bazel_commands import LITE_FOLDER, BazelBuild
+from builds.plans.context import Context
+from builds.plans.routes import windows
+from builds.plans.steps import Run, Step
+from builds.plans.tools import bazel, programs
+from builds.recipes import versions
+from builds.recipes.compilers import Compiler
+
+# Ahead of the system's folders, whose `bash` and `find` are other programs.
+MSYS = "C:/msys64/usr/bin"
+LLVM = "C:/Program Files/LLVM"
+COPY_WHEELS = (
+    "import glob, shutil, sys; [shutil.copy(x, sys.argv[2]) for x in glob.glob(sys.argv[1])]"
+)
+
+
+def steps(context: Context) -> list[Step]:
+    recipe = context.recipe
+    compiler = Compiler.named(recipe.compiler)
+    uses_clang = compiler.family == "clang"
+    paths = answers.ToolPaths(
+        python=windows.PYTHON,
+        python_lib=f"{windows.PYTHON_HOME}/Lib/site-packages",
+        c_compiler=f"{LLVM}/bin/clang.exe" if uses_clang else None,
+    )
+    env = {
+        "PATH": windows.search_path(bazel.LAUNCHER, MSYS),
+        "MSYS2_ARG_CONV_EXCL": "*",  # or MSYS2 takes //tensorflow for a path
+        **({"BAZEL_LLVM": LLVM} if uses_clang else {}),
+        **({"CI_BUILD_PYTHON": "python"} if context.is_lite else {}),
+    }
+    build = BazelBuild(
+        context=context,
+        env=env | answers.configure_environment(recipe, paths),
+        options=tuple(answers.bazel_options(recipe, context.tree)),
+        bazel=f"{bazel.LAUNCHER}/bazel.exe",
+        configure=(
+            (windows.PYTHON, "configure.py") if versions.at_least(recipe.tensorflow, "1.4") else ()
+        ),
+    )
+    return [
+        bazel.install(context),
+        programs.python(recipe),
+        *build.configure_steps(),
+        *preflight.steps(build, _compiler_check(compiler)),
+        *build.compile_steps(),
+        *_package(build),
+    ]
+
+
+def notes(context: Context) -> list[str]:
+    compiler = Compiler.named(context.recipe.compiler)
+    year = f" {compiler.version}" if compiler.family == "msvc" else ""
+    found = [
+        f"It needs the C++ tools of Visual Studio{year}, and MSYS2 in C:\\msys64 with git, patch, "
+        "unzip and rsync. BAZEL_VS, BAZEL_VC and BAZEL_SH choose among several installations."
+    ]
+    if compiler.family == "clang":
+        found.append(f"It expects LLVM {compiler.version} in {LLVM}.")
+    return found + windows.notes(context.recipe)
+
+
+def _compiler_check(compiler: Compiler) -> str:
+    """Left alone, Bazel takes the newest Visual Studio, whichever the recipe names."""
+    if compiler.family == "clang":
+        wrong, remedy = f"__clang_major__ != {compiler.version}", f"Install it in {LLVM}"
+    elif studio := windows.VISUAL_STUDIOS.get(compiler.version):
+        wrong = f"_MSC_VER < {studio.compilers.start} || _MSC_VER >= {studio.compilers.stop}"
+        remedy = "Point BAZEL_VC at its VC folder"
+    else:
+        return ""
+    return f'#if {wrong}\n#error "The compiler is not {compiler.label}. {remedy}."\n#endif\n'
+
+
+def _package(build: BazelBuild) -> list[Step]:
+    folder = build.context.release.wheel_folder
+    if folder and not build.context.is_lite:
+        return [_collect(build, folder)]
+    planned = build.package_steps()
+    if build.context.is_lite:
+        *options, script, _ = planned
+        assert isinstance(script, Run)
+        script = script.model_copy(update={"argv": (*script.argv, "windows")})
+        return [*options, script, _collect(build, f"{LITE_FOLDER}/gen/tflite_pip/python/dist")]
+    *options, script = planned
+    assert isinstance(script, Run)
+    program, *arguments = script.argv
+    return [*options, script.model_copy(update={"argv": (f"{program}.exe", *arguments)})]
+
+
+def _collect(build: BazelBuild, folder: str) -> Run:
+    argv = (windows.PYTHON, "-c", COPY_WHEELS, f"{folder}/*.whl", "$OUT")
+    return build.run("Collect the wheel", "package", *argv, creates=("$OUT/*.whl",))
