@@ -64,6 +64,7 @@ def bazel_options(recipe: Recipe, tree: TreeFacts | None = None) -> list[str]:
         *_feature_options(recipe),
         *(f"--repo_env={name}={value}" for name, value in _python_variables(recipe).items()),
         *(_cuda_options(recipe, recipe.cuda) if recipe.cuda else []),
+        *_compiler_options(recipe, tree),
         *_wheel_options(recipe),
         *(f"--copt={flag}" for flag in cpu_flags(recipe)),
         *_language_options(recipe),
@@ -125,6 +126,10 @@ def uses_hermetic_compiler(recipe: Recipe, tree: TreeFacts | None = None) -> boo
     )
 
 
+def _replaces_hermetic_compiler(recipe: Recipe, tree: TreeFacts | None) -> bool:
+    return _has_hermetic_compiler(recipe, tree) and not uses_hermetic_compiler(recipe, tree)
+
+
 def _has_hermetic_compiler(recipe: Recipe, tree: TreeFacts | None) -> bool:
     expected = catalog.release(recipe.tensorflow).hermetic_compiler is not None
     is_linux = catalog.system_of(recipe.platform) == "linux"
@@ -150,7 +155,7 @@ def _python_variables(recipe: Recipe) -> dict[str, str]:
 
 
 def _feature_variables(recipe: Recipe) -> dict[str, str]:
-    variables = {}
+    variables: dict[str, str] = {}
     for name, question in catalog.questions_for(recipe).items():
         is_on = recipe.features.get(name, question.default)
         # configure may ask about a feature that is not offered for this platform or package.
@@ -254,15 +259,17 @@ def _nvcc_with_clang_config(recipe: Recipe) -> str | None:
 
 def _configs(recipe: Recipe, tree: TreeFacts | None) -> list[str]:
     names = [] if recipe.package == "tflite-runtime" else ["opt"]
-    if _has_hermetic_compiler(recipe, tree) and not uses_hermetic_compiler(recipe, tree):
+    if _replaces_hermetic_compiler(recipe, tree):
         names.append("clang_local")
     if _is_windows(recipe) and _is_clang(recipe):
         names.append("win_clang")
     if recipe.platform == "macos-arm64":
         names.append("macos_arm64")
     if recipe.cuda:
-        names.append("cuda")
-        if recipe.cuda.compiler == "clang":
+        by_clang = recipe.cuda.compiler == "clang"
+        if not (by_clang and catalog.applies("cuda_config_means_nvcc", recipe.tensorflow)):
+            names.append("cuda")
+        if by_clang:
             names.append("cuda_clang")
         if config := _nvcc_with_clang_config(recipe):
             names.append(config)
@@ -290,6 +297,18 @@ def _cuda_options(recipe: Recipe, cuda: Cuda) -> list[str]:
     return options
 
 
+def _compiler_options(recipe: Recipe, tree: TreeFacts | None) -> list[str]:
+    options = []
+    if recipe.cuda and _replaces_hermetic_compiler(recipe, tree):
+        # --config=cuda no longer names the toolchain that passes kernels to the CUDA compiler.
+        options.append("--crosstool_top=@local_config_cuda//crosstool:toolchain")
+    is_strict = Compiler.named(recipe.compiler).is_in("clang", "16+") and not _is_windows(recipe)
+    has_upb = recipe.package != "tflite-runtime"
+    if is_strict and has_upb and catalog.applies("upb_offsetof", recipe.tensorflow):
+        options.append("--copt=-Wno-gnu-offsetof-extensions")
+    return options
+
+
 def _wheel_options(recipe: Recipe) -> list[str]:
     release = catalog.release(recipe.tensorflow)
     if release.wheel_folder is None or recipe.package == "tflite-runtime":
@@ -301,7 +320,8 @@ def _language_options(recipe: Recipe) -> list[str]:
     """The build's own tools share libraries with the wheel, so they get these too."""
     flags = []
     if recipe.cxx_standard:
-        flags.append(("/std:" if _is_windows(recipe) else "-std=") + recipe.cxx_standard)
+        for_msvc = f"/std:{recipe.cxx_standard.replace('gnu', 'c')}"
+        flags.append(for_msvc if _is_windows(recipe) else f"-std={recipe.cxx_standard}")
     if recipe.cxx11_abi is not None:
         flags.append(f"-D_GLIBCXX_USE_CXX11_ABI={_bit(recipe.cxx11_abi)}")
     has_host_option = versions.at_least(recipe.bazel or "0", "0.8")

@@ -1,7 +1,7 @@
 """The one validator: answers from a file, the wizard, the API or a preset become a Recipe."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from builds.errors import BadInput
 from builds.recipes import catalog, defaults, fixes
@@ -11,6 +11,7 @@ from builds.recipes.typed import names, own_code, plain
 from builds.recipes.typed.capabilities import capabilities
 from builds.recipes.typed.plain import Unreadable, shown
 
+USUAL: dict[str, Any] = {"package": "tensorflow", "platform": "linux-x86_64", "source": "upstream"}
 CUDA_READERS: dict[str, Callable[[Any], Any]] = {
     "version": names.cuda,
     "cudnn": names.cudnn,
@@ -42,7 +43,7 @@ def resolve(data: Mapping[str, Any]) -> Recipe:
     """Refuses what has no meaning. Whether the build can work is for the checks to say."""
     given = _read(data)
     release = catalog.release(given["tensorflow"])
-    values = {"package": "tensorflow", "platform": "linux-x86_64", "source": "upstream"} | given
+    values = USUAL | given
     values |= _tools(release, values)
     offered = catalog.questions(
         values["tensorflow"],
@@ -85,7 +86,7 @@ def _read(data: object) -> dict[str, Any]:
     return given
 
 
-def _refuse_key(key: str) -> None:
+def _refuse_key(key: str) -> NoReturn:
     nested = {name: f"features.{name}" for name in catalog.features()}
     nested |= {name: f"cuda.{name}" for name in ("cudnn", "capabilities")}
     nested |= {"cuda_version": "cuda.version", "compute_capabilities": "cuda.capabilities"}

@@ -14,6 +14,7 @@ def numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, match[0].split("."))) if match else ()
 
 
+@lru_cache(maxsize=4096)
 def first(version: str, count: int) -> str:
     """The leading `count` numbers, filled up with zeros."""
     return ".".join(map(str, (*numbers(version), *[0] * count)[:count]))
@@ -40,6 +41,7 @@ def begins_with(version: str, prefix: str) -> bool:
     return numbers(version)[: len(numbers(prefix))] == numbers(prefix)
 
 
+@lru_cache(maxsize=16384)
 def within(version: str, span: str) -> bool:
     """Spans are inclusive: "1.4-1.11", "2.5+", "-2.3", "1.12", a list of these, or "any"."""
     return span == "any" or any(

@@ -1,6 +1,7 @@
 """What is known about releases, tools and hardware. The facts are the files in data/."""
 
 from builds.recipes.catalog.configure import (
+    applies,
     config_releases,
     configure_asks,
     fixed_answers,
@@ -84,6 +85,7 @@ __all__ = [
     "TestedConfiguration",
     "Toolkit",
     "all_programs",
+    "applies",
     "arch_of",
     "bazel_origins",
     "bazels_in_registries",

@@ -39,6 +39,10 @@ def configure_asks(tensorflow: str, question: str) -> bool:
     return versions.within(tensorflow, table("configure")["asks"].get(question, ""))
 
 
+def applies(quirk: str, tensorflow: str) -> bool:
+    return versions.within(tensorflow, table("configure")["quirks"][quirk])
+
+
 def config_releases(name: str) -> str | None:
     """The span of releases that define a --config, or None if the catalog has not heard of it."""
     span: str | None = table("configure")["configs"].get(name)

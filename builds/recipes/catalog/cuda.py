@@ -71,12 +71,16 @@ def compiles_for(cuda: str, capability: str) -> bool:
     return known is not None and versions.within(cuda, known.cuda)
 
 
+@cache
+def _cudnns() -> tuple[Cudnn, ...]:
+    return tuple(Cudnn(**row) for row in table("cuda")["cudnn"])
+
+
 def toolkits_for_cudnn(cudnn: str) -> str:
     """A span, empty for a cuDNN that never was. A bare major version stands for all of its own."""
-    rows = [Cudnn(**row) for row in table("cuda")["cudnn"]]
     spans = [
         row.cuda
-        for row in rows
+        for row in _cudnns()
         if versions.within(cudnn, row.versions) or versions.begins_with(row.versions, cudnn)
     ]
     return ", ".join(dict.fromkeys(spans))

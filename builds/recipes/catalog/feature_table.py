@@ -1,6 +1,6 @@
 """The yes/no questions of each release, and how an answer reaches its build."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from builds.recipes import versions
@@ -69,7 +69,13 @@ def questions(
     cuda: bool = False,
 ) -> dict[str, Question]:
     """Every feature by name, whether this build offers it or not."""
-    series = versions.series(tensorflow)
+    return dict(_questions(versions.series(tensorflow), platform, package, route, cuda))
+
+
+@lru_cache(maxsize=1024)
+def _questions(
+    series: str, platform: Platform, package: Package, route: Route, cuda: bool
+) -> dict[str, Question]:
     return {
         name: _question(feature, series, platform, package, route, cuda)
         for name, feature in features().items()

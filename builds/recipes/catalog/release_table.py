@@ -37,6 +37,7 @@ class Release(Entry):
 
     cuda_scheme: Literal["explicit", "search", "hermetic"]
     cuda_reported: Span = ""  # untested toolkits with which wheels have been published
+    cudnn_reported: Span = ""
     hermetic_cuda: tuple[str, ...] = ()  # what Bazel can download
     hermetic_cudnn: tuple[str, ...] = ()
     hermetic_lists_are_complete: bool = True

@@ -20,7 +20,12 @@ def check(
     jobs: int | None = None,
     *,
     target: Hardware | None = None,
+    find_fixes: bool = True,
 ) -> Report:
-    """`worker` will build the wheel, and `target` will use it."""
+    """`worker` will build the wheel, and `target` will use it. Finding the fixes takes most of
+    the time, so leave it out where nobody will see them."""
     subject = Subject(recipe, worker, tree, jobs, target)
-    return Report.of(with_fixes(subject, findings_for(subject)))
+    findings = findings_for(subject)
+    if find_fixes:
+        return Report.of(with_fixes(subject, findings))
+    return Report.of(finding.model_copy(update={"fixes": ()}) for finding in findings)

@@ -46,6 +46,7 @@ def _is_in_table(version: str) -> bool:
 
 def _cudnn(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
     _, tested = subject.release.tested_cuda(subject.recipe.platform)
+    reported = subject.release.cudnn_reported
     made_for = catalog.toolkits_for_cudnn(cuda.cudnn)
     family = [
         one for one in catalog.toolkits() if versions.major(one) == versions.major(cuda.version)
@@ -58,9 +59,7 @@ def _cudnn(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
         )
         is_near = any(versions.within(one, made_for) for one in family)
         yield (warn if is_near else refuse)("cudnn-mismatch", "cuda.cudnn", message)
-    elif versions.major(cuda.cudnn) != versions.major(tested) or not (
-        "." not in cuda.cudnn or versions.at_least(cuda.cudnn, versions.series(tested))
-    ):
+    elif not (_follows(cuda.cudnn, tested) or versions.within(cuda.cudnn, reported)):
         message = f"{subject.name} was tested with cuDNN {tested}, not {cuda.cudnn}."
         yield warn("untested-cudnn", "cuda.cudnn", message)
     known = catalog.capabilities()
@@ -68,6 +67,12 @@ def _cudnn(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
     if not (versions.at_least(cuda.cudnn, floor) or versions.begins_with(floor, cuda.cudnn)):
         message = f"cuDNN has kernels for capability {cuda.capabilities[-1]} from {floor} on."
         yield refuse("cudnn-lacks-gpu", "cuda.cudnn", message)
+
+
+def _follows(cudnn: str, tested: str) -> bool:
+    """Within a major version, a later cuDNN stands in for an earlier one."""
+    is_no_older = "." not in cudnn or versions.at_least(cudnn, versions.series(tested))
+    return versions.major(cudnn) == versions.major(tested) and is_no_older
 
 
 def _hermetic(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
@@ -116,15 +121,15 @@ def _capabilities(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
 
 
 def _not_compiled(cuda: Cuda, beyond: list[str]) -> Finding:
-    known = catalog.capabilities()
+    known, field = catalog.capabilities(), "cuda.capabilities"
     needs = " ".join(
         f"{one} ({known[one].family}) needs CUDA {versions.describe(known[one].cuda)}."
         for one in beyond
     )
     message = f"CUDA {cuda.version} cannot compile for capability {listed(beyond)}. {needs}"
     if is_too_old_for_ampere(cuda, beyond[-1]):
-        message = f"{message} {AMPERE_ALTERNATIVES}"
-    return refuse("capability-not-compiled", "cuda.capabilities", message, _without(cuda, beyond))
+        return refuse("capability-not-compiled", field, f"{message} {AMPERE_ALTERNATIVES}")
+    return refuse("capability-not-compiled", field, message, _without(cuda, beyond))
 
 
 def is_too_old_for_ampere(cuda: Cuda, capability: str) -> bool:

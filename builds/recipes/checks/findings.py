@@ -22,6 +22,10 @@ class Finding(Value):
     message: str
     fixes: tuple[Fix, ...] = ()  # best first; none where only an admin can help
 
+    @property
+    def is_only_untested(self) -> bool:
+        return self.code.startswith("untested-")
+
 
 class Report(Value):
     verdict: Verdict

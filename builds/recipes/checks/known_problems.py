@@ -43,7 +43,7 @@ class Problem(Entry):
     # It is gone once the recipe has all of one of these. The first two are offered as fixes.
     cured_by_fixes: tuple[str, ...] = ()
     cured_by_bazel_flags: tuple[str, ...] = ()
-    cured_by_override: str | None = None
+    cured_by_override: str | None = None  # one with a checksum
 
     def arises_in(self, subject: Subject) -> bool:
         recipe, level = subject.recipe, subject.cpu.level if subject.cpu else None
@@ -83,7 +83,7 @@ class Problem(Entry):
                 (self.cured_by_fixes, recipe.fixes),
                 (self.cured_by_bazel_flags, recipe.bazel_flags),
             )
-        ) or any(override.name == self.cured_by_override for override in recipe.overrides)
+        ) or any(one.sha256 and one.name == self.cured_by_override for one in recipe.overrides)
 
     def fixes_for(self, recipe: Recipe) -> Iterator[Fix]:
         for field, noun, cure in (
@@ -93,7 +93,15 @@ class Problem(Entry):
             if cure:
                 together = list(dict.fromkeys((*getattr(recipe, field), *cure)))
                 yield Fix(label=f"{noun} {listed(cure)}", changes={field: together})
-        yield from (Fix(label=remedy.label, changes=remedy.changes) for remedy in self.remedies)
+        for remedy in self.remedies:
+            changes = dict(remedy.changes)
+            if "overrides" in changes:
+                others = (one for one in recipe.overrides if one.name != self.cured_by_override)
+                changes["overrides"] = [
+                    *(one.model_dump() for one in others),
+                    *changes["overrides"],
+                ]
+            yield Fix(label=remedy.label, changes=changes)
 
 
 def _holds(version: str | None, span: str | None) -> bool:

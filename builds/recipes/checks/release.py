@@ -8,7 +8,7 @@ from builds.recipes.checks.subject import Subject
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
-    for rule in (_version, _source, _platform, _python, _features, _fixes):
+    for rule in (_version, _source, _platform, _python, _features, _fixes, _overrides):
         yield from rule(subject)
 
 
@@ -133,4 +133,17 @@ def _fixes(subject: Subject) -> Iterator[Finding]:
             f"Written for other releases than {subject.release.series}: {listed(unsuited)}. "
             "A fix that does not apply stops the build.",
             change("Leave them out", "fixes", [one for one in recipe.fixes if one not in unsuited]),
+        )
+
+
+def _overrides(subject: Subject) -> Iterator[Finding]:
+    overrides = subject.recipe.overrides
+    if unpinned := [override.name for override in overrides if not override.sha256]:
+        pinned = [override.model_dump() for override in overrides if override.sha256]
+        yield warn(
+            "untested-archive",
+            "overrides",
+            f"No checksum is given for {listed(unpinned)}, so whatever its address first serves "
+            "is used. Give its sha256.",
+            change(f"Do not override {listed(unpinned)}", "overrides", pinned),
         )

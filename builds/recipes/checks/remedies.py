@@ -1,23 +1,21 @@
-"""Finds the fixes of a finding, and offers only those that were tried on the recipe."""
+"""Tries fixes on the recipe, and offers only those that remove their finding and do no harm."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
-from builds.recipes import catalog, changes, defaults, versions
-from builds.recipes.checks.findings import Finding, Fix, change
+from builds.recipes import changes
+from builds.recipes.checks import candidates
+from builds.recipes.checks.findings import Finding, Fix, listed
 from builds.recipes.checks.rules import findings_for
 from builds.recipes.checks.subject import Subject
 from builds.recipes.compilers import Compiler
+from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import InvalidRecipe
 
 MAX_FIXES = 3
-FOLLOW_THE_RELEASE = ("python", "bazel", "compiler", "route", "fixes")
-FOLLOW_THE_TOOLKIT = ("cuda.cudnn", "cuda.compiler")
-# What a user is likely to hold on to, so that another release is the way out.
-WORTH_ANOTHER_RELEASE = ("python", "package", "platform", "cuda")
 
 
 def with_fixes(subject: Subject, findings: list[Finding]) -> list[Finding]:
@@ -29,125 +27,57 @@ class _Trial:
     def __init__(self, subject: Subject, findings: list[Finding]) -> None:
         self.subject = subject
         self.before = {(finding.code, finding.level) for finding in findings}
+        self.said = {finding.message for finding in findings}
 
     @cached_property
     def data(self) -> dict[str, Any]:
         return changes.editable_data(self.subject.recipe)
 
     def fixes_for(self, finding: Finding) -> tuple[Fix, ...]:
-        own = [[fix] for fix in finding.fixes]
-        usual = [_same_release(self.subject, finding), _other_releases(self.subject, finding)]
-        # Giving up a GPU is the last resort.
-        groups = chain(usual, own) if finding.field == "cuda.capabilities" else chain(own, usual)
-        found = filter(None, (self._best(group, finding) for group in groups))
-        return tuple({fix.label: fix for fix in islice(found, MAX_FIXES)}.values())
+        for groups in (candidates.usual, candidates.last_resorts):
+            best = (self._best(group, finding) for group in groups(self.subject, finding))
+            if found := {fix.label: fix for fix in islice(filter(None, best), MAX_FIXES)}:
+                return tuple(found.values())
+        return ()
 
-    def _best(self, candidates: Iterable[Fix], finding: Finding) -> Fix | None:
-        """The first that raises nothing new, or else the first that raises only warnings."""
+    def _best(self, group: Iterable[Fix], finding: Finding) -> Fix | None:
+        """The first that raises nothing new, or else the first that raises only milder warnings."""
         tolerable = None
-        for fix in candidates:
-            if (after := self._findings_after(fix)) is None:
+        for fix in group:
+            try:
+                recipe = changes.apply_to_data(self.data, fix.changes)
+            except InvalidRecipe:
                 continue
-            new = [one for one in after if (one.code, one.level) not in self.before]
+            jobs = fix.jobs or self.subject.jobs
+            after = findings_for(replace(self.subject, recipe=recipe, jobs=jobs))
             if any(one.code == finding.code for one in after):
                 continue
-            if not new:
-                return fix
-            if all(one.level == "warn" for one in new):
-                tolerable = tolerable or fix
+            new = [one for one in after if (one.code, one.level) not in self.before]
+            if not new and all(one.level == "refuse" or one.message in self.said for one in after):
+                return _with_side_effects(fix, self.subject.recipe, recipe)
+            if not tolerable and all(_is_milder(one, finding) for one in new):
+                tolerable = _with_side_effects(fix, self.subject.recipe, recipe)
         return tolerable
 
-    def _findings_after(self, fix: Fix) -> list[Finding] | None:
-        try:
-            recipe = changes.apply_to_data(self.data, fix.changes)
-        except InvalidRecipe:
-            return None
-        return findings_for(
-            replace(self.subject, recipe=recipe, jobs=fix.jobs or self.subject.jobs)
-        )
+
+def _is_milder(new: Finding, old: Finding) -> bool:
+    if new.level == "refuse":
+        return False
+    return old.level == "refuse" or new.field != old.field or new.is_only_untested
 
 
-def _same_release(subject: Subject, finding: Finding) -> Iterator[Fix]:
-    """Other values for the field at fault, the tested ones first."""
-    recipe, release, field = subject.recipe, subject.release, finding.field
-    if field == "python":
-        tested = release.pythons(recipe.platform)
-        is_older = not versions.at_least(recipe.python, tested[0])
-        for python in tested if is_older else reversed(tested):
-            yield change(f"Use Python {python}", field, python)
-    elif field == "bazel":
-        usual = defaults.bazel(release, recipe.platform, recipe.source)
-        for bazel in (usual, *catalog.bazels_in_registries(recipe.platform)):
-            if versions.within(bazel, f"{usual}-{release.bazel_max}"):
-                yield change(f"Use Bazel {bazel}", field, bazel)
-    elif field == "compiler":
-        for name in _compilers(subject):
-            label = f"Use {Compiler.named(name).label}"
-            yield Fix(label=label, changes={field: name, "cuda.compiler": None})
-    elif field == "cpu":
-        cpu = defaults.cpu(release, recipe.platform)
-        yield change(f"Build for {cpu}", field, cpu)
-    elif field in ("cxx_standard", "cxx11_abi"):
-        yield change(f"Leave {field} to the release", field, None)
-    elif field == "cuda.cudnn" and recipe.cuda:
-        given = {"version": recipe.cuda.version, "capabilities": recipe.cuda.capabilities}
-        cudnn = defaults.cuda_libraries(release, recipe.platform, given)["cudnn"]
-        yield change(f"Use cuDNN {cudnn}", field, cudnn)
-        yield from _toolkits(subject, finding)
-    elif field in ("cuda.version", "cuda.capabilities"):
-        yield from _toolkits(subject, finding)
-
-
-def _compilers(subject: Subject) -> list[str]:
-    release, platform, cuda = subject.release, subject.recipe.platform, subject.recipe.cuda
-    if subject.system != "linux":
-        return [release.tested(platform).compiler]
-    libraries = cuda.model_dump(exclude={"compiler"}) if cuda else None
-    own = subject.compiler.family
-    families = [own if own in ("gcc", "clang") else None, None, "gcc", "clang"]
-    usual = [defaults.compiler(release, platform, family, libraries) for family in families]
-    return list(dict.fromkeys([*usual, *(f"gcc-{major}" for major in range(7, 15))]))
-
-
-def _toolkits(subject: Subject, finding: Finding) -> Iterator[Fix]:
-    tested, _ = subject.release.tested_cuda(subject.recipe.platform)
-    nearby = [
-        one for one in catalog.toolkits() if abs(versions.major(one) - versions.major(tested)) < 2
+def _with_side_effects(fix: Fix, before: Recipe, after: Recipe) -> Fix:
+    """A click should change nothing that its label does not name."""
+    others = [
+        name for name in _tools(after) if name not in _tools(before) and name not in fix.label
     ]
-    nearby.sort(key=lambda one: versions.major(one) != versions.major(tested))
-    for version in dict.fromkeys((tested, *nearby)):
-        fix = (
-            dict.fromkeys(FOLLOW_THE_TOOLKIT) | _gpus(subject, finding) | {"cuda.version": version}
-        )
-        yield Fix(label=f"Use CUDA {version}", changes=fix)
-
-
-def _gpus(subject: Subject, finding: Finding) -> dict[str, Any]:
-    """Another toolkit or release must still serve the GPUs that the finding is about."""
-    if finding.field != "cuda.capabilities" or not subject.recipe.cuda:
-        return {}
-    of_target = (
-        subject.target.capabilities if subject.target and finding.code == "target-gpu" else ()
+    return (
+        fix.model_copy(update={"label": f"{fix.label}, with {listed(others)}"}) if others else fix
     )
-    return {finding.field: list(of_target or subject.recipe.cuda.capabilities)}
 
 
-def _other_releases(subject: Subject, finding: Finding) -> Iterator[Fix]:
-    """Nearest first. The field at fault keeps its value, and the tools follow the release."""
-    recipe, field = subject.recipe, finding.field
-    if field.partition(".")[0] not in WORTH_ANOTHER_RELEASE or recipe.source != "upstream":
-        return
-    reset = dict.fromkeys((*FOLLOW_THE_RELEASE, "cuda.version", *FOLLOW_THE_TOOLKIT))
-    if field == "python":
-        reset[field] = recipe.python
-    elif recipe.cuda and field in ("cuda.version", "cuda.cudnn"):
-        is_about_a_machine = finding.code.endswith(("-unobtainable", "-driver", "-driver-too-old"))
-        reset[field] = None if is_about_a_machine else getattr(recipe.cuda, field.partition(".")[2])
-    known = catalog.releases()
-    here = sum(not versions.at_least(one.series, subject.release.series) for one in known)
-    for _, release in sorted(enumerate(known), key=lambda pair: abs(pair[0] - here - 0.1)):
-        fix = reset | _gpus(subject, finding) | {"tensorflow": release.last}
-        if recipe.python in release.pythons(recipe.platform):
-            fix["python"] = recipe.python
-        if release.series != subject.release.series:
-            yield Fix(label=f"Use TensorFlow {release.last}", changes=fix)
+def _tools(recipe: Recipe) -> list[str]:
+    names = [f"Python {recipe.python}", Compiler.named(recipe.compiler).label]
+    if recipe.cuda:
+        names += [f"CUDA {recipe.cuda.version}", f"cuDNN {recipe.cuda.cudnn}"]
+    return [f"TensorFlow {recipe.tensorflow}", *names]

@@ -19,9 +19,5 @@ MODULES = (release, known_problems, toolchain, cuda, flags, obtainable, resource
 def findings_for(subject: Subject) -> list[Finding]:
     """Saying that a choice is untested adds nothing where more is known about it."""
     found = [finding for module in MODULES for finding in module.findings(subject)]
-    explained = {finding.field for finding in found if not _is_untested(finding)}
-    return [one for one in found if not (_is_untested(one) and one.field in explained)]
-
-
-def _is_untested(finding: Finding) -> bool:
-    return finding.code.startswith("untested-")
+    explained = {finding.field for finding in found if not finding.is_only_untested}
+    return [one for one in found if not (one.is_only_untested and one.field in explained)]

@@ -130,7 +130,7 @@ def cudnn(value: object) -> str:
 def compiler(value: object) -> str:
     """gcc-N[.N], clang-N, msvc-YEAR or system; or a bare family, for the caller to complete."""
     text = word(value)
-    if text in ("system", "cc") or text.startswith(("xcode", "apple")):
+    if text in ("system", "cc") or "xcode" in text or text.startswith("apple"):
         return "system"
     families = r"(gcc|g\+\+|gnu)|(clang\+\+|clang-cl|clang|llvm)|(msvc|vs|visual ?studio)"
     match = re.fullmatch(rf"(?:{families})(?:[ _=-]*v?({DOTTED})(?:[ -]?update[ -]?\d)?)?", text)

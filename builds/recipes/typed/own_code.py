@@ -197,12 +197,18 @@ def _diff(value: object) -> str:
 
 
 def overrides(value: object) -> tuple[Override, ...]:
-    readers = {"name": _repository, "sha256": sha256, "url": address, "strip_prefix": _prefix}
-    found = [Override(**table(item, readers, ["name", "sha256"])) for item in items(value)]
+    found = [_override(item) for item in items(value)]
     names = [override.name for override in found]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise Unreadable(f"{repeated[0]} is overridden twice.")
     return tuple(sorted(found, key=lambda override: override.name))
+
+
+def _override(value: object) -> Override:
+    """An upload is known by its checksum. An address without one is pinned when first fetched."""
+    readers = {"name": _repository, "sha256": sha256, "url": address, "strip_prefix": _prefix}
+    required = ["name"] if "url" in entries(value) else ["name", "sha256"]
+    return Override(**{"sha256": ""} | table(value, readers, required))
 
 
 def _repository(value: object) -> str:

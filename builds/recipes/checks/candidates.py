@@ -1,0 +1,131 @@
+"""What might fix a finding, by the field at fault. Of each group, at most one fix is offered."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from builds.recipes import catalog, defaults, versions
+from builds.recipes.checks.findings import Finding, Fix, change
+from builds.recipes.checks.subject import Subject
+from builds.recipes.compilers import Compiler
+
+FOLLOW_THE_TOOLKIT = ("cuda.cudnn", "cuda.compiler")
+FOLLOW_THE_RELEASE = ("python", "bazel", "compiler", "route", "cuda.version", *FOLLOW_THE_TOOLKIT)
+# What a user is likely to hold on to, so that another release is the way out.
+WORTH_ANOTHER_RELEASE = ("python", "package", "platform", "cuda")
+COMMON_GCCS = tuple(f"gcc-{major}" for major in range(7, 15))
+
+
+def usual(subject: Subject, finding: Finding) -> list[Iterable[Fix]]:
+    own: list[Iterable[Fix]] = [[fix] for fix in finding.fixes]
+    general: list[Iterable[Fix]] = [_same_release(subject, finding)]
+    if finding.field.partition(".")[0] in WORTH_ANOTHER_RELEASE:
+        general.append(_other_releases(subject, _kept(subject, finding)))
+    # Giving up a GPU comes last.
+    return general + own if finding.code.startswith("capability-") else own + general
+
+
+def last_resorts(subject: Subject, finding: Finding) -> list[Iterable[Fix]]:
+    """For a recipe with several faults, where mending one at a time leads nowhere."""
+    if finding.field in ("worker", "jobs"):
+        return []
+    tools = dict.fromkeys((*FOLLOW_THE_RELEASE, "cuda.path"))
+    everything = tools | dict.fromkeys(("cuda.capabilities", "cpu", "cxx_standard"))
+    label = "Use the tested configuration"
+    tested = [Fix(label=label, changes=tools), Fix(label=label, changes=everything)]
+    without = [change("Build without CUDA", "cuda", None)] if subject.recipe.cuda else []
+    return [_other_releases(subject, _gpus(subject, finding)), tested, without]
+
+
+def _same_release(subject: Subject, finding: Finding) -> Iterator[Fix]:
+    """Other values for the field at fault, the tested ones first."""
+    recipe, release, field = subject.recipe, subject.release, finding.field
+    if field == "python":
+        tested = release.pythons(recipe.platform)
+        is_older = not versions.at_least(recipe.python, tested[0])
+        for python in tested if is_older else reversed(tested):
+            yield change(f"Use Python {python}", field, python)
+    elif field == "bazel":
+        pinned = defaults.bazel(release, recipe.platform, recipe.source)
+        for bazel in (pinned, *catalog.bazels_in_registries(recipe.platform)):
+            if versions.within(bazel, f"{pinned}-{release.bazel_max}"):
+                yield change(f"Use Bazel {bazel}", field, bazel)
+    elif field == "compiler":
+        for name in _compilers(subject):
+            label = f"Use {Compiler.named(name).label}"
+            yield Fix(label=label, changes={field: name, "cuda.compiler": None})
+    elif field == "cpu":
+        cpu = defaults.cpu(release, recipe.platform)
+        yield change(f"Build for {cpu}", field, cpu)
+    elif field in ("cxx_standard", "cxx11_abi"):
+        yield change(f"Leave {field} to the release", field, None)
+    elif field == "cuda.cudnn" and recipe.cuda:
+        given = {"version": recipe.cuda.version, "capabilities": recipe.cuda.capabilities}
+        cudnn = defaults.cuda_libraries(release, recipe.platform, given)["cudnn"]
+        yield change(f"Use cuDNN {cudnn}", field, cudnn)
+        yield from _toolkits(subject, finding)
+    elif field in ("cuda.version", "cuda.capabilities"):
+        yield from _toolkits(subject, finding)
+
+
+def _compilers(subject: Subject) -> list[str]:
+    """The chosen family first."""
+    release, platform, cuda = subject.release, subject.recipe.platform, subject.recipe.cuda
+    if subject.system != "linux":
+        return [release.tested(platform).compiler]
+    libraries = cuda.model_dump(exclude={"compiler"}) if cuda else None
+    own = [family for family in ("gcc", "clang") if family == subject.compiler.family]
+    families = (*own, None, "gcc", "clang")
+    by_default = [defaults.compiler(release, platform, family, libraries) for family in families]
+    return list(dict.fromkeys([*by_default, *COMMON_GCCS]))
+
+
+def _toolkits(subject: Subject, finding: Finding) -> Iterator[Fix]:
+    """The tested one, the rest of its major version, and then those before and after that."""
+    tested, _ = subject.release.tested_cuda(subject.recipe.platform)
+    distances = {
+        one: abs(versions.major(one) - versions.major(tested)) for one in catalog.toolkits()
+    }
+    nearby = sorted((one for one in distances if distances[one] < 2), key=distances.__getitem__)
+    for version in dict.fromkeys((tested, *nearby)):
+        changes = dict.fromkeys(FOLLOW_THE_TOOLKIT) | _gpus(subject, finding)
+        changes["cuda.version"] = version
+        yield Fix(label=f"Use CUDA {version}", changes=changes)
+        if version == tested:
+            yield Fix(label=f"Use CUDA {version}", changes=changes | {"compiler": None})
+
+
+def _gpus(subject: Subject, finding: Finding) -> dict[str, Any]:
+    """Another toolkit or release must still serve the GPUs that the finding is about."""
+    if finding.field != "cuda.capabilities" or not subject.recipe.cuda:
+        return {}
+    if subject.target and finding.code == "target-gpu":
+        return {finding.field: list(subject.target.capabilities)}
+    return {finding.field: list(subject.recipe.cuda.capabilities)}
+
+
+def _kept(subject: Subject, finding: Finding) -> dict[str, Any]:
+    """The answer at fault, unless the fault is that a machine cannot have it."""
+    recipe, (outer, _, inner) = subject.recipe, finding.field.partition(".")
+    if finding.code.endswith(("-unobtainable", "-driver", "-driver-too-old")):
+        return {}
+    if outer == "python":
+        return {outer: recipe.python}
+    if recipe.cuda and inner in ("version", "cudnn"):
+        return {finding.field: getattr(recipe.cuda, inner)}
+    return _gpus(subject, finding)
+
+
+def _other_releases(subject: Subject, kept: dict[str, Any]) -> Iterator[Fix]:
+    """Nearest first, and the newer of two. What is not kept follows the release."""
+    recipe, known = subject.recipe, catalog.releases()
+    if recipe.source != "upstream":
+        return
+    here = sum(not versions.at_least(one.series, subject.release.series) for one in known)
+    for place in sorted(range(len(known)), key=lambda place: (abs(place - here), -place)):
+        release = known[place]
+        changes: dict[str, Any] = dict.fromkeys((*FOLLOW_THE_RELEASE, "fixes"))
+        if recipe.python in release.pythons(recipe.platform):
+            changes["python"] = recipe.python
+        if release.series != subject.release.series:
+            changes |= kept | {"tensorflow": release.last}
+            yield Fix(label=f"Use TensorFlow {release.last}", changes=changes)
