@@ -13,6 +13,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 
 from builds.environment import number, setting
 from builds.errors import BadInput, BuildFailure
+from builds.recipes.facts import WorkerFacts
 from builds.recipes.recipe import Recipe
 from builds.worker.network import tls_context
 
@@ -49,9 +50,10 @@ class Server:
         )
 
     def call(self, method: str, path: str, **request: Any) -> Json:
-        return self.exchange(method, path, **request)[1]
+        content: Json = self.exchange(method, path, **request)[1]
+        return content
 
-    def exchange(self, method: str, path: str, **request: Any) -> tuple[int, Json]:
+    def exchange(self, method: str, path: str, **request: Any) -> tuple[int, Any]:
         try:
             answer = self.http.request(method, f"/api/v1{path}", **request)
         except httpx.RequestError as error:
@@ -76,8 +78,8 @@ class Server:
         if answer.is_server_error:
             raise ServerAway(self.address, f"error {answer.status_code}")
         answer.read()
-        problem = _json(answer) or {}
-        if not {"code", "message"} <= problem.keys():
+        problem = _json(answer)
+        if not isinstance(problem, dict) or not {"code", "message"} <= problem.keys():
             if answer.status_code == 413:  # from in front of the API
                 raise BadInput("too-large", "The request is larger than the server takes.")
             raise self._stranger(answer)
@@ -142,17 +144,24 @@ class Server:
             raise ServerAway(self.address, error) from error
 
 
-def _json(answer: httpx.Response) -> Json | None:
+def _json(answer: httpx.Response) -> Any:
     try:
-        content = answer.json()
+        return answer.json()
     except ValueError:
         return None
-    return content if isinstance(content, dict) else None
 
 
 def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def workers_of(server: str) -> dict[str, WorkerFacts]:
+    """By name. Of two with one name, the one that is online counts."""
+    remote = Server(server, Console(stderr=True))
+    with remote.http:
+        _, workers = remote.exchange("GET", "/workers")
+    return {each["name"]: WorkerFacts.model_validate(each["facts"]) for each in reversed(workers)}
 
 
 def build_on_server(
@@ -173,7 +182,6 @@ def build_on_server(
     order = {"recipe": recipe.as_data(), "until": until, "jobs": jobs, "force": force}
     order |= {"licence_accepted": licence_accepted, "rebuild": rebuild}
     with remote.http:
-        _make_folder(out)
         for sha256, path in (uploads or {}).items():
             remote.upload(sha256, path)
         status, build = remote.exchange("POST", "/builds", json=order)
@@ -191,13 +199,6 @@ def build_on_server(
             console.print("Cancel it there, or run this command again to follow it.")
             return INTERRUPTED
     return 0
-
-
-def _make_folder(out: Path) -> None:
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise BadInput("bad-out", f"{out} cannot be made: {error.strerror}.") from error
 
 
 def _introduce(build: Json, console: Console) -> None:
