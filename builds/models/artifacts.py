@@ -1,5 +1,6 @@
 """The files that builds produce, and what is known about each."""
 
+import uuid
 from functools import cached_property
 from pathlib import Path
 
@@ -32,6 +33,8 @@ class Target(models.Model):
     gpu_machine_code = models.CharField(max_length=300)
     gpu_ptx = models.CharField(max_length=300)
     key = models.CharField(max_length=64, unique=True)  # a hash of all the above
+    # Changes whenever one of its wheels enters the index, leaves it or is yanked.
+    revision = models.UUIDField(default=uuid.uuid4)
 
     def __str__(self) -> str:
         return f"{self.project} {self.variant} for Python {self.python}"

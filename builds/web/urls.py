@@ -5,4 +5,5 @@ urlpatterns = [
     path("", include("builds.web.overview.urls")),
     path("", include("builds.web.build_page.urls")),
     path("", include("builds.web.diagnose.urls")),
+    path("", include("builds.web.wheels.urls")),
 ]

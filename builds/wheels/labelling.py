@@ -9,7 +9,7 @@ from builds.errors import BadInput
 from builds.recipes import variants
 from builds.recipes.recipe import Recipe
 from builds.values import Value
-from builds.verification import Needs
+from builds.verification import Check, Needs
 from builds.wheels import archive, instructions
 
 STAMP_FORMAT = 1
@@ -71,10 +71,11 @@ def stamp_in(info: archive.WheelInfo) -> Stamp | None:
     return stamp
 
 
-def mismatch(info: archive.WheelInfo, recipe: Recipe) -> str | None:
-    """How the wheel's tags contradict the recipe, if they do."""
+def check_tags(info: archive.WheelInfo, recipe: Recipe) -> Check:
     if not info.suits_python(recipe.python):
-        return f"It is tagged {info.python_tag}, and the recipe asks for Python {recipe.python}."
-    if info.platform not in (None, recipe.platform):
-        return f"It is for {info.platform}, and the recipe asks for {recipe.platform}."
-    return None
+        wrong = f"It is tagged {info.python_tag}, and the recipe asks for Python {recipe.python}."
+    elif info.platform not in (None, recipe.platform):
+        wrong = f"It is for {info.platform}, and the recipe asks for {recipe.platform}."
+    else:
+        return Check.of("python-tag", "passed", f"{info.python_tag}, for {recipe.platform}.")
+    return Check.of("python-tag", "failed", wrong)

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import tempfile
+import uuid
 from pathlib import Path
 
 from django.db import transaction
@@ -19,7 +20,7 @@ from builds.models.builds import Build
 from builds.protocol import Product
 from builds.recipes import variants, versions
 from builds.verification import Verification, standing
-from builds.wheels import archive
+from builds.wheels import archive, labelling
 from builds.wheels.fit import Demands
 
 SAFE_FILENAME = re.compile(r"\w[\w.+!-]{0,239}", re.ASCII)
@@ -36,12 +37,7 @@ def add(build: Build, file: Path, product: Product, *, publish: bool) -> Artifac
 
 def check(file: Path, product: Product) -> archive.WheelInfo | None:
     """Raises BadInput for a product that `add` would refuse. None for a file that is no wheel."""
-    if not SAFE_FILENAME.fullmatch(product.filename):
-        raise BadInput(
-            "bad-filename",
-            f"{product.filename[:100]!r} cannot be a file's name.",
-            "Use at most 240 letters, digits, dots, dashes and underscores.",
-        )
+    require_safe_name(product.filename)
     if product.verification is None:
         return None
     try:
@@ -50,6 +46,15 @@ def check(file: Path, product: Product) -> archive.WheelInfo | None:
         if product.verification.status == "failed":
             return None  # too damaged to be labelled, but kept for a look at it
         raise
+
+
+def require_safe_name(filename: str) -> None:
+    if not SAFE_FILENAME.fullmatch(filename):
+        raise BadInput(
+            "bad-filename",
+            f"{filename[:100]!r} cannot be a file's name.",
+            "Use at most 240 letters, digits, dots, dashes and underscores.",
+        )
 
 
 def keep(artifact: Artifact, file: Path, product: Product, publish: bool) -> Artifact:
@@ -67,11 +72,13 @@ def keep(artifact: Artifact, file: Path, product: Product, publish: bool) -> Art
             if publish and earlier.status != "failed":
                 Artifact.objects.filter(pk=earlier.pk).update(published=True)
                 earlier.published = True
+                _revise_index(earlier)
             return earlier
         _place(file, artifact.path)
         if info and verification:
             _describe_wheel(artifact, info, verification)
         artifact.save()
+        _revise_index(artifact)
     return artifact
 
 
@@ -84,6 +91,7 @@ def remove(artifact: Artifact) -> None:
     folder = artifact.path.parent
     others = Artifact.objects.filter(build=artifact.build_id, sha256=artifact.sha256)
     Artifact.objects.filter(pk=artifact.pk).delete()
+    _revise_index(artifact)
     artifact.path.unlink(missing_ok=True)
     if not others.exists():
         shutil.rmtree(folder, ignore_errors=True)
@@ -95,6 +103,7 @@ def set_pinned(artifact: Artifact, pinned: bool) -> None:
     Artifact.objects.filter(pk=artifact.pk).update(pinned=pinned)
 
 
+@transaction.atomic
 def set_yanked(artifact: Artifact, yanked: bool, reason: str = "") -> None:
     reason = " ".join(reason.replace("\0", "").split()) if yanked else ""
     if artifact.target_id is None or not artifact.published:
@@ -104,6 +113,7 @@ def set_yanked(artifact: Artifact, yanked: bool, reason: str = "") -> None:
             "reason-too-long", f"The reason is longer than {MAX_YANK_REASON} characters."
         )
     Artifact.objects.filter(pk=artifact.pk).update(yanked=yanked, yank_reason=reason)
+    _revise_index(artifact)
 
 
 def add_report(artifact: Artifact, verification: Verification, sender: User) -> Artifact:
@@ -126,7 +136,13 @@ def add_report(artifact: Artifact, verification: Verification, sender: User) -> 
             artifact.pinned = artifact.pinned or bool(offered)
         artifact.status = status
         artifact.save(update_fields=["status", "published", "pinned"])
+        _revise_index(artifact)
     return artifact
+
+
+def _revise_index(artifact: Artifact) -> None:
+    if artifact.target_id:
+        Target.objects.filter(pk=artifact.target_id).update(revision=uuid.uuid4())
 
 
 def _earlier(artifact: Artifact, *, is_wheel: bool) -> Artifact | None:
@@ -167,12 +183,15 @@ def _read_wheel(file: Path, filename: str) -> archive.WheelInfo:
         raise BadInput("unlabelled-wheel", f"{filename} has no label.", "Upgrade the worker.")
     if len(info.project) > MAX_PROJECT or len(info.version.local) > MAX_LABEL:
         raise BadInput("bad-filename", f"The project or the label of {filename} is too long.")
+    labelling.stamp_in(info)
     return info
 
 
 def _describe_wheel(
     artifact: Artifact, info: archive.WheelInfo, verification: Verification
 ) -> None:
+    if stamp := labelling.stamp_in(info):  # there, `native` and `system` have their real names
+        artifact.recipe_data = stamp.recipe.as_data()
     artifact.metadata_path.write_bytes(info.metadata)
     artifact.metadata_sha256 = hashlib.sha256(info.metadata).hexdigest()
     artifact.version = str(info.version)

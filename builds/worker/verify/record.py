@@ -111,9 +111,7 @@ def _verify(subject: Subject) -> Verification:
 def _inspect(subject: Subject) -> tuple[Needs, list[Check]]:
     """What can be told without running it. The first check is that of its tags."""
     stamp, job = subject.stamp, subject.job
-    wrong = labelling.mismatch(subject.info, stamp.recipe)
-    right = f"{subject.info.python_tag}, for {stamp.recipe.platform}."
-    checks = [Check.of("python-tag", "failed" if wrong else "passed", wrong or right)]
+    checks = [labelling.check_tags(subject.info, stamp.recipe)]
     needs = stamp.needs(subject.info)
     if not binaries.can_read(stamp.recipe):
         checks.append(Check.of("floors", "skipped", "Only Linux wheels are read, and on Linux."))

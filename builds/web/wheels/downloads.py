@@ -1,0 +1,90 @@
+"""What pip and other programs fetch."""
+
+from collections.abc import Callable
+
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.cache import get_conditional_response
+from django.views.decorators.http import require_safe
+from packaging.utils import canonicalize_name
+
+from builds.accounts import tokens
+from builds.accounts.access import download_access
+from builds.models import Artifact, Scope
+from builds.web.handoff import send_file
+from builds.wheels import index, install
+
+JSON, HTML = "application/vnd.pypi.simple.v1+json", "application/vnd.pypi.simple.v1+html"
+# What a client may ask for, and what it then gets. The first is for those that take anything.
+FORMS = {
+    "text/html": "text/html; charset=utf-8",
+    JSON: JSON,
+    HTML: HTML,
+    JSON.replace("v1", "latest"): JSON,
+    HTML.replace("v1", "latest"): HTML,
+}
+TEXT = "text/plain; charset=utf-8"
+
+
+@require_safe
+@download_access
+def root(request: HttpRequest, variant: str | None = None) -> HttpResponseBase:
+    return _negotiated(request, lambda as_json: index.root(variant, as_json=as_json))
+
+
+@require_safe
+@download_access
+def project(request: HttpRequest, project: str, variant: str | None = None) -> HttpResponseBase:
+    if project != (name := canonicalize_name(project)):
+        return redirect(f"{request.path.removesuffix(f'{project}/')}{name}/", permanent=True)
+    return _negotiated(request, lambda as_json: index.project(name, variant, as_json=as_json))
+
+
+def _negotiated(
+    request: HttpRequest, render: Callable[[bool], index.Page | None]
+) -> HttpResponseBase:
+    form = FORMS[request.get_preferred_type(list(FORMS)) or "text/html"]
+    if (page := render(form == JSON)) is None:
+        return HttpResponse("This index has no such wheel.\n", status=404, content_type=TEXT)
+    headers = {"ETag": page.etag, "Vary": "Accept", "Cache-Control": "private, no-cache"}
+    response = HttpResponse(page.content, content_type=form, headers=headers)
+    return get_conditional_response(request, etag=page.etag, response=response) or response
+
+
+@require_safe
+@download_access
+def file(request: HttpRequest, pk: int, filename: str) -> HttpResponseBase:
+    artifact = _visible(request, pk, filename)
+    response = send_file(artifact.path, filename=artifact.filename)
+    response["Cache-Control"] = "private, max-age=31536000, immutable"
+    return response
+
+
+@require_safe
+@download_access
+def metadata(request: HttpRequest, pk: int, filename: str) -> HttpResponseBase:
+    return send_file(_visible(request, pk, f"{filename}.whl").metadata_path, content_type=TEXT)
+
+
+@require_safe
+@download_access
+def constraints(request: HttpRequest, pk: int) -> HttpResponse:
+    wheel = _visible(request, pk)
+    if wheel.target is None:
+        raise Http404("This file is no wheel.")
+    text = install.constraints(wheel.target.project, wheel.version, wheel.recipe)
+    saved = {"Content-Disposition": 'attachment; filename="constraints.txt"'}
+    return HttpResponse(text, content_type=TEXT, headers=saved)
+
+
+def _visible(request: HttpRequest, pk: int, filename: str | None = None) -> Artifact:
+    """What is not published is for those who may also see why."""
+    artifact = get_object_or_404(Artifact, pk=pk)
+    may_see = (
+        artifact.published
+        or request.user.is_authenticated
+        or tokens.from_request(request, Scope.READ)
+    )
+    if not may_see or filename not in (None, artifact.filename):
+        raise Http404("There is no such file.")
+    return artifact

@@ -1,0 +1,116 @@
+"""One file's page, and what can be done from it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from builds.accounts.access import require_owner, role_required, signed_in
+from builds.errors import BadInput
+from builds.models import Artifact, Role, Target, TrialReport
+from builds.recipes import variants
+from builds.web.wheels import machine
+from builds.wheels import fit, links, provenance, rebuilding, store
+
+
+@require_safe
+@role_required(Role.VIEWER)
+@never_cache  # it shows a token
+def show(request: HttpRequest, pk: int) -> HttpResponse:
+    file = get_object_or_404(Artifact.objects.select_related("target", "build"), pk=pk)
+    user = signed_in(request)
+    origin = settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
+    context: dict[str, Any] = {
+        "file": file,
+        "may_change": user.is_admin or (user.can_build and user.pk == file.owner_id),
+        "reports": file.reports.select_related("sent_by"),
+        "siblings": file.build.artifacts.exclude(pk=pk).order_by("pk") if file.build else (),
+        "verify_line": f"tfwizard verify {file.filename} --server {origin}",
+    }
+    if file.published:
+        context["curl_line"] = f"curl -fO {links.with_token(origin, user)}{file.download_url}"
+    if file.target:
+        context["needs"] = _needs(file, file.target, context["reports"])
+        if file.published:
+            context["snippet"] = links.snippet(file, origin, user)
+        if known := machine.remembered(request):
+            context["machine"] = machine.described(known)
+            context["fit"] = fit.judge(file.target.demands, known)
+    return render(request, "wheels/detail.html", context)
+
+
+def _needs(wheel: Artifact, target: Target, reports: Iterable[TrialReport]) -> dict[str, str]:
+    """An uploaded wheel's libraries are first read by a later trial."""
+    records = [wheel.verification, *(report.verification for report in reports)]
+    read = [record.needs for record in records if record]
+    demands, cuda = target.demands, wheel.recipe.cuda
+    glibc = next((needs.glibc for needs in read if needs.glibc), "")
+    glibcxx = next((needs.glibcxx for needs in read if needs.glibcxx), "")
+    facts = {
+        "Python": f"{target.python} on {target.platform}",
+        "CPU": " with ".join(filter(None, (demands.cpu, ", ".join(demands.cpu_extensions)))),
+        "glibc": glibc and f"{glibc} or later",
+        "libstdc++": glibcxx and f"GLIBCXX_{glibcxx} or later",
+    }
+    if cuda:
+        by_pip = variants.nvidia_requirements(wheel.recipe)
+        whence = "which the install line brings" if by_pip else "installed on the machine"
+        facts |= {
+            "GPU machine code": ", ".join(demands.gpu_machine_code),
+            "GPU PTX": ", ".join(demands.gpu_ptx),
+            "CUDA": f"{cuda.version} and cuDNN {cuda.cudnn}, {whence}",
+            "NVIDIA driver": f"{demands.oldest_driver} or later" if demands.oldest_driver else "",
+        }
+    return {label: value for label, value in facts.items() if value}
+
+
+@require_safe
+@role_required(Role.VIEWER)
+def download_provenance(request: HttpRequest, pk: int) -> HttpResponse:
+    file = get_object_or_404(Artifact, pk=pk)
+    saved = content_disposition_header(True, f"{file.filename}.provenance.json")
+    return JsonResponse(
+        provenance.of(file), json_dumps_params={"indent": 2}, headers={"Content-Disposition": saved}
+    )
+
+
+@require_POST
+@role_required(Role.BUILDER)
+def rebuild(request: HttpRequest, pk: int) -> HttpResponse:
+    file = get_object_or_404(Artifact, pk=pk)
+    try:
+        return redirect(rebuilding.exactly(file, signed_in(request)))
+    except BadInput as error:
+        messages.error(request, str(error))
+        return redirect(file)
+
+
+@require_POST
+@role_required(Role.BUILDER)
+def yank(request: HttpRequest, pk: int) -> HttpResponse:
+    file = _own(request, pk)
+    try:
+        store.set_yanked(file, request.POST.get("yanked") == "1", request.POST.get("reason", ""))
+    except BadInput as error:
+        messages.error(request, str(error))
+    return redirect(file)
+
+
+@require_POST
+@role_required(Role.BUILDER)
+def pin(request: HttpRequest, pk: int) -> HttpResponse:
+    file = _own(request, pk)
+    store.set_pinned(file, request.POST.get("pinned") == "1")
+    return redirect(file)
+
+
+def _own(request: HttpRequest, pk: int) -> Artifact:
+    file = get_object_or_404(Artifact, pk=pk)
+    require_owner(signed_in(request), file.owner_id)
+    return file

@@ -1,0 +1,110 @@
+"""The simple repository API: PEP 503, 592, 658, 691, 700 and 714. One dict feeds HTML and JSON."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import UTC
+from functools import lru_cache
+from html import escape
+from typing import Any
+from urllib.parse import quote
+from uuid import UUID
+
+from packaging.version import Version
+
+from builds.models import Artifact, Target
+
+API_VERSION = "1.1"
+META = {"api-version": API_VERSION}
+Revisions = tuple[tuple[int, UUID], ...]
+
+
+@dataclass(frozen=True)
+class Page:
+    content: bytes
+    etag: str
+
+    @classmethod
+    def of(cls, text: str) -> "Page":
+        content = text.encode()
+        return cls(content, f'"{hashlib.sha256(content).hexdigest()[:32]}"')
+
+
+def root(variant: str | None, *, as_json: bool) -> Page | None:
+    """None for a variant that never had a wheel."""
+    targets = Target.objects.filter(variant=variant) if variant else Target.objects.all()
+    if variant and not targets.exists():
+        return None
+    names = sorted(set(targets.values_list("project", flat=True)))
+    published = Artifact.objects.filter(published=True)
+    names = [
+        name for name in names if published.filter(target__in=targets.filter(project=name))[:1]
+    ]
+    if as_json:
+        return Page.of(json.dumps({"meta": META, "projects": [{"name": name} for name in names]}))
+    return _html("Simple index", [_link(name, {"href": f"{name}/"}) for name in names])
+
+
+def project(name: str, variant: str | None, *, as_json: bool) -> Page | None:
+    """None if it has no published wheel, so that an installer goes on to its other indexes."""
+    targets = Target.objects.filter(project=name)
+    if variant:
+        targets = targets.filter(variant=variant)
+    revisions = tuple(targets.order_by("pk").values_list("pk", "revision"))
+    return _rendered(name, revisions, as_json) if revisions else None
+
+
+@lru_cache(maxsize=256)
+def _rendered(name: str, revisions: Revisions, as_json: bool) -> Page | None:
+    """The revisions were read before the rows, so a page is never older than its key."""
+    wheels = Artifact.objects.filter(target__in=[pk for pk, _ in revisions], published=True)
+    rows = list(wheels.defer("recipe_data", "verification_data").order_by("pk"))
+    if not rows:
+        return None
+    files = [_file(wheel) for wheel in rows]
+    if not as_json:
+        return _html(f"Links for {name}", [_link(file["filename"], _data(file)) for file in files])
+    listed = sorted({wheel.version for wheel in rows}, key=Version)
+    return Page.of(json.dumps({"meta": META, "name": name, "versions": listed, "files": files}))
+
+
+def _file(wheel: Artifact) -> dict[str, Any]:
+    # No "dist-info-metadata": in JSON it crashes pip from 22.3 to 23.1.
+    file = {
+        "filename": wheel.filename,
+        "url": quote(wheel.download_url),
+        "hashes": {"sha256": wheel.sha256},
+        "core-metadata": {"sha256": wheel.metadata_sha256},
+        "size": wheel.size,
+        "upload-time": f"{wheel.created_at.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
+        "yanked": wheel.yanked and (wheel.yank_reason or True),
+    }
+    return file | ({"requires-python": wheel.requires_python} if wheel.requires_python else {})
+
+
+def _data(file: dict[str, Any]) -> dict[str, str]:
+    metadata = f"sha256={file['core-metadata']['sha256']}"
+    attributes = {
+        "href": f"{file['url']}#sha256={file['hashes']['sha256']}",
+        "data-core-metadata": metadata,
+        "data-dist-info-metadata": metadata,
+    }
+    if "requires-python" in file:
+        attributes["data-requires-python"] = file["requires-python"]
+    if file["yanked"]:
+        attributes["data-yanked"] = "" if file["yanked"] is True else file["yanked"]
+    return attributes
+
+
+def _link(text: str, attributes: dict[str, str]) -> str:
+    written = " ".join(f'{name}="{escape(value)}"' for name, value in attributes.items())
+    return f"<a {written}>{escape(text)}</a><br>"
+
+
+def _html(title: str, links: list[str]) -> Page:
+    head = (
+        f'<meta charset="utf-8"><meta name="pypi:repository-version" content="{API_VERSION}">'
+        f"<title>{escape(title)}</title>"
+    )
+    lines = ["<!DOCTYPE html>", f'<html lang="en"><head>{head}</head><body>', *links]
+    return Page.of("\n".join([*lines, "</body></html>\n"]))

@@ -1,0 +1,25 @@
+"""A stored wheel's addresses, as one user should paste them."""
+
+from urllib.parse import urlsplit
+
+from django.urls import reverse
+
+from builds.accounts import tokens
+from builds.errors import BadInput
+from builds.models import Artifact, SiteSettings, User
+from builds.wheels import install
+
+
+def with_token(origin: str, user: User | None) -> str:
+    """`https://HOST` with the user's download token, unless none is needed."""
+    if user is None or SiteSettings.current().anonymous_downloads:
+        return origin
+    address = urlsplit(origin)
+    return f"{address.scheme}://token:{tokens.install_token(user)}@{address.netloc}"
+
+
+def snippet(wheel: Artifact, origin: str, user: User | None) -> install.Snippet:
+    if wheel.target is None or not wheel.published:
+        raise BadInput("not-published", f"{wheel.filename} is in no index.")
+    index = with_token(origin, user) + reverse("index:variant_root", args=[wheel.target.variant])
+    return install.snippet(wheel.target.project, wheel.version, wheel.recipe, index)
