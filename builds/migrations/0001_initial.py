@@ -63,6 +63,7 @@ class Migration(migrations.Migration):
                 ('gpu_machine_code', models.CharField(max_length=300)),
                 ('gpu_ptx', models.CharField(max_length=300)),
                 ('key', models.CharField(max_length=64, unique=True)),
+                ('revision', models.UUIDField(default=uuid.uuid4)),
             ],
         ),
         migrations.CreateModel(
