@@ -6,4 +6,5 @@ urlpatterns = [
     path("", include("builds.web.build_page.urls")),
     path("", include("builds.web.diagnose.urls")),
     path("", include("builds.web.wheels.urls")),
+    path("", include("builds.web.api.urls")),
 ]

@@ -1,0 +1,157 @@
+"""Submitting, finding and steering builds."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Field, Query, Router, Schema, Status
+from pydantic import model_validator
+
+from builds import explanations, history, orders, queueing
+from builds.accounts.access import require_owner, signed_in
+from builds.diagnosis.remedies import Remedy
+from builds.errors import BadInput
+from builds.models import Build
+from builds.plans.steps import Stage
+from builds.recipes.recipe import Recipe
+from builds.web.api.auth import BUILDER
+from builds.web.api.build_shapes import BuildDetail, BuildSummary
+from builds.web.api.given import Jobs, SubmissionRequest
+from builds.web.api.problems import Problem, Request
+from builds.web.overview import comparison
+
+LARGEST_PAGE = 200
+
+router = Router(tags=["builds"])
+
+
+class BuildRequest(SubmissionRequest):
+    until: Stage = "publish"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_bare_recipe(cls, data: Any) -> Any:
+        """So that a recipe file can be posted as it is."""
+        return {"recipe": data} if isinstance(data, dict) and "tensorflow" in data else data
+
+
+class BuildQuery(Schema):
+    q: str = Field("", max_length=history.LONGEST_SEARCH, description="As the history's search.")
+    state: str = ""
+    release: str = Field("", description="2.14 also finds 2.14.1.")
+    python: str = ""
+    cuda: str = Field("", description="A version, `any` or `none`.")
+    platform: str = ""
+    owner: str = ""
+    before: int | None = Field(None, ge=1, le=history.LARGEST_ID, description="A page's `next`.")
+    limit: int = Field(history.PAGE_SIZE, ge=1, le=LARGEST_PAGE)
+
+
+class BuildList(Schema):
+    items: list[BuildSummary]
+    next: int | None
+
+
+class RetryRequest(Request):
+    jobs: Jobs = None
+
+
+class BuildChange(Request):
+    pinned: bool = Field(description="Retention spares the logs and files of a pinned build.")
+
+
+class OfferedRemedy(Schema):
+    name: str
+    label: str
+    recipe: Recipe
+    jobs: int | None
+
+
+class ComparedFact(Schema):
+    label: str
+    a: str
+    b: str
+    differs: bool
+
+
+class ComparedSection(Schema):
+    title: str
+    rows: list[ComparedFact]
+
+
+def _build(pk: int) -> Build:
+    return get_object_or_404(Build.objects.select_related("owner"), pk=pk)
+
+
+@router.get("/builds", response=BuildList)
+def list_builds(request: HttpRequest, query: Query[BuildQuery]) -> dict[str, Any]:
+    """Newest first."""
+    condition = history.matching(query.model_dump(), query.q, history.ValuesInUse())
+    page = history.page(condition, before=query.before, size=query.limit)
+    return {"items": page.builds, "next": page.older}
+
+
+@router.post("/builds", response={201: BuildDetail, 200: BuildDetail, 422: Problem}, auth=BUILDER)
+def submit_build(request: HttpRequest, wanted: BuildRequest) -> Status[Build]:
+    """201 with a new build, 200 with an equal one, or 422 if the checks refuse the recipe."""
+    recipe, jobs = wanted.resolved()
+    order = orders.order(
+        recipe,
+        signed_in(request),
+        rebuild=wanted.rebuild,
+        jobs=jobs,
+        until=wanted.until,
+        overruled=wanted.force,
+        licence_accepted=wanted.licence_accepted,
+    )
+    return Status(201 if order.is_new else 200, _build(order.build.pk))
+
+
+@router.get("/builds/{int:pk}", response=BuildDetail)
+def read_build(request: HttpRequest, pk: int) -> Build:
+    return _build(pk)
+
+
+@router.patch("/builds/{int:pk}", response=BuildDetail, auth=BUILDER)
+def pin_build(request: HttpRequest, pk: int, change: BuildChange) -> Build:
+    """For its owner or an admin."""
+    require_owner(signed_in(request), _build(pk).owner_id)
+    Build.objects.filter(pk=pk).update(pinned=change.pinned)
+    return _build(pk)
+
+
+@router.post("/builds/{int:pk}/cancel", response=BuildDetail, auth=BUILDER)
+def cancel_build(request: HttpRequest, pk: int) -> Build:
+    """For its owner or an admin. A running build ends a moment later, when its worker hears."""
+    build = _build(pk)
+    require_owner(signed_in(request), build.owner_id)
+    if not queueing.cancel(build):
+        raise BadInput("already-ended", f"{build} has already ended.")
+    return _build(pk)
+
+
+@router.post("/builds/{int:pk}/retry", response={201: BuildDetail, 422: Problem}, auth=BUILDER)
+def retry_build(request: HttpRequest, pk: int, wanted: RetryRequest | None = None) -> Status[Build]:
+    """A new build of the same recipe, which belongs to the caller."""
+    again = queueing.retry(_build(pk), signed_in(request), jobs=wanted.jobs if wanted else None)
+    return Status(201, _build(again.pk))
+
+
+@router.get("/builds/{int:pk}/remedies", response=list[OfferedRemedy])
+def list_remedies(request: HttpRequest, pk: int) -> list[Remedy]:
+    """The changes that may mend a failed build, the likeliest first."""
+    return explanations.offered_remedies(_build(pk))
+
+
+@router.post(
+    "/builds/{int:pk}/remedies/{slug:name}", response={201: BuildDetail, 422: Problem}, auth=BUILDER
+)
+def apply_and_rebuild(request: HttpRequest, pk: int, name: str) -> Status[Build]:
+    again = explanations.apply_remedy(_build(pk), name, signed_in(request))
+    return Status(201, _build(again.pk))
+
+
+@router.get("/builds/{int:pk}/compare/{int:other}", response=list[ComparedSection])
+def compare_builds(request: HttpRequest, pk: int, other: int) -> list[comparison.Section]:
+    """Recipe, toolchain, time and wheel, as text for people."""
+    return comparison.compare(_build(pk), _build(other))

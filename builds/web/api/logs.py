@@ -1,0 +1,111 @@
+"""Attempts, their logs, and the diagnosis of any log."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+from ninja import Field, File, Query, Router, Schema, UploadedFile
+
+from builds import diagnosis, explanations
+from builds.logs import search
+from builds.logs.lines import PAGE_LINES, open_log
+from builds.models import Attempt, Build
+from builds.web.api.auth import ONLY_READS
+from builds.web.api.build_shapes import AttemptDetail, AttemptSummary, Diagnosis, diagnoses
+from builds.web.api.openapi import file_response
+from builds.web.api.problems import valid
+from builds.web.diagnose.views import LogForm
+from builds.web.handoff import send_file
+
+ATTEMPT = "/builds/{int:pk}/attempts/{int:number}"
+
+router = Router(tags=["logs"])
+
+
+class LinesQuery(Schema):
+    first: int = Field(1, ge=1)
+    count: int = Field(PAGE_LINES, ge=0, le=PAGE_LINES)
+
+
+class LogLines(Schema):
+    lines: list[str]
+    total: int
+
+
+class SearchQuery(Schema):
+    text: str = Field(min_length=1, max_length=search.QUERY_CHARACTERS)
+    start: int = Field(0, ge=0, description="The line after which, or before which, to look.")
+    backwards: bool = False
+
+
+class LogMatch(Schema):
+    line: int
+    position: int
+    total: int
+
+
+class SearchResult(Schema):
+    found: LogMatch | None
+
+
+class FirstError(Schema):
+    line: int | None
+
+
+class Diagnosed(Schema):
+    findings: list[Diagnosis]
+
+
+def _attempt(pk: int, number: int) -> Attempt:
+    return get_object_or_404(Attempt, build=pk, number=number)
+
+
+@router.get("/builds/{int:pk}/attempts", response=list[AttemptSummary])
+def list_attempts(request: HttpRequest, pk: int) -> list[Attempt]:
+    """A build has more than one if a worker was lost."""
+    return list(get_object_or_404(Build, pk=pk).attempts.select_related("worker"))
+
+
+@router.get(ATTEMPT, response=AttemptDetail)
+def read_attempt(request: HttpRequest, pk: int, number: int) -> Attempt:
+    """With its plan, its locked toolchain, and samples of progress, CPU and memory."""
+    return _attempt(pk, number)
+
+
+@router.get(f"{ATTEMPT}/log", openapi_extra=file_response("text/plain", "The log's bytes."))
+def download_log(request: HttpRequest, pk: int, number: int) -> HttpResponseBase:
+    """It takes Range. /live/builds/{pk} follows a log as server-sent events."""
+    attempt = _attempt(pk, number)
+    if not attempt.log_size:
+        raise Http404("This attempt has no log.")
+    return send_file(attempt.log_path, content_type="text/plain; charset=utf-8")
+
+
+@router.get(f"{ATTEMPT}/log/lines", response=LogLines)
+def read_log_lines(
+    request: HttpRequest, pk: int, number: int, query: Query[LinesQuery]
+) -> dict[str, Any]:
+    """Lines count from 1, and keep their colour codes."""
+    with open_log(_attempt(pk, number).log_path) as log:
+        return {"lines": log.lines(query.first, query.count), "total": log.line_count}
+
+
+@router.get(f"{ATTEMPT}/log/search", response=SearchResult)
+def search_log(
+    request: HttpRequest, pk: int, number: int, query: Query[SearchQuery]
+) -> dict[str, Any]:
+    """The nearest matching line. It goes round at either end."""
+    with open_log(_attempt(pk, number).log_path) as log:
+        return {"found": search.search(log, query.text, query.start, backwards=query.backwards)}
+
+
+@router.get(f"{ATTEMPT}/log/first-error", response=FirstError)
+def find_first_error(request: HttpRequest, pk: int, number: int) -> dict[str, Any]:
+    return {"line": explanations.first_error(_attempt(pk, number))}
+
+
+@router.post("/diagnose", response=Diagnosed, auth=ONLY_READS)
+def diagnose_log(request: HttpRequest, file: File[UploadedFile]) -> dict[str, Any]:
+    """A log of a build or a failed import from anywhere. It is not kept."""
+    log = valid(LogForm({}, request.FILES))["file"]
+    return {"findings": diagnoses(diagnosis.diagnose(log))}

@@ -1,0 +1,52 @@
+"""Adds to Ninja's description what holds for all operations: access, and refusals."""
+
+from typing import Any
+
+from ninja import NinjaAPI
+from ninja.openapi.schema import REF_TEMPLATE, OpenAPISchema
+from ninja.operation import Operation
+
+from builds.web.api.auth import TokenAuth
+from builds.web.api.problems import Problem
+
+REFUSALS = {
+    400: "The request cannot be used.",
+    401: "There is no valid token or session.",
+    403: "The role, the token's scope or the ownership does not allow it.",
+    404: "There is no such thing.",
+    413: "The request is too large.",
+}
+
+
+class Description(OpenAPISchema):
+    def operation_details(self, operation: Operation) -> dict[str, Any]:
+        details = super().operation_details(operation)
+        guard = next(each for each in operation.auth_callbacks if isinstance(each, TokenAuth))
+        details["summary"] = operation.view_func.__name__.replace("_", " ").capitalize()
+        details["x-role"] = guard.role.value
+        details["x-scope"] = guard.scope_for(operation.methods[0]).value
+        content = {"application/json": {"schema": {"$ref": REF_TEMPLATE.format(model="Problem")}}}
+        for status, meaning in REFUSALS.items():
+            details["responses"].setdefault(status, {"description": meaning, "content": content})
+        return details
+
+    def get_components(self) -> dict[str, Any]:
+        problem = Problem.model_json_schema(ref_template=REF_TEMPLATE)
+        self.add_schema_definitions({**problem.pop("$defs", {}), "Problem": problem})
+        return super().get_components()
+
+
+class Api(NinjaAPI):
+    def get_openapi_schema(
+        self, *, path_prefix: str | None = None, path_params: dict[str, Any] | None = None
+    ) -> OpenAPISchema:
+        return Description(self, path_prefix or self.get_root_path(path_params or {}))
+
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        return operation.view_func.__name__
+
+
+def file_response(media_type: str, meaning: str) -> dict[str, Any]:
+    """The `openapi_extra` of an operation that answers with a file."""
+    content = {media_type: {"schema": {"type": "string"}}}
+    return {"responses": {200: {"description": meaning, "content": content}}}

@@ -1,0 +1,141 @@
+"""The wizard's work before a build is queued. Only an upload changes anything."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.http import content_disposition_header
+from ninja import Field, File, Router, Schema, Status, UploadedFile
+
+from builds import queueing, uploads
+from builds.models import Build
+from builds.plans import export, planner
+from builds.plans.steps import Plan
+from builds.recipes import catalog, changes, checks, fixes, proposals, transcripts
+from builds.recipes.hardware import Hardware
+from builds.recipes.recipe import Recipe, Upload
+from builds.web.api.auth import BUILDER, ONLY_READS
+from builds.web.api.build_shapes import BuildSummary
+from builds.web.api.catalog import KnownFix
+from builds.web.api.given import MachineRequest, RecipeRequest
+from builds.web.api.openapi import file_response
+from builds.web.api.problems import Request
+
+SCRIPT = file_response("text/plain", "The script, Dockerfile or recipe file.")
+
+router = Router(tags=["recipes"])
+
+
+class CheckRequest(RecipeRequest):
+    changes: dict[str, Any] = Field({}, description="Those of a fix, made before checking.")
+    machine: MachineRequest | None = Field(None, description="The one that will use the wheel.")
+
+
+class FeatureQuestion(Schema):
+    name: str = Field(alias="feature.name")
+    label: str = Field(alias="feature.label")
+    help: str = Field(alias="feature.help")
+    default: bool
+    why_not: str | None = Field(description="Why it is not offered; null if it is.")
+
+
+class Checked(Schema):
+    recipe: Recipe
+    verdict: str = Field(description="fine, warn or refuse.")
+    findings: list[checks.Finding]
+    worker: str | None = Field(description="The best one online, whose room and tools were judged.")
+    evidence: catalog.Mark
+    questions: list[FeatureQuestion]
+    offered_fixes: list[KnownFix]
+    equal_build: BuildSummary | None
+
+
+class ExportRequest(RecipeRequest):
+    format: export.Format = "sh"
+
+
+class ImportRequest(Request):
+    text: str = Field(description="What ./configure printed, or a .tf_configure.bazelrc.")
+    tensorflow: str | None = Field(None, description="By default, guessed from the text.")
+
+
+class ImportedRecipe(Schema):
+    recipe: Recipe
+    notes: list[str]
+
+
+class Advised(Schema):
+    hardware: Hardware
+    advice: proposals.Advice
+
+
+@router.post("/recipes/check", response=Checked, auth=BUILDER)
+def check_recipe(request: HttpRequest, wanted: CheckRequest) -> dict[str, Any]:
+    """The recipe with its defaults filled in, and all that the wizard would say about it.
+
+    It is for builders, because finding an equal build asks a git source what its ref names.
+    """
+    recipe, jobs = wanted.resolved()
+    if wanted.changes:
+        recipe = changes.apply(recipe, wanted.changes)
+    report, worker = queueing.judge(recipe, jobs)
+    if wanted.machine:
+        facts = worker.facts if worker else None
+        report = checks.check(recipe, facts, jobs=jobs, target=wanted.machine.hardware())
+    return {
+        "recipe": recipe,
+        "verdict": report.verdict,
+        "findings": report.findings,
+        "worker": worker and worker.name,
+        "evidence": catalog.evidence(recipe).mark,
+        "questions": list(catalog.questions_for(recipe).values()),
+        "offered_fixes": fixes.offered(recipe),
+        "equal_build": queueing.equal_build(recipe),
+    }
+
+
+@router.post("/recipes/plan", response=Plan, auth=ONLY_READS)
+def plan_recipe(request: HttpRequest, wanted: RecipeRequest) -> Plan:
+    """The steps, with their exact commands."""
+    recipe, jobs = wanted.resolved()
+    return planner.plan(recipe, jobs=jobs)
+
+
+@router.post("/recipes/export", openapi_extra=SCRIPT, auth=ONLY_READS)
+def export_recipe(request: HttpRequest, wanted: ExportRequest) -> HttpResponse:
+    """As a script that runs without tfwizard, or as TOML."""
+    recipe, jobs = wanted.resolved()
+    return _exported(recipe, jobs, wanted.format)
+
+
+@router.get("/builds/{int:pk}/export", openapi_extra=SCRIPT)
+def export_build(request: HttpRequest, pk: int, format: export.Format = "sh") -> HttpResponse:
+    build = get_object_or_404(Build, pk=pk)
+    return _exported(build.recipe, build.jobs, format)
+
+
+def _exported(recipe: Recipe, jobs: int | None, form: export.Format) -> HttpResponse:
+    disposition = content_disposition_header(True, export.FILE_NAMES[form])
+    return HttpResponse(
+        export.render(planner.plan(recipe, jobs=jobs), form),
+        content_type="text/plain; charset=utf-8",
+        headers={"Content-Disposition": disposition},
+    )
+
+
+@router.post("/recipes/import", response=ImportedRecipe, auth=ONLY_READS)
+def import_transcript(request: HttpRequest, wanted: ImportRequest) -> transcripts.Imported:
+    return transcripts.to_recipe(wanted.text, wanted.tensorflow)
+
+
+@router.post("/hardware", response=Advised, auth=ONLY_READS)
+def propose_for_machine(request: HttpRequest, machine: MachineRequest) -> dict[str, Any]:
+    """What is known of a machine, and the newest build that works on it."""
+    hardware = machine.hardware()
+    return {"hardware": hardware, "advice": proposals.advise(hardware)}
+
+
+@router.post("/uploads", response={201: Upload}, auth=BUILDER)
+def upload_file(request: HttpRequest, file: File[UploadedFile]) -> Status[Upload]:
+    """A replacement archive or a graph, which a recipe can then name by its SHA-256."""
+    return Status(201, uploads.store(file.name or "", file.chunks()))
