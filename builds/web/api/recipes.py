@@ -124,8 +124,8 @@ def _exported(recipe: Recipe, jobs: int | None, form: export.Format) -> HttpResp
 
 
 @router.post("/recipes/import", response=ImportedRecipe, auth=ONLY_READS)
-def import_transcript(request: HttpRequest, wanted: ImportRequest) -> transcripts.Imported:
-    return transcripts.to_recipe(wanted.text, wanted.tensorflow)
+def import_transcript(request: HttpRequest, wanted: ImportRequest) -> dict[str, Any]:
+    return transcripts.to_recipe(wanted.text, wanted.tensorflow)._asdict()
 
 
 @router.post("/hardware", response=Advised, auth=ONLY_READS)

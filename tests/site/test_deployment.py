@@ -1,0 +1,56 @@
+"""The headers and settings that a server behind TLS must have."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from django.conf import settings
+
+BEHIND_TLS = """
+import django
+django.setup()
+from django.core.management import call_command
+from django.test import Client
+call_command("check", deploy=True, fail_level="WARNING")
+client = Client(headers={"Host": "builds.example.org"})
+plain = client.get("/sign-in/")
+secure = client.get("/sign-in/", headers={"X-Forwarded-Proto": "https"})
+print(plain["Location"], secure["Strict-Transport-Security"], secure.cookies["csrftoken"]["secure"])
+"""
+# Chromium blocks these only when a page reaches them, and no browser test reaches every branch.
+BLOCKED_BY_POLICY = re.compile(
+    r"""<script(?![^>]*\b(src=|type="application/json"))|<style|<[a-z][^<>]*\s(style|on[a-z]+|hx-on\S*)="""
+    r"""|javascript:|\bsrc="(https?:)?//|<link[^>]*href="(https?:)?//"""
+)
+
+
+def test_the_deployment_check_is_clean_behind_tls(tmp_path):
+    env = {"TFWIZARD_URL": "https://builds.example.org", "TFWIZARD_DATA": str(tmp_path)}
+    run = subprocess.run(
+        [sys.executable, "-c", BEHIND_TLS],
+        env=os.environ | env | {"DJANGO_SETTINGS_MODULE": "tfwizard.settings"},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stderr
+    assert "no issues (0 silenced)" in run.stdout
+    assert "https://builds.example.org/sign-in/ max-age=31536000" in run.stdout
+    assert run.stdout.endswith("True\n")
+
+
+@pytest.mark.parametrize("path", ["/", "/sign-in/", "/nowhere/", "/admin/people/", "/api/v1/"])
+def test_a_page_allows_only_this_servers_scripts_and_no_framing(viewer_client, path):
+    policy = viewer_client.get(path)["Content-Security-Policy"]
+    assert "default-src 'self'" in policy and "frame-ancestors 'none'" in policy
+    assert not re.search(r"unsafe|\*|http", policy)
+
+
+def test_no_template_holds_what_the_policy_blocks():
+    assert BLOCKED_BY_POLICY.search('<p class="a" style="top: 0">')
+    templates = list((settings.ASSETS / "templates").rglob("*.html"))
+    found = {
+        path.name: m[0] for path in templates if (m := BLOCKED_BY_POLICY.search(path.read_text()))
+    }
+    assert templates and not found
