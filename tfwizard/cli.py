@@ -15,12 +15,12 @@ class Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         modules = pkgutil.iter_modules(commands.__path__)
-        return sorted(module.name.removesuffix("_") for module in modules)
+        return sorted(module.name.removesuffix("_").replace("_", "-") for module in modules)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        module = "import_" if cmd_name == "import" else cmd_name
+        module = "import_" if cmd_name == "import" else cmd_name.replace("-", "_")
         command: click.Command = importlib.import_module(f"{commands.__name__}.{module}").command
         command.name = cmd_name
         return command

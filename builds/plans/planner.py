@@ -7,8 +7,9 @@ from builds.plans import patching, sources
 from builds.plans.context import Context
 from builds.plans.routes import bazel_linux, ios_makefile, macos_bazel, windows_bazel, windows_cmake
 from builds.plans.steps import STAGES, Plan, Step
-from builds.recipes import catalog, versions
+from builds.recipes import catalog, defaults
 from builds.recipes.checks import default_jobs
+from builds.recipes.checks.obtainable import nearest_bazel
 from builds.recipes.compilers import Compiler
 from builds.recipes.facts import TreeFacts, WorkerFacts
 from builds.recipes.recipe import Recipe
@@ -63,29 +64,13 @@ def resolved(recipe: Recipe, worker: WorkerFacts | None, tree: TreeFacts | None)
         changes["cpu"] = worker.cpu
     if worker and recipe.compiler == "system" and worker.system_compiler:
         changes["compiler"] = worker.system_compiler
-    if tree and tree.bazel_version and _follows_tree(recipe, tree.bazel_version):
-        changes["bazel"] = _obtainable(tree.bazel_version, recipe, worker)
+    if (pinned := defaults.bazel_for_tree(recipe, tree)) and pinned != recipe.bazel:
+        changes["bazel"] = (worker and nearest_bazel(pinned, worker)) or pinned
     return recipe.model_copy(update=changes)
 
 
 def _host_system(recipe: Recipe) -> str:
     return "macos" if recipe.platform == "ios" else recipe.platform.partition("-")[0]
-
-
-def _follows_tree(recipe: Recipe, pinned: str) -> bool:
-    """The tree's pin beats the catalog's, but not a version that the user chose."""
-    return recipe.bazel == catalog.release(recipe.tensorflow).bazel != pinned
-
-
-def _obtainable(pinned: str, recipe: Recipe, worker: WorkerFacts | None) -> str:
-    if worker is None or not worker.registries_only or pinned in worker.bazels:
-        return pinned
-    newer = (
-        version
-        for version in catalog.bazels_in_registries(recipe.platform)
-        if versions.major(version) == versions.major(pinned) and versions.at_least(version, pinned)
-    )
-    return next(newer, pinned)
 
 
 def _own_compiler(recipe: Recipe, worker: WorkerFacts | None) -> str | None:

@@ -57,7 +57,7 @@ class Attempt:
         if not self._wanted("verify"):
             return
         self._start("verify")
-        finished = self._recovering(self._finish)
+        finished = self.recovering(self._finish)
         if self._wanted("publish"):
             self._start("publish")
             for file, product in finished:
@@ -76,26 +76,27 @@ class Attempt:
         self._report_plan()
         for step in self.plan.steps_in("source")[1:]:
             assert not isinstance(step, Install | Run)
-            self._recovering(partial(self.files.execute, step))
+            self.recovering(partial(self.files.execute, step))
         if not self._wanted("toolchain"):
             return
         self._start("toolchain")
         installs = [step for step in self.plan.steps if isinstance(step, Install)]
+        if self.assignment.licence_accepted:
+            licences.accept()
         for step in installs:
-            licences.require(step, self.assignment.licence_accepted)
+            licences.require(step)
         for step in installs:
             self.job.say(step.title)
             pinned = self.assignment.pinned_locks.get(step.name, ())
-            self.tools.append(self._recovering(partial(toolchains.install, step, self.job, pinned)))
+            self.tools.append(self.recovering(partial(toolchains.install, step, self.job, pinned)))
         self._report_plan()
         self.files = self.space.files(self.space.view(self._tools_key(), compile_cache))
 
     def sandbox(self, compile_cache: Mount) -> Sandbox:
         if self.worker.sandbox_problem:
             self.job.say(f"WARNING: {self.worker.sandbox_problem}")
-        return self.space.sandbox(
-            self.tools, self._tools_key(), compile_cache, machine.tool_folders()
-        )
+        online = machine_options.needs_network(self.plan.recipe)
+        return self.space.sandbox(self.tools, self._tools_key(), compile_cache, online=online)
 
     def run_stage(self, stage: Stage, box: Sandbox) -> None:
         count = len(self.plan.steps_in(stage))
@@ -103,7 +104,7 @@ class Attempt:
             return
         self._start(stage)
         for index in range(count):
-            self._recovering(partial(self._execute, stage, index, box))
+            self.recovering(partial(self._execute, stage, index, box))
 
     def run_command(self, step: Run, box: Sandbox) -> None:
         if self.machine_env is None:
@@ -136,7 +137,7 @@ class Attempt:
         else:
             self.files.execute(step)
 
-    def _recovering(self, action: Callable[[], T]) -> T:
+    def recovering(self, action: Callable[[], T]) -> T:
         while True:
             self.job.check()
             try:
@@ -158,7 +159,7 @@ class Attempt:
         assert isinstance(step, Fetch)
         if pinned and step.kind == "git":
             step = step.model_copy(update={"ref": pinned.removeprefix("git:")})
-        self.source = self._recovering(partial(self.files.fetch, step))
+        self.source = self.recovering(partial(self.files.fetch, step))
         self.job.say(f"The source is {self.source}")
         if pinned and self.source != pinned:
             raise BuildFailure(

@@ -17,6 +17,10 @@ def addresses() -> list[str]:
     return [line for file in files for line in file.read_text().splitlines()]
 
 
+def has_npm_package() -> bool:
+    return any(address.startswith("npm:") for address in addresses())
+
+
 def has_debian_source() -> bool:
     packages = debian.packages().values()
     return all(cache.location("downloads", package.sha256).is_dir() for package in packages)

@@ -81,6 +81,8 @@ def program(spec: str, name: str, job: Job | None = None) -> Path:
     job = job or Job()
     records = solve([spec], job)
     entry = f"{name}-{cache.key([record['sha256'] for record in records])}"
+    if cache.is_recording():
+        fetch(records, job)
     final = cache.location("programs", entry)
     prefix = cache.entry("programs", entry, lambda draft: install(records, draft, final, job), job)
     return prefix / "bin" / name

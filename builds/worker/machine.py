@@ -13,6 +13,7 @@ import psutil
 
 from builds.environment import data_folder, registries_only, setting
 from builds.errors import BadInput
+from builds.recipes import catalog
 from builds.recipes.facts import Gpu, WorkerFacts
 from builds.recipes.hardware import this_machine
 from builds.recipes.recipe import Platform
@@ -25,10 +26,6 @@ PLATFORMS: dict[tuple[str, str], Platform] = {
     ("darwin", "x86_64"): "macos-x86_64",
     ("win32", "amd64"): "windows-x86_64",
 }
-PROGRAMS = (
-    "git", "zip", "unzip", "swig", "patchelf", "xxd", "pkg-config", "make", "cmake", "perl",
-    "automake", "libtool", "xcodebuild", "msbuild", "javac", "qemu-x86_64", "qemu-x86_64-static",
-)  # fmt: skip
 CGROUP_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -49,11 +46,11 @@ def describe() -> WorkerFacts:
         pythons=_pythons(),
         bazels=_bazels(),
         cuda_toolkits=_cuda_toolkits(),
-        programs=tuple(name for name in PROGRAMS if shutil.which(name, path=search_path())),
+        programs=_programs(),
         registries_only=registries_only(),
         mirrored_prefixes=(*network.rewrites(), *bundled.addresses()),
         has_debian_mirror=network.debian_mirror() is not None or bundled.has_debian_source(),
-        has_npm_registry=npm.has_registry(),
+        has_npm_registry=npm.has_registry() or bundled.has_npm_package(),
         sandbox_problem=sandbox.problem(),
     )
 
@@ -95,6 +92,12 @@ def _memory() -> int:
     limit = CGROUP_MEMORY.read_text().strip() if CGROUP_MEMORY.exists() else ""
     total = psutil.virtual_memory().total
     return min(total, int(limit)) if limit.isdecimal() else total
+
+
+def _programs() -> tuple[str, ...]:
+    names = sorted({"git", *(program.name for program in catalog.all_programs())})
+    # The worker runs git itself, outside the sandbox.
+    return tuple(n for n in names if shutil.which(n, path=None if n == "git" else search_path()))
 
 
 def _installed(pattern: str) -> list[str]:

@@ -15,6 +15,7 @@ from packaging.version import Version
 from builds.environment import registries_only, setting
 from builds.plans.bazelrc import rc_line
 from builds.plans.steps import Write, literal
+from builds.recipes import versions
 from builds.recipes.recipe import Recipe
 from builds.worker import network
 from builds.worker.files import Files
@@ -23,8 +24,15 @@ BUNDLED_WHEELS = "python-packages"  # in the compile cache
 TRUST_STORE_PASSWORD = "public"  # it holds no secret, but Java wants one
 
 
-def uses_remote_services() -> bool:
-    return bool(setting("REMOTE_CACHE") or setting("REMOTE_EXECUTOR"))
+def needs_network(recipe: Recipe) -> bool:
+    return not registries_only() or _uses_remote_services(recipe)
+
+
+def _uses_remote_services(recipe: Recipe) -> bool:
+    """Confined to registries, only a Bazel that can be told not to download gets a network."""
+    is_set = bool(setting("REMOTE_CACHE") or setting("REMOTE_EXECUTOR"))
+    may_connect = not registries_only() or versions.at_least(recipe.bazel or "0", "4.0")
+    return is_set and may_connect and recipe.bazel is not None
 
 
 def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
@@ -32,7 +40,11 @@ def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
     if recipe.bazel is None:
         return _authority_environment(files) | network.proxies()
     bazel = Version(recipe.bazel)
-    lines = [*_remote_lines(recipe, bazel), *_mirror_lines(bazel, files), *_authority_lines(files)]
+    lines = [*_mirror_lines(bazel, files), *_authority_lines(files)]
+    if _uses_remote_services(recipe):
+        lines += _remote_lines(recipe, bazel)
+    if registries_only() and bazel >= Version("4.0"):
+        lines.append(rc_line("common", "--experimental_repository_disable_download"))
     if lines:
         content = "\n# This worker's own settings\n" + "".join(lines)
         files.write(
@@ -43,7 +55,8 @@ def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
 
 
 def _remote_lines(recipe: Recipe, bazel: Version) -> list[str]:
-    options = []
+    # The folder's name tells this worker's own compiler from another's of the same version.
+    options = ["--action_env=TFWIZARD_TOOLS=$TOOLS"]
     if address := setting("REMOTE_CACHE"):
         old_name = address.startswith("http") and bazel < Version("0.25")
         options.append(f"--remote_{'http_' if old_name else ''}cache={literal(address)}")
@@ -52,12 +65,9 @@ def _remote_lines(recipe: Recipe, bazel: Version) -> list[str]:
     if address := setting("REMOTE_EXECUTOR"):
         # TensorFlow's own .bazelrc would keep every action on this machine.
         options += [f"--remote_executor={literal(address)}", "--spawn_strategy=remote,local"]
-    if options:
-        # Its name tells this worker's own compiler from another's of the same version.
-        options.append("--action_env=TFWIZARD_TOOLS=$TOOLS")
-    if options and recipe.runs_own_code:
+    if recipe.runs_own_code:
         options.append("--noremote_upload_local_results")
-    return [rc_line("build", *options)] if options else []
+    return [rc_line("build", *options)]
 
 
 def _mirror_lines(bazel: Version, files: Files) -> list[str]:

@@ -132,11 +132,15 @@ def supports_overlays() -> bool:
         remove_tree(probe)
 
 
+def installed_bubblewrap(job: Job) -> Path:
+    return conda.program("bubblewrap>=0.11", "bwrap", job)
+
+
 @functools.cache
 def _bubblewrap() -> str:
     """The machine's own comes first, as AppArmor may allow only that one."""
     try:
-        return shutil.which("bwrap") or str(conda.program("bubblewrap>=0.11", "bwrap"))
+        return shutil.which("bwrap") or str(installed_bubblewrap(Job()))
     except BuildFailure as error:
         # A failed download is no reason to run unconfined.
         raise BuildFailure(

@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Event as Flag
 
 from builds.diagnosis import diagnose
-from builds.errors import BuildFailure
+from builds.errors import BadInput, BuildFailure
 from builds.protocol import CacheFigures, Event, Outcome, Product, StageStarted
 
 FAILED_FOLDER = "failed"
@@ -20,6 +20,15 @@ FAILED_FOLDER = "failed"
 def local_build_tag() -> int:
     """A server numbers its builds. Here the time keeps a rebuild's filename apart."""
     return int(time.time())
+
+
+def require_writable(out: Path) -> None:
+    """Found out now, and not after the compile."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()
+    except OSError as error:
+        raise BadInput("bad-folder", f"{out} cannot be written: {error.strerror}.") from error
 
 
 class TerminalReporter:

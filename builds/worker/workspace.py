@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from builds.environment import data_folder, registries_only
-from builds.worker import cache, machine_options, network, sandbox
+from builds.environment import data_folder
+from builds.worker import cache, machine, network, sandbox
 from builds.worker.files import Files
 from builds.worker.job import Job
 from builds.worker.sandbox import Mount, Sandbox
@@ -44,17 +44,17 @@ class Workspace:
         tools: Sequence[Tool],
         tools_key: str,
         compile_cache: Mount,
-        host_folders: Sequence[Path],
+        *,
+        online: bool,
     ) -> Sandbox:
         mounts = {name: Mount(self.folder / name, writable=name != "uploads") for name in FOLDERS}
         mounts |= {f"tools-{tools_key}/{tool.name}": Mount(tool.folder) for tool in tools}
-        online = not registries_only() or machine_options.uses_remote_services()
         box = Sandbox(
             {**mounts, "cache": compile_cache},
             self.folder / "tmp",
             self.job,
             network=online,
-            host_folders=host_folders,
+            host_folders=machine.tool_folders(),
         )
         if not box.confined:
             _link_tools(tools, tools_key, self.job)
@@ -63,22 +63,35 @@ class Workspace:
 
 @contextmanager
 def workspace(job: Job) -> Iterator[Workspace]:
-    parent = data_folder() / "workspaces"
-    parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(parent / ".lock"):
-        abandoned = [folder for folder in parent.iterdir() if _is_abandoned(folder)]
+    remove_abandoned()
+    with _workspaces() as parent:
         folder = Path(tempfile.mkdtemp(prefix="build-", dir=parent))
         in_use = FileLock(folder / "in-use")
         in_use.acquire()
     try:
-        for left in abandoned:
-            cache.remove_tree(left)
         for name in (*FOLDERS, "work/home"):
             (folder / name).mkdir()
         yield Workspace(folder, job)
     finally:
         in_use.release()
         cache.remove_tree(folder)
+
+
+def remove_abandoned() -> None:
+    with _workspaces() as parent:
+        abandoned = [folder for folder in parent.iterdir() if _is_abandoned(folder)]
+    for folder in abandoned:
+        with suppress(OSError):  # another process is at it too
+            cache.remove_tree(folder)
+
+
+@contextmanager
+def _workspaces() -> Iterator[Path]:
+    """Their parent, held so that a new one is never seen before it has its lock."""
+    parent = data_folder() / "workspaces"
+    parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(parent / ".lock"):
+        yield parent
 
 
 @contextmanager

@@ -2,15 +2,14 @@
 
 import signal
 import sys
-import tempfile
 from pathlib import Path
 
 import click
 
-from builds.errors import BadInput
 from builds.plans.steps import STAGES, Stage
 from builds.protocol import Assignment
 from builds.recipes.files import load
+from builds.worker.terminal import TerminalReporter, local_build_tag, require_writable
 
 INTERRUPTED = 130
 
@@ -51,7 +50,7 @@ def command(
     """Build and verify RECIPE, a file or a preset's name."""
     loaded = load(recipe)
     jobs = jobs or loaded.jobs
-    _require_writable(out)
+    require_writable(out)
     if server:
         from builds.client import build_on_server
 
@@ -68,7 +67,6 @@ def command(
         )
         sys.exit(status)
     from builds.worker.pipeline import run_build
-    from builds.worker.terminal import TerminalReporter, local_build_tag
 
     assignment = Assignment(
         build=local_build_tag(),
@@ -84,12 +82,3 @@ def command(
     outcome = run_build(assignment, reporter)
     reporter.summarise(outcome)
     sys.exit({"succeeded": 0, "failed": 1, "cancelled": INTERRUPTED}[outcome.state])
-
-
-def _require_writable(out: Path) -> None:
-    """Found out now, and not after the compile."""
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
-    except OSError as error:
-        raise BadInput("bad-folder", f"--out {out} cannot be written: {error.strerror}.") from error

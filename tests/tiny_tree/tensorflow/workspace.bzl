@@ -16,6 +16,7 @@ def tf_workspace():
     stand_in(name = "rules_java", file = "java/defs.bzl", rules = [
         "java_binary", "java_import", "java_library", "java_runtime", "java_toolchain",
     ])
+    stand_in(name = "bazel_skylib", file = "bzl_library.bzl", rules = ["bzl_library"])
     stand_in(name = "rules_python", file = "python/defs.bzl", rules = [
         "py_binary", "py_library", "py_test",
     ])

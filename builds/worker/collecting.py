@@ -1,0 +1,100 @@
+"""Downloads all that a recipe needs, without compiling, and writes it as a bundle."""
+
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from builds.environment import cache_folder
+from builds.errors import BadInput
+from builds.plans.steps import Fetch, Install, Plan, Run, expand
+from builds.protocol import Assignment, Reporter
+from builds.recipes import catalog, versions
+from builds.recipes.recipe import Recipe
+from builds.worker import bundles, cache, network, products, pypi, sandbox, toolchains, verify
+from builds.worker.attempt import Attempt
+from builds.worker.job import Job
+from builds.worker.machine_options import BUNDLED_WHEELS
+from builds.worker.sandbox import Mount
+from builds.worker.workspace import workspace
+
+
+def collect(recipe: Recipe, out: Path, reporter: Reporter, more: Callable[[Job], object]) -> None:
+    """`more` asks for whatever else should travel."""
+    _require_collectable(recipe)
+    job = Job(reporter.log, reporter.cancelled)
+    # This machine's memory and tools say nothing about the one that will build.
+    assignment = Assignment(build=0, recipe=recipe, overruled=True)
+    with workspace(job) as space, cache.recording() as used:
+        # An empty cache, so that it ends up with this recipe's dependencies alone.
+        downloaded = space.folder / "cache"
+        downloaded.mkdir()
+        attempt = Attempt(assignment, reporter, reporter.report, space)
+        attempt.prepare(Mount(downloaded, writable=True))
+        if recipe.source != "debian":
+            _fetch_with_bazel(attempt, Mount(downloaded, writable=True))
+            _fetch_locked_packages(attempt, downloaded / BUNDLED_WHEELS)
+        cache.remove_tree(downloaded / "disk")
+        verify.prefetch(attempt.plan.recipe, job)
+        products.cuobjdump(recipe, attempt.tools, job)
+        if sys.platform == "linux":
+            sandbox.installed_bubblewrap(job)
+        more(job)
+        named = {entry.relative_to(cache_folder()).as_posix(): entry for entry in used}
+        folders = {
+            name: entry for name, entry in named.items() if re.fullmatch(bundles.ENTRY, name)
+        }
+        job.say(f"Writing {out}")
+        folders[bundles.COMPILE] = downloaded
+        bundles.write(out, recipe, folders, _addresses(attempt.plan), job)
+
+
+def _require_collectable(recipe: Recipe) -> None:
+    if recipe.route != "bazel":
+        raise BadInput(
+            "cannot-bundle",
+            f"The {recipe.route} route downloads by itself as it compiles, so it has no bundle.",
+            "Use a proxy, or override its dependencies.",
+        )
+    if not versions.at_least(str(recipe.bazel), "0.15"):
+        newest = catalog.release(recipe.tensorflow).bazel_max
+        raise BadInput(
+            "cannot-bundle",
+            f"Bazel {recipe.bazel} cannot keep its downloads for another machine.",
+            f"Choose a Bazel from 0.15 to {newest}, or use a proxy.",
+        )
+
+
+def _fetch_with_bazel(attempt: Attempt, downloaded: Mount) -> None:
+    """Analysis fetches just what these options need, where `bazel fetch` would take all."""
+    with attempt.sandbox(downloaded) as box:
+        attempt.run_stage("configure", box)
+        for step in (*attempt.plan.steps_in("preflight"), *attempt.plan.steps_in("compile")):
+            assert not isinstance(step, Install)
+            if not isinstance(step, Run):
+                attempt.files.execute(step)
+            elif step.argv[1:2] == ("build",):
+                argv = (*step.argv[:2], "--nobuild", *step.argv[2:])
+                analysis = step.model_copy(update={"argv": argv})
+                attempt.recovering(lambda: attempt.run_command(analysis, box))  # noqa: B023
+
+
+def _fetch_locked_packages(attempt: Attempt, folder: Path) -> None:
+    """From 2.14 Bazel runs pip on the tree's lock file, past its own cache."""
+    python = attempt.plan.recipe.python
+    lock = attempt.files.path(f"$SRC/requirements_lock_{python.replace('.', '_')}.txt")
+    if not lock.is_file():
+        return
+    attempt.job.say(f"Downloading the packages of {lock.name}")
+    program = toolchains.python(python, attempt.job).folder / toolchains.PYTHON
+    argv = ["download", "--no-deps", "--prefer-binary", "--dest", str(folder), "-r", str(lock)]
+    attempt.recovering(lambda: pypi.run_pip(program, argv, attempt.job))
+
+
+def _addresses(plan: Plan) -> set[str]:
+    """What the checks of an offline worker may take as within reach."""
+    setups = [each for step in plan.steps if isinstance(step, Install) for each in step.setup]
+    fetches = [step for step in (*plan.steps, *setups) if isinstance(step, Fetch)]
+    urls = {expand(step.url, {}) for step in fetches if not step.url.startswith("$")}
+    npm = {f"npm:{step.npm}" for step in plan.steps if isinstance(step, Install) and step.npm}
+    return {network.without_password(url) for url in urls} | npm

@@ -1,0 +1,22 @@
+"""`tfwizard import-bundle`: puts what `tfwizard mirror` collected into this machine's cache."""
+
+from pathlib import Path
+
+import click
+
+from builds.environment import cache_folder
+from builds.errors import BadInput
+from builds.worker import bundles
+from builds.worker.job import Job
+
+
+@click.command()
+@click.argument("bundle", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def command(bundle: Path) -> None:
+    """Import BUNDLE, so that this machine builds its recipe without a network."""
+    try:
+        recipe = bundles.load(bundle, Job()).recipe
+    except OSError as error:
+        raise BadInput("bad-folder", f"{bundle.name} cannot be imported: {error}.") from error
+    wheel = f"{recipe.package} {recipe.tensorflow} for Python {recipe.python}"
+    click.echo(f"{cache_folder()} now holds what {wheel} downloads.")
