@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
+
+.PHONY: run test test-full test-manual lint bench constraints system-packages
+
+# make run ARGS="--port 9000"
+run: .venv/installed
+	@exec $(BIN)/tfwizard up $(ARGS)
+
+test: .venv/installed-dev system-packages
+	$(BIN)/pytest -m "not full and not manual" $(ARGS)
+
+# make test-full ONLY=full leaves out what `make test` has just run.
+ONLY ?= not manual
+test-full: .venv/installed-dev system-packages
+	$(BIN)/pytest -m "$(ONLY)" $(ARGS)
+
+test-manual: .venv/installed-dev system-packages
+	$(BIN)/pytest -m manual $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	TFWIZARD_DATA=.mypy_cache/data $(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev system-packages
+	@$(BIN)/python -m benchmarks $(ARGS)
+
+constraints: .venv/installed-dev
+	$(BIN)/uv pip compile --quiet --native-tls --universal --all-extras --no-header --no-annotate \
+	  --python-version 3.11.4 pyproject.toml -o constraints.txt $(ARGS)
+
+system-packages:
+	@.ci/system-packages
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11, 4) and \
+	  "tfwizard needs Python 3.11.4 or newer. Name one: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; false; }
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing tfwizard into .venv"
+	@$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing tfwizard and its test tools into .venv"
+	@$(INSTALL) '.[dev]'
+	@touch $@ .venv/installed
