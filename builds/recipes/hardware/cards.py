@@ -15,6 +15,16 @@ def is_capability(text: str) -> bool:
     return text in catalog.capabilities()
 
 
+def is_embedded(capability: str | None) -> bool:
+    """Whether only Jetson boards have it."""
+    known = catalog.capabilities().get(capability or "")
+    return known is not None and known.is_embedded
+
+
+def has_arm_cpu(name: str) -> bool:
+    return bool(re.search(r"\b(?:gh200|gb10|gb[23]00|dgx spark)\b", _plain(name)))
+
+
 def capability(name: str) -> str | None:
     """None unless the name settles it. A name that was cut short seldom does."""
     if not name.endswith(CUT):

@@ -1,5 +1,6 @@
 """What is known about the machine that will use a wheel. None or empty means unknown."""
 
+from collections import Counter
 from typing import Literal
 
 from builds.recipes import versions
@@ -7,6 +8,7 @@ from builds.recipes.facts import Gpu
 from builds.values import Value
 
 System = Literal["linux", "macos", "windows"]
+VECTOR_FLAGS = ("sse2", "sse4_1", "sse4_2", "avx", "avx2", "fma", "avx512f", "asimd", "sve")
 
 
 class Hardware(Value):
@@ -29,3 +31,22 @@ class Hardware(Value):
         return tuple(
             sorted({gpu.capability for gpu in self.gpus if gpu.capability}, key=versions.numbers)
         )
+
+    def facts(self) -> list[tuple[str, str]]:
+        """A label and a value for each thing that is known."""
+        vectors = [flag for flag in VECTOR_FLAGS if flag in self.cpu_flags]
+        cards = Counter(f"{gpu.name} ({gpu.capability or 'unknown'})" for gpu in self.gpus)
+        facts = {
+            "System": " ".join(filter(None, (self.system, self.arch))),
+            "Virtual machine": "yes" if self.virtual else None,
+            "Processor": self.cpu_model,
+            "CPU level": self.cpu,
+            "Vector instructions": ", ".join(vectors),
+            "GPU": ", ".join(f"{n} x {card}" if n > 1 else card for card, n in cards.items()),
+            "Driver": self.driver,
+            "Driver's newest CUDA": self.driver_cuda,
+            "CUDA toolkit": self.cuda,
+            "cuDNN": self.cudnn,
+            "JetPack": self.jetpack,
+        }
+        return [(label, value) for label, value in facts.items() if value]

@@ -1,0 +1,55 @@
+"""Machines that are known without any pasted output: by a name, or as a worker."""
+
+from builds.errors import BadInput
+from builds.recipes import catalog
+from builds.recipes.facts import Gpu, WorkerFacts
+from builds.recipes.hardware import cards
+from builds.recipes.hardware.machine import Hardware
+
+
+def names() -> list[str]:
+    return [*catalog.gpus(), *catalog.boards()]
+
+
+def by_name(name: str) -> Hardware:
+    """A GPU as people write it, or a Jetson board with the newest JetPack that it can run."""
+    name = " ".join(name.split())[:80]
+    capability = cards.capability(name) or cards.capability(f"Jetson {name}")
+    if capability is None:
+        raise BadInput(
+            "unknown-gpu",
+            f"No GPU or board is known as '{name}'.",
+            "Pick one from the list, or paste the output of nvidia-smi or deviceQuery.",
+        )
+    gpus = (Gpu(name=name, capability=capability),)
+    board = next((one for one in catalog.boards().values() if one.capability == capability), None)
+    if board is None:
+        return Hardware(gpus=gpus)
+    pack = board.newest_jetpack
+    return Hardware(
+        system="linux",
+        arch="aarch64",
+        cpu=board.cpu,
+        gpus=gpus,
+        cuda=pack.cuda,
+        cudnn=pack.cudnn,
+        jetpack=pack.version,
+        notes=(f"JetPack {pack.version} is assumed. /etc/nv_tegra_release tells the board's own.",),
+    )
+
+
+def of_worker(worker: WorkerFacts) -> Hardware:
+    arch = catalog.arch_of(worker.platform)
+    is_jetson = any(cards.is_embedded(gpu.capability) for gpu in worker.gpus)
+    return Hardware.model_validate(
+        {
+            "system": catalog.system_of(worker.platform).replace("ios", "macos"),
+            "arch": arch,
+            "cpu": worker.cpu,
+            "cpu_flags": worker.cpu_flags,
+            "gpus": worker.gpus,
+            "cuda": next(iter(worker.cuda_toolkits), None) if is_jetson else None,
+            "driver_cuda": worker.driver_cuda,
+            "virtual": "hypervisor" in worker.cpu_flags,
+        }
+    )

@@ -1,0 +1,154 @@
+"""From configure's variables to the keys of a recipe."""
+
+import re
+from typing import Any
+
+from builds.recipes import catalog
+from builds.recipes.hardware import cards
+from builds.recipes.recipe import Platform
+from builds.recipes.transcripts.reading import Reading
+from builds.recipes.typed.capabilities import capabilities
+from builds.recipes.typed.plain import Unreadable, shown
+
+# In python3.6, Python36, python-3.10.4, py38, cp311 and Versions/3.9.
+PYTHON = re.compile(
+    r"(?:python|versions)[-/\\@]?([23])\.(\d{1,2})(?!\d)|(?:python|\bpy|\bcp)([23])(\d{1,2})\b",
+    re.I,
+)
+MAC_PATH = re.compile(r"^/(?:Users|Library|System|Applications|opt/homebrew)/|/Cellar/")
+WINDOWS_PATH = re.compile(r"[A-Za-z]:[/\\]")
+CPU_OPTION = re.compile(r"(?:-march=|-mcpu=|/arch:)(.+)", re.I)
+ROUTINE_FLAGS = ("-Wno-sign-compare", "-mfpmath=both", "-mtune=generic", "-O2", "/O2")
+NOT_FEATURES = ("cuda", "cuda_clang", "clang")
+SHOWN_UNREAD = 8
+
+
+def recipe_data(reading: Reading, notes: list[str]) -> dict[str, Any]:
+    cuda = _cuda(reading, notes)
+    platform = _platform(reading, cuda)
+    data = {
+        "platform": platform,
+        "route": "bazel",  # no other route runs configure
+        "python": _python(reading, notes),
+        "compiler": _compiler(reading),
+        "features": _features(reading, notes),
+        "cuda": cuda and _with_toolkit(cuda, reading, platform),
+        **_optimisation(reading, platform, notes),
+    }
+    if unread := list(dict.fromkeys(reading.unread)):
+        more = " and others" if len(unread) > SHOWN_UNREAD else ""
+        listed = ", ".join(map(shown, unread[:SHOWN_UNREAD]))
+        notes.append(f"Left out: {listed}{more}. Add those that you need as Bazel flags.")
+    return {key: value for key, value in data.items() if value is not None}
+
+
+def _platform(reading: Reading, cuda: dict[str, Any] | None) -> Platform:
+    paths = [*reading.python_paths, *reading.values.values()]
+    if any(WINDOWS_PATH.match(path.strip()) for path in paths):
+        return "windows-x86_64"
+    is_arm = any(re.search(r"aarch64|arm64|armv8|^/opt/homebrew/", path) for path in paths)
+    if "ios" in reading.asked or any(MAC_PATH.search(path.strip()) for path in paths):
+        return "macos-arm64" if is_arm else "macos-x86_64"
+    targets = (cuda or {}).get("capabilities", ())
+    is_jetson = bool(targets) and all(map(cards.is_embedded, targets))
+    return "linux-aarch64" if is_arm or is_jetson else "linux-x86_64"
+
+
+def _python(reading: Reading, notes: list[str]) -> str | None:
+    if version := reading.values.get("TF_PYTHON_VERSION"):
+        return version
+    chosen = [reading.values.get(name, "") for name in ("PYTHON_BIN_PATH", "PYTHON_LIB_PATH")]
+    for path in (*chosen, *reading.python_paths):
+        if found := PYTHON.findall(path):
+            return ".".join(filter(None, found[-1]))
+    notes.append("No path tells the version of Python, so the recipe has the release's newest.")
+    return None
+
+
+def _compiler(reading: Reading) -> str | None:
+    switches, values = reading.switches, reading.values
+    clang = values.get("CLANG_CUDA_COMPILER_PATH") or values.get("CLANG_COMPILER_PATH")
+    if clang or switches.get("clang") or (switches.get("cuda") and switches.get("cuda_clang")):
+        version = re.search(r"(?:clang|llvm)[-@]?(\d{1,2})\b", clang or "")
+        return f"clang-{version[1]}" if version else "clang"
+    if gcc := values.get("GCC_HOST_COMPILER_PATH"):
+        version = re.search(r"(?:gcc|toolset)[-/]?(\d{1,2}(?:\.\d)?)\b", gcc)
+        return f"gcc-{version[1]}" if version else "system"
+    return "system" if switches.get("clang") is False else None
+
+
+def _features(reading: Reading, notes: list[str]) -> dict[str, bool]:
+    known = catalog.features()
+    names = {alias: name for name, one in known.items() for alias in (name, *one.aliases)}
+    for name, is_on in reading.switches.items():
+        if is_on and name not in names and name not in NOT_FEATURES:
+            notes.append(f"The yes to {shown(name)} was left out: a recipe has no such feature.")
+    return {names[name]: is_on for name, is_on in reading.switches.items() if name in names}
+
+
+def _cuda(reading: Reading, notes: list[str]) -> dict[str, Any] | None:
+    values = reading.values
+    named = {"version": "TF_CUDA_VERSION", "cudnn": "TF_CUDNN_VERSION"}
+    cuda: dict[str, Any] = {key: values[name] for key, name in named.items() if name in values}
+    # A transcript may begin after the question, or a variable may have answered it.
+    if not reading.switches.get("cuda", bool(cuda) or "TF_CUDA_COMPUTE_CAPABILITIES" in values):
+        return None
+    in_path = re.search(r"cuda[-/\\]v?(\d{1,2}\.\d)\b", _toolkit_folder(reading), re.I)
+    if in_path and in_path[1].startswith(cuda.get("version", "")):
+        cuda["version"] = in_path[1]
+    if "version" not in cuda:
+        notes.append("The text names no version of CUDA, so the recipe has the tested one.")
+    if cuda.get("cudnn") == "2":  # configure's default from 2.9, a mistake
+        del cuda["cudnn"]
+    try:
+        cuda["capabilities"] = capabilities(values.get("TF_CUDA_COMPUTE_CAPABILITIES", ""))
+    except Unreadable as error:
+        notes.append(f"cuda.capabilities was left out: {error.message}")
+    if "cuda_clang" in reading.switches or "GCC_HOST_COMPILER_PATH" in values:
+        cuda["compiler"] = "clang" if reading.switches.get("cuda_clang") else "nvcc"
+    return {"capabilities": ()} | cuda
+
+
+def _toolkit_folder(reading: Reading) -> str:
+    values = reading.values
+    return values.get("CUDA_TOOLKIT_PATH") or values.get("TF_CUDA_PATHS", "").partition(",")[0]
+
+
+def _with_toolkit(cuda: dict[str, Any], reading: Reading, platform: Platform) -> dict[str, Any]:
+    """The old machine's folder matters only for a toolkit that cannot be installed."""
+    version = cuda.get("version", "")
+    is_installable = version[:1].isdecimal() and catalog.conda_has("cuda", version, platform)
+    return cuda if is_installable else cuda | {"path": _toolkit_folder(reading)}
+
+
+def _optimisation(reading: Reading, platform: Platform, notes: list[str]) -> dict[str, Any]:
+    if "CC_OPT_FLAGS" not in reading.values:
+        return {}
+    data: dict[str, Any] = {}
+    flags = []
+    for word in reading.values["CC_OPT_FLAGS"].split():
+        flag = word.removeprefix("--copt=").removeprefix("--cxxopt=").strip("\"'")
+        if named := CPU_OPTION.fullmatch(flag):
+            data["cpu"] = named[1]
+        elif flag.startswith("-std="):
+            data["cxx_standard"] = flag
+        elif flag.startswith("-D_GLIBCXX_USE_CXX11_ABI="):
+            data["cxx11_abi"] = flag.partition("=")[2]
+        elif flag not in ROUTINE_FLAGS:
+            flags.append(flag)
+    if "cpu" not in data and catalog.arch_of(platform) == "x86_64":
+        data["cpu"], flags = _level_of(flags)
+        notes.append(f"The flags name no CPU. They need {data['cpu']}, which the recipe has.")
+    if data.get("cpu") == "native":
+        notes.append("The CPU is native: the wheel will suit the machine that builds it.")
+    return data | {"compiler_flags": flags}
+
+
+def _level_of(flags: list[str]) -> tuple[str, list[str]]:
+    """The least CPU with the instructions that -mavx and the like name, and the other flags."""
+    levels = [cpu for cpu in catalog.cpus().values() if cpu.is_common and cpu.arch == "x86_64"]
+    best = max(levels, key=lambda cpu: len(cpu.flags))
+    spelt = {flag: flag.removeprefix("-m").replace(".", "_") for flag in flags}
+    wanted = {name for name in spelt.values() if name in best.flags}
+    least = min((cpu for cpu in levels if wanted <= cpu.flags), key=lambda cpu: len(cpu.flags))
+    return least.name, [flag for flag in flags if spelt[flag] not in wanted]

@@ -1,0 +1,73 @@
+"""Which release a transcript is from. configure never says, but its questions changed."""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from builds.recipes import catalog, versions
+from builds.recipes.catalog import Release
+from builds.recipes.transcripts.dialogue import loosely
+from builds.recipes.transcripts.reading import Reading
+
+# A folder in a prompt or a path, or a checkout.
+NAMED = re.compile(
+    r"(?:\btensorflow-[rv]?|\bgit (?:checkout|switch) (?:tags/)?[rv]|(?:-b|--branch) [rv])"
+    r"([12]\.\d{1,2}(?:\.\d{1,2})?)\b(?!-(?:cp|py))",
+    re.I,
+)
+
+
+def accepts_bazel(release: Release, bazel: str) -> bool:
+    return versions.within(bazel, f"{release.bazel_min}-{release.bazel_max}")
+
+
+def guess(text: str, reading: Reading, data: dict[str, Any]) -> tuple[str, str]:
+    """The release, and a sentence on how sure that is."""
+    for version in reversed(NAMED.findall(text)):
+        if catalog.find_release(version):
+            return version, f"The text names TensorFlow {version}, so that is the release."
+    spans = {
+        kind: [span for phrase, span in _marks()[kind].items() if loosely(phrase).search(text)]
+        for kind in ("phrases", "hints")
+    }
+    doubts = {one.series: _doubts(one, spans, reading, data) for one in catalog.releases()}
+    best = min(reversed(doubts), key=doubts.__getitem__)
+    alike = [series for series, found in doubts.items() if found[:2] == doubts[best][:2]]
+    fits = f"looks like {best}" if len(alike) == 1 else f"fits {alike[0]} to {alike[-1]}"
+    return best, f"The text does not name its release. It {fits}, and the recipe has {best}."
+
+
+def _doubts(
+    release: Release, spans: dict[str, list[str]], reading: Reading, data: dict[str, Any]
+) -> tuple[int, ...]:
+    """What rules the release out, then what makes it unlikely, then what is merely unusual."""
+    dated = _marks()["asks"]
+    asks = {name for name, span in dated.items() if versions.within(release.series, span)}
+    questions = catalog.questions(release.series, data["platform"], cuda=True)
+    cuda = (data.get("cuda") or {}).get("version")
+    ruled_out = [
+        *(not versions.within(release.series, span) for span in spans["phrases"]),
+        *(name not in asks for name in dated if name in reading.asked),
+        *(
+            is_on and not (questions[name].is_offered or questions[name].default)
+            for name, is_on in data["features"].items()
+        ),
+        bool(reading.bazel and not accepts_bazel(release, reading.bazel)),
+    ]
+    # A variable in the environment answers a question before it is asked.
+    unasked = len(asks - reading.asked) if reading.asked else 0
+    return (
+        sum(ruled_out),
+        unasked,
+        sum(not versions.within(release.series, span) for span in spans["hints"]),
+        bool(reading.bazel) and reading.bazel != release.bazel,
+        bool(cuda) and not versions.begins_with(release.tested_cuda()[0], cuda or ""),
+        "python" in data and data["python"] not in release.pythons(),
+    )
+
+
+@cache
+def _marks() -> dict[str, dict[str, str]]:
+    return tomllib.loads(Path(__file__).with_name("marks.toml").read_text("utf-8"))

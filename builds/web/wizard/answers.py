@@ -1,0 +1,200 @@
+"""A draft's answers, and the recipe that they make.
+
+Answers are flat: the dotted keys of a recipe file, each with its text as it was typed. One that
+cannot be read, or that this release has no use for, is kept, so that nothing typed is ever lost.
+"""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from builds.queueing.submission import MAX_JOBS
+from builds.recipes import catalog, changes, fixes
+from builds.recipes.recipe import Recipe
+from builds.recipes.resolve import ONLY_ON_ROUTES, InvalidRecipe, resolve
+from builds.recipes.typed import own_code, plain
+
+Answers = dict[str, Any]
+
+ON, OFF = "1", "0"
+SOURCE_KEYS = {"git": ("git", "ref"), "archive": ("archive", "sha256"), "folder": ("folder",)}
+OVERRIDE_KEYS = ("name", "url", "sha256", "strip_prefix")
+FRAME = ("tensorflow", "package", "platform", "route")  # these decide what else is asked
+TEXTS = re.compile(
+    r"tensorflow|package|platform|route|python|bazel|compiler|cpu|jobs|cxx_standard|cxx11_abi|"
+    r"compiler_flags|bazel_flags|ios_architectures|source(\.(git|ref|archive|sha256|folder))?|"
+    r"cuda\.(version|cudnn|capabilities|compiler|path)|oldest_system\.glibc(xx)?|"
+    r"overrides\.[0-9]{1,2}\.(name|url|sha256|strip_prefix)"
+)
+ROUTE_NAMES = {"bazel": "Bazel", "cmake": "CMake", "makefile": "the iOS Makefile"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    recipe: Recipe  # of the answers that could be used
+    jobs: int | None
+    problems: dict[str, str]  # why an answer cannot be read, by its key
+    unused: dict[str, str]  # why an answer has no effect on this build
+
+
+def is_switch(key: str) -> bool:
+    table, _, name = key.partition(".")
+    known = {"features": catalog.features(), "fixes": fixes.catalog()}
+    return key == "cuda" or name in known.get(table, ())
+
+
+def fresh() -> Answers:
+    return {"tensorflow": catalog.releases()[-1].last}
+
+
+def of_recipe(recipe: Recipe, jobs: int | None = None) -> Answers:
+    """The fewest answers that make this recipe, so that all else follows a later change."""
+    answers: Answers = {"jobs": str(jobs)} if jobs else {}
+    for key, value in changes.minimal_data(recipe).items():
+        if key in ("patches", "graph"):
+            answers[key] = value
+        elif key == "fixes":
+            answers |= {f"fixes.{name}": ON for name in value}
+        elif key == "overrides":
+            for row, override in enumerate(value):
+                answers |= {f"overrides.{row}.{name}": text for name, text in override.items()}
+        elif key.endswith("_flags"):
+            answers[key] = "\n".join(map(shlex.quote, value))
+        elif isinstance(value, dict):
+            answers |= {f"{key}.{name}": as_text(inner) for name, inner in value.items()}
+            if key == "source":
+                answers[key] = next(kind for kind in SOURCE_KEYS if kind in value)
+        else:
+            answers[key] = as_text(value)
+    return answers | ({"cuda": ON} if recipe.cuda else {})
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return ON if value else OFF
+    return ", ".join(value) if isinstance(value, list | tuple) else str(value)
+
+
+def moved_to(answers: Answers, recipe: Recipe, jobs: int | None) -> Answers:
+    """Answers that make `recipe`, with every old one that does not stand in its way."""
+    moved = of_recipe(recipe, jobs)
+    for key, value in answers.items():
+        is_free = key not in moved and key != "jobs" and not key.startswith("overrides.")
+        if is_free and read(moved | {key: value}).recipe == recipe:
+            moved[key] = value
+    # The rows of overrides were numbered afresh, so those that are half filled in go last.
+    complete = _overrides(answers)[0]
+    unfinished = [row for row in override_rows(answers) if row not in complete]
+    for new, old in enumerate(unfinished, len(recipe.overrides)):
+        moved |= {f"overrides.{new}.{key}": text for key, text in _row(answers, old).items()}
+    return moved
+
+
+def read(answers: Answers) -> Outcome:
+    given = {key: value for key, value in answers.items() if not plain.is_blank(value)}
+    frame, _ = _leniently({key: given[key] for key in FRAME if key in given})
+    reasons = {key: why_not(key, frame, given) for key in given}
+    usable = {key: value for key, value in given.items() if not reasons[key]}
+    overrides, problems = _overrides(usable)
+    recipe, others = _leniently(_data(usable) | {"overrides": list(overrides.values())})
+    jobs = _jobs(given.get("jobs", ""), problems)
+    unused = {key: why for key, why in reasons.items() if why and _would_matter(key, given, recipe)}
+    return Outcome(recipe, jobs, problems | others, unused)
+
+
+def why_not(key: str, recipe: Recipe, answers: Answers) -> str | None:
+    """Why a question is not offered. Only the FRAME of the recipe counts."""
+    table, _, name = key.partition(".")
+    no_cuda = catalog.why_no_cuda(recipe.tensorflow, recipe.platform, recipe.package)
+    if table == "cuda":
+        return no_cuda
+    if table == "features":
+        has_cuda = answers.get("cuda") == ON and not no_cuda
+        frame = (recipe.tensorflow, recipe.platform, recipe.package, recipe.route)
+        question = catalog.questions(*frame, has_cuda).get(name)
+        return question.why_not if question else "The catalog no longer has it."
+    routes: tuple[str, ...] = ONLY_ON_ROUTES.get(key, ())
+    if key == "bazel":  # selective registration runs a program that Bazel builds
+        routes = ("bazel", "makefile") if answers.get("graph") else ("bazel",)
+    if routes and recipe.route not in routes:
+        return f"A build with {ROUTE_NAMES[recipe.route]} has no use for it."
+    return None
+
+
+def override_rows(answers: Answers) -> list[int]:
+    keys = (key for key, value in answers.items() if not plain.is_blank(value))
+    return sorted({int(key.split(".")[1]) for key in keys if key.startswith("overrides.")})
+
+
+def _row(answers: Answers, row: int) -> dict[str, str]:
+    keys = {name: f"overrides.{row}.{name}" for name in OVERRIDE_KEYS}
+    return {name: answers[key] for name, key in keys.items() if key in answers}
+
+
+def _overrides(answers: Answers) -> tuple[dict[int, dict[str, str]], dict[str, str]]:
+    """The rows that can be used, and the problems of the others."""
+    rows: dict[int, dict[str, str]] = {}
+    problems = {}
+    for row in override_rows(answers):
+        try:
+            own_code.overrides([*rows.values(), _row(answers, row)])
+            rows[row] = _row(answers, row)
+        except plain.Unreadable as error:
+            problems[f"overrides.{row}.{error.key or 'name'}"] = error.message
+    return rows, problems
+
+
+def _data(answers: Answers) -> dict[str, Any]:
+    """The shape of a recipe file. The details of a source or a CUDA that is off stay out."""
+    apart = ("jobs", "source", "cuda", "fixes", "overrides")
+    data = changes.changed({}, {k: v for k, v in answers.items() if k.split(".")[0] not in apart})
+    data["fixes"] = [name for name, value in _table(answers, "fixes").items() if value == ON]
+    if answers.get("cuda") == ON:
+        data["cuda"] = _table(answers, "cuda")
+    kind = answers.get("source", "")
+    details = {name: answers.get(f"source.{name}") for name in SOURCE_KEYS.get(kind, ())}
+    return data | {"source": details or kind}
+
+
+def _table(answers: Answers, name: str) -> dict[str, Any]:
+    return {key.partition(".")[2]: answers[key] for key in answers if key.startswith(f"{name}.")}
+
+
+def _leniently(data: Mapping[str, Any]) -> tuple[Recipe, dict[str, str]]:
+    """The recipe without the answers that are at fault, and what is wrong with each of them."""
+    problems = _missing_from_source(data.get("source"))
+    data = changes.changed(data, {"source": None} if problems else {})
+    while True:
+        try:
+            return resolve(data), problems
+        except InvalidRecipe as error:
+            problems = error.problems | problems
+            keys = ("source" if key.startswith("source.") else key for key in error.problems)
+            shorter = fresh() | changes.changed(data, dict.fromkeys(keys))
+            data = fresh() if shorter == data else shorter
+
+
+def _missing_from_source(source: object) -> dict[str, str]:
+    # Without an address, a git ref is one of upstream's.
+    details = source.items() if isinstance(source, dict) else ()
+    missing = [name for name, text in details if text is None and name != "git"]
+    return {f"source.{name}": "This source needs it." for name in missing}
+
+
+def _jobs(typed: str, problems: dict[str, str]) -> int | None:
+    text = typed.strip("\ufeff \t\u00a0")
+    if re.fullmatch(r"[0-9]{1,4}", text) and 1 <= int(text) <= MAX_JOBS:
+        return int(text)
+    if text:
+        problems["jobs"] = f"{plain.shown(text)} is not a whole number from 1 to {MAX_JOBS}."
+    return None
+
+
+def _would_matter(key: str, answers: Answers, recipe: Recipe) -> bool:
+    table, _, name = key.partition(".")
+    if table == "features":
+        question = catalog.questions_for(recipe).get(name)
+        return (answers[key] == ON) != bool(question and question.default)
+    return table != "cuda" or (not name and answers[key] == ON)

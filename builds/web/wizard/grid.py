@@ -1,0 +1,131 @@
+"""A matrix: choosing its axes, and following its builds."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_safe
+
+from builds import matrix
+from builds.accounts.access import role_required, signed_in
+from builds.errors import BadInput
+from builds.matrix import NO_CUDA, Axes, Cell
+from builds.models import Draft, Matrix, Role
+from builds.plans import planner
+from builds.recipes import catalog, versions
+from builds.recipes.recipe import Recipe
+from builds.web.wizard import drafts, review, steps
+from builds.web.wizard.ask_hardware import toolkits_for
+from builds.web.wizard.assessment import Assessment, assess, licence_in
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+@role_required(Role.BUILDER)
+def choose(request: HttpRequest, key: UUID) -> HttpResponse:
+    now = assess(drafts.own(request, key))
+    if now.problems:
+        return redirect(steps.address(now.draft, "review"))
+    # The axes stay in the address, also for the POST, so that a reload keeps them.
+    axes = _axes(request.GET)
+    context: dict[str, Any] = {"now": now, "axes": _offered(now.recipe, request.GET)}
+    try:
+        cells = matrix.preview(now.recipe, axes, now.jobs)
+    except BadInput as error:
+        status = 400 if request.method == "POST" else 200  # htmx shows only a 200
+        return render(request, "wizard/matrix_new.html", context | {"error": error}, status=status)
+    context |= _preview(cells, now)
+    if request.method != "POST":
+        return render(request, "wizard/matrix_new.html", context)
+    try:
+        return redirect(_submit(request, now, axes, context["licence"]))
+    except BadInput as error:
+        messages.error(request, str(error))
+        return render(request, "wizard/matrix_new.html", context, status=400)
+
+
+def _submit(request: HttpRequest, now: Assessment, axes: Axes, licence: str | None) -> Matrix:
+    review.require_as_shown(request, now)
+    if licence:
+        review.require_licence(request)
+    made = matrix.submit(
+        now.recipe,
+        axes,
+        signed_in(request),
+        jobs=now.jobs,
+        overruled="overrule" in request.POST,
+        licence_accepted="licence" in request.POST,
+        rebuild="rebuild" in request.POST,
+    )
+    Draft.objects.filter(pk=now.draft.pk).update(is_unfinished=False)
+    return made
+
+
+def _axes(query: QueryDict) -> Axes:
+    def values(name: str) -> list[str]:
+        typed = re.split(r"[;\s]+|,(?!\d{1,2}(?![\d.]))", query.get(f"other_{name}", ""))
+        return [*query.getlist(name), *filter(None, typed)]
+
+    return Axes(values("python"), values("cpu"), values("cuda"))
+
+
+def _offered(recipe: Recipe, query: QueryDict) -> list[dict[str, Any]]:
+    """Each axis with the values worth a click. Others can be typed."""
+    release, arch = catalog.release(recipe.tensorflow), catalog.arch_of(recipe.platform)
+    cpus = [cpu.name for cpu in catalog.cpus().values() if cpu.is_common and cpu.arch == arch]
+    cudas = [NO_CUDA]
+    if not catalog.why_no_cuda(recipe.tensorflow, recipe.platform, recipe.package):
+        major = versions.major(release.tested_cuda(recipe.platform)[0])
+        # Of each series, the last patch release.
+        series = {versions.series(one): one for one in reversed(toolkits_for(release))}
+        cudas += [one for one in series.values() if versions.major(one) == major]
+
+    def axis(name: str, label: str, own: str, usual: Iterable[str]) -> dict[str, Any]:
+        other = query.get(f"other_{name}", "")
+        chosen = query.getlist(name) or ([] if other.strip() else [own])
+        values = dict.fromkeys([*usual, own, *chosen])
+        return {"name": name, "label": label, "values": values, "chosen": chosen, "other": other}
+
+    return [
+        axis("python", "Pythons", recipe.python, release.pythons(recipe.platform)),
+        axis("cpu", "CPUs", recipe.cpu, cpus),
+        axis("cuda", "CUDA versions", matrix.cuda_of(recipe), cudas),
+    ]
+
+
+def _preview(cells: list[Cell], now: Assessment) -> dict[str, Any]:
+    with_cuda = {cell.cuda: cell.recipe for cell in cells if cell.recipe and cell.recipe.cuda}
+    licences = (licence_in(planner.plan(recipe, jobs=now.jobs)) for recipe in with_cuda.values())
+    return _grid(cells) | {
+        "new": sum(matrix.needs_building(cell, overruled=False, rebuild=False) for cell in cells),
+        "equal": sum(cell.build is not None for cell in cells),
+        "doomed": sum(cell.verdict == "refuse" and not cell.build for cell in cells),
+        "licence": next(filter(None, licences), None),
+    }
+
+
+def _grid(cells: list[Cell]) -> dict[str, Any]:
+    """A table for each CUDA version, with a row for each Python. Each reason is told once."""
+    reasons = {reason: cell.verdict for cell in cells for reason in cell.reasons}
+    numbers = {reason: number for number, reason in enumerate(reasons, 1)}
+    tables: dict[str, dict[str, list[tuple[Cell, list[int]]]]] = {}
+    for cell in cells:
+        row = tables.setdefault(cell.cuda, {}).setdefault(cell.python, [])
+        row.append((cell, [numbers[reason] for reason in cell.reasons]))
+    cpus = list(dict.fromkeys(cell.cpu for cell in cells))
+    return {"tables": tables, "cpus": cpus, "reasons": reasons, "limit": matrix.size_limit()}
+
+
+@require_safe
+@role_required(Role.VIEWER)
+def show(request: HttpRequest, key: str) -> HttpResponse:
+    found = get_object_or_404(Matrix.objects.select_related("owner"), key=key)
+    cells = matrix.cells_of(found)
+    is_active = any(cell.build and cell.build.is_active for cell in cells)
+    context = _grid(cells) | {"matrix": found, "is_active": is_active}
+    return render(request, "wizard/matrix.html", context)

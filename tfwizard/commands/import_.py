@@ -1,0 +1,24 @@
+"""`tfwizard import`"""
+
+import json
+from typing import BinaryIO
+
+import click
+
+from builds.recipes import files, pasted, transcripts
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@click.option("--tensorflow", metavar="V", help="The release. Without it, the text is dated.")
+@click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+def command(file: BinaryIO, tensorflow: str | None, as_json: bool) -> None:
+    """Turn an old ./configure run into a recipe.
+
+    FILE is a transcript or a .tf_configure.bazelrc, or - for standard input. What was guessed or
+    left out is said on standard error.
+    """
+    recipe, notes = transcripts.to_recipe(pasted.read_file(file), tensorflow)
+    click.echo(json.dumps(recipe.as_data(), indent=2) if as_json else files.to_toml(recipe).strip())
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)
