@@ -12,6 +12,7 @@ from builds.web.api import (
     problems,
     recipes,
     reference,
+    wheels,
     workers,
 )
 from builds.web.api.auth import VIEWER
@@ -26,7 +27,7 @@ api = Api(
     parser=problems.StrictParser(),
     docs_url=None,
 )
-for module in (builds, logs, matrices, recipes, catalog, workers, accounts):
+for module in (builds, logs, matrices, recipes, catalog, wheels, workers, accounts):
     api.add_router("", module.router)
 api.add_router("", accounts.administration)
 for kind in problems.HANDLED:

@@ -1,0 +1,162 @@
+"""Finding, installing and looking after wheels, and a build's other files."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
+from pydantic import BaseModel
+
+from builds.accounts.access import require_owner, signed_in
+from builds.accounts.links import site_address
+from builds.history import LARGEST_ID, PAGE_SIZE
+from builds.models import Artifact, Build
+from builds.recipes.hardware import Hardware
+from builds.recipes.recipe import Recipe
+from builds.verification import Verification
+from builds.web.api.auth import BUILDER, ONLY_READS
+from builds.web.api.build_shapes import BuildDetail
+from builds.web.api.builds import LARGEST_PAGE
+from builds.web.api.file_shapes import FileSummary
+from builds.web.api.given import MachineRequest, RecipeRequest
+from builds.web.api.problems import Problem, Request
+from builds.wheels import fit, install, links, provenance, rebuilding, search, store, uploading
+
+router = Router(tags=["wheels"])
+
+
+class WheelQuery(BaseModel):
+    project: str = ""
+    release: str = ""
+    python: str = ""
+    platform: str = ""
+    cpu: str = Field("", description="A -march name: the wheels that run on it.")
+    gpu: str = Field("", description="A compute capability, `any` or `none`.")
+    variant: str = ""
+    unpublished: bool = Field(False, description="Those too.")
+    sha256: str = Field("", description="Finds one wheel, whatever the other filters say.")
+    before: int | None = Field(None, ge=1, le=LARGEST_ID, description="A page's `next`.")
+    limit: int = Field(PAGE_SIZE, ge=1, le=LARGEST_PAGE)
+
+
+class WheelList(Schema):
+    items: list[FileSummary]
+    next: int | None
+
+
+class FittingWheel(Schema):
+    wheel: FileSummary
+    doubts: list[str] = Field(description="What the description of the machine leaves open.")
+
+
+class FittingWheels(Schema):
+    items: list[FittingWheel]
+    next: int | None
+
+
+class LaterTrial(Schema):
+    sent_by: str = Field(alias="sent_by.username")
+    verification: Verification
+
+
+class FileDetail(FileSummary):
+    recipe: Recipe
+    verification: Verification | None = Field(description="The worker's.")
+    trials: list[LaterTrial] = Field(alias="reports", description="Those made elsewhere, later.")
+
+
+class InstallLines(Schema):
+    pip: str
+    uv: str
+    environment: str = Field(description="To set before each use; empty for most wheels.")
+    constraints: str = Field(description="The text of a constraints file.")
+    index_url: str
+    requirements: list[str]
+
+
+class FileChange(Request):
+    pinned: bool | None = None
+    yanked: bool | None = None
+    yank_reason: str = Field("", max_length=store.MAX_YANK_REASON)
+
+
+def _file(pk: int) -> Artifact:
+    return get_object_or_404(Artifact, pk=pk)
+
+
+def _page(query: WheelQuery, hardware: Hardware | None) -> tuple[list[Artifact], int | None]:
+    filters = search.Filters(**query.model_dump(exclude={"sha256", "before", "limit"}))
+    found = search.by_checksum(query.sha256) if query.sha256 else search.wheels(filters, hardware)
+    if query.before:
+        found = found.filter(pk__lt=query.before)
+    rows = list(found.select_related("target")[: query.limit + 1])
+    return rows[: query.limit], rows[query.limit - 1].pk if len(rows) > query.limit else None
+
+
+@router.get("/wheels", response=WheelList)
+def list_wheels(request: HttpRequest, query: Query[WheelQuery]) -> dict[str, Any]:
+    """Newest first."""
+    wheels, following = _page(query, None)
+    return {"items": wheels, "next": following}
+
+
+@router.post("/wheels/fitting", response=FittingWheels, auth=ONLY_READS)
+def list_wheels_for_machine(
+    request: HttpRequest, machine: MachineRequest, query: Query[WheelQuery]
+) -> dict[str, Any]:
+    """The wheels that run on it."""
+    hardware = machine.hardware()
+    wheels, following = _page(query, hardware)
+    fits = [(each, fit.judge(each.target.demands, hardware)) for each in wheels if each.target]
+    items = [{"wheel": wheel, "doubts": found.doubts} for wheel, found in fits if found.runs]
+    return {"items": items, "next": following}
+
+
+@router.post("/wheels", response={201: FileDetail}, auth=BUILDER)
+def upload_wheel(
+    request: HttpRequest, file: File[UploadedFile], recipe: Form[str] = ""
+) -> Status[Artifact]:
+    """One that was built elsewhere. `recipe` is a recipe file's text, or a preset's name."""
+    given = RecipeRequest(recipe=recipe).resolved()[0] if recipe.strip() else None
+    return Status(201, uploading.add(file.chunks(), file.name or "", given, signed_in(request)))
+
+
+@router.get("/wheels/{int:pk}", response=FileDetail)
+def read_wheel(request: HttpRequest, pk: int) -> Artifact:
+    return _file(pk)
+
+
+@router.patch("/wheels/{int:pk}", response=FileDetail, auth=BUILDER)
+def yank_or_pin_wheel(request: HttpRequest, pk: int, change: FileChange) -> Artifact:
+    """For its owner or an admin."""
+    artifact = _file(pk)
+    require_owner(signed_in(request), artifact.owner_id)
+    if change.yanked is not None:
+        store.set_yanked(artifact, change.yanked, change.yank_reason)
+    if change.pinned is not None:
+        store.set_pinned(artifact, change.pinned)
+    return _file(pk)
+
+
+@router.get("/wheels/{int:pk}/install", response=InstallLines)
+def read_install_lines(request: HttpRequest, pk: int) -> install.Snippet:
+    """They carry the caller's own token for pip."""
+    return links.snippet(_file(pk), site_address(request), signed_in(request))
+
+
+@router.get("/wheels/{int:pk}/provenance", response=dict[str, Any])
+def read_provenance(request: HttpRequest, pk: int) -> dict[str, Any]:
+    """Its source, patches, toolchain, commands and verification."""
+    return provenance.of(_file(pk))
+
+
+@router.post("/wheels/{int:pk}/rebuild", response={201: BuildDetail, 422: Problem}, auth=BUILDER)
+def rebuild_exactly(request: HttpRequest, pk: int) -> Status[Build]:
+    """With the same source and the same locked toolchain."""
+    return Status(201, rebuilding.exactly(_file(pk), signed_in(request)))
+
+
+@router.post("/wheels/{int:pk}/trials", response={201: FileDetail}, auth=BUILDER)
+def report_trial(request: HttpRequest, pk: int, trial: Verification) -> Status[Artifact]:
+    """What `tfwizard verify` found. It can complete a record that the worker left open."""
+    return Status(201, store.add_report(_file(pk), trial, signed_in(request)))
