@@ -61,7 +61,7 @@ class Override(Value):
     """Replaces one named dependency. Without a URL, the archive is an upload with that checksum."""
 
     name: str
-    sha256: str
+    sha256: str  # empty for a URL whose checksum is not published: the first one seen stands
     url: str | None = None
     strip_prefix: str = ""
 

@@ -7,6 +7,7 @@ which also happens when the worker is killed. It runs as a script, without site 
 import contextlib
 import json
 import os
+import shutil
 import struct
 import subprocess
 import sys
@@ -47,8 +48,12 @@ def wait_for(command: dict[str, Any]) -> int:
     with contextlib.ExitStack() as stack:
         target = command["stdout"]
         file = stack.enter_context(open(target, "wb")) if target else None  # noqa: PTH123
+        # Windows would search this process's PATH, and not the command's.
+        name, *arguments = command["argv"]
+        is_bare = sys.platform == "win32" and not os.path.dirname(name)  # noqa: PTH120
+        found = shutil.which(name, path=command["env"].get("PATH")) if is_bare else None
         process = subprocess.Popen(
-            command["argv"],
+            [found or name, *arguments],
             env=command["env"],
             cwd=command["cwd"],
             stdin=subprocess.DEVNULL,

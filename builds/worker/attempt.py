@@ -172,7 +172,7 @@ class Attempt:
 
     def _require_sound_recipe(self) -> None:
         recipe = self.assignment.recipe.model_copy(update={"bazel": self.plan.recipe.bazel})
-        findings = check(recipe, self.worker, self.tree, self.plan.jobs).findings
+        findings = check(recipe, self.worker, self.tree, self.plan.jobs, find_fixes=False).findings
         refusals = [finding for finding in findings if finding.level == "refuse"]
         if refusals and not self.assignment.overruled:
             raise BuildFailure(

@@ -1,10 +1,13 @@
 """Executes Run steps."""
 
 import glob
+import os
 import shlex
+import sys
 from collections.abc import Callable, Mapping
 
 from builds.errors import BuildFailure
+from builds.plans.routes import windows
 from builds.plans.steps import Run, expand
 from builds.worker.files import Files
 from builds.worker.session import Session
@@ -27,7 +30,7 @@ def run_step(
     session.job.say(f"$ {shlex.join(argv)}")
     status = session.run(
         argv,
-        env={**(machine_env or {}), **env},
+        env={**_required_by_system(), **(machine_env or {}), **env},
         cwd=expand(step.cwd, files.seen),
         stdout=step.stdout and expand(step.stdout, files.seen),
         timeout=step.timeout_seconds,
@@ -44,3 +47,8 @@ def run_step(
                 f"“{step.title}” reported success, but did not write {pattern}.",
                 step.remedy,
             )
+
+
+def _required_by_system() -> dict[str, str]:
+    names = windows.SYSTEM_VARIABLES if sys.platform == "win32" else ()
+    return {name: os.environ[name] for name in names if name in os.environ}
