@@ -15,7 +15,6 @@ logger = logging.getLogger(__name__)
 
 
 def run_for_ever() -> None:
-    retention.log_policy(), retention.unpublished_policy()  # a bad setting stops the start
     threading.Thread(target=_apply_retention, name="retention", daemon=True).start()
     sweeper = sweep.Sweeper()
     while True:

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 import dj_database_url
 from csp.constants import NONE, SELF
@@ -34,6 +35,12 @@ ROOT_URLCONF = "tfwizard.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_I18N = False
 TIME_ZONE = setting("TIME_ZONE", "UTC")
+try:
+    ZoneInfo(TIME_ZONE)
+except (KeyError, ValueError, OSError):
+    raise BadInput(
+        "bad-setting", f"TFWIZARD_TIME_ZONE is {TIME_ZONE!r}.", "Use a name such as Europe/Oslo."
+    ) from None
 
 INSTALLED_APPS = [
     "django.contrib.auth",

@@ -19,6 +19,19 @@ from builds.errors import BadInput, BuildFailure
 def set_up_django() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "tfwizard.settings"
     django.setup()
+    _check_settings()
+
+
+def _check_settings() -> None:
+    """These are read as they are needed, and a mistake should not wait for the first build."""
+    from builds import matrix, retention, source_roots, uploads, wire
+    from builds.accounts.proxy import trusted_proxies
+    from builds.models.workers import silence_limit
+
+    limits = (matrix.size_limit, uploads.size_limit, wire.log_limit, wire.wheel_limit)
+    policies = (retention.log_policy, retention.unpublished_policy)
+    for read in (*limits, *policies, silence_limit, source_roots.configured, trusted_proxies):
+        read()
 
 
 def require_database() -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from builds import source_roots
 from builds.models import Build, Worker
 from builds.recipes.checks import Report, check
+from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe
 
 
@@ -25,7 +26,7 @@ def reachable_by(recipe: Recipe, workers: Iterable[Worker], only: int | None) ->
 
 
 def ranked(
-    recipe: Recipe, workers: Iterable[Worker], jobs: int | None
+    recipe: Recipe, workers: list[Worker], jobs: int | None, target: Hardware | None = None
 ) -> list[tuple[Report, Worker]]:
     """Best first. GPUs go to the CUDA builds, which can be verified only there."""
 
@@ -34,16 +35,22 @@ def ranked(
         gpu_mismatch = bool(facts.gpus) != bool(recipe.cuda)
         return (len(report.refusals), gpu_mismatch, len(report.findings), -facts.cores)
 
-    return sorted(((check(recipe, each.facts, jobs=jobs), each) for each in workers), key=rank)
+    reports = (check(recipe, w.facts, jobs=jobs, target=target, find_fixes=False) for w in workers)
+    return sorted(zip(reports, workers, strict=True), key=rank)
 
 
 def judge(
-    recipe: Recipe, jobs: int | None = None, only_worker: Worker | None = None
+    recipe: Recipe,
+    jobs: int | None = None,
+    only_worker: Worker | None = None,
+    *,
+    target: Hardware | None = None,
 ) -> tuple[Report, Worker | None]:
     """The checks' verdict on the best worker that is online, or on no worker if there is none."""
     only = only_worker.pk if only_worker else None
-    choices = ranked(recipe, reachable_by(recipe, Worker.objects.online(), only), jobs)
-    return choices[0] if choices else (check(recipe, jobs=jobs), None)
+    choices = ranked(recipe, reachable_by(recipe, Worker.objects.online(), only), jobs, target)
+    best = choices[0][1] if choices else None
+    return check(recipe, best.facts if best else None, jobs=jobs, target=target), best
 
 
 def suitable_workers(build: Build, workers: Iterable[Worker]) -> list[Worker]:

@@ -16,6 +16,7 @@ from builds.queueing import fitting
 from builds.queueing.attempts import announce_end
 from builds.queueing.dispatch import dispatch
 from builds.recipes.checks import Report
+from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe
 
 MAX_JOBS = 1024
@@ -43,6 +44,7 @@ def submit(
     only_worker: Worker | None = None,
     pinned_source: str = "",
     pinned_locks: Locks | None = None,
+    target: Hardware | None = None,  # the machine that will use the wheel
 ) -> Build:
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise BadInput("bad-jobs", f"The number of jobs is from 1 to {MAX_JOBS}, not {jobs}.")
@@ -50,7 +52,7 @@ def submit(
         raise BadInput("bad-stage", f"{until!r} is no stage.", f"Use one of: {', '.join(STAGES)}.")
     source_roots.require_allowed(recipe)
     uploads.require_present(recipe)
-    report, _ = fitting.judge(recipe, jobs, only_worker)
+    report, _ = fitting.judge(recipe, jobs, only_worker, target=target)
     is_refused = report.verdict == "refuse"
     if is_refused and not overruled:
         raise Refused(report)

@@ -39,7 +39,7 @@ def _claim(server: Server, build: int) -> wire.Grant | None:
         except Away:
             time.sleep(1)
         except Refused as refusal:
-            logger.debug("Build %s is not claimed: %s", build, refusal)
+            logger.info("Build %s is not claimed: %s", build, refusal)
             break
     return None
 
