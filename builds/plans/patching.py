@@ -5,6 +5,7 @@ from importlib.resources import files
 
 from builds.errors import BadInput
 from builds.plans import redirect
+from builds.plans.routes import windows
 from builds.plans.steps import Edit, Fetch, Run, Step, Write, literal
 from builds.recipes import fixes, versions
 from builds.recipes.diffs import parse_diff, render_diff
@@ -16,33 +17,25 @@ ARCHIVES = "$WORK/overrides/mirror.bazel.build/mirror.tensorflow.org"
 REDIRECT = "$WORK/overrides/redirect.py"
 CMAKE = "tensorflow/contrib/cmake"
 MAKEFILE = "tensorflow/contrib/makefile"
-GONE = "If the address is gone, override this dependency with another one, or with an upload."
-
-Replacement = Override | fixes.FixArchive
+GONE = "If the address is gone, give the override another one, or upload the archive."
 
 
 def steps(recipe: Recipe, tree: TreeFacts | None = None) -> list[Step]:
     # A diff needs its lines as they were, while a fix only needs its anchor. So diffs come first.
     planned: list[Step] = [*user_patches(recipe), *known_fixes(recipe)]
-    for override in replacements(recipe):
+    for override in recipe.overrides:
         if recipe.route == "cmake":
             planned += cmake_override(override)
         if recipe.route == "makefile":
             planned += makefile_override(override)
-    if replacements(recipe) and (recipe.route == "bazel" or recipe.graph):
+    if recipe.overrides and (recipe.route == "bazel" or recipe.graph):
         planned += bazel_overrides(recipe, tree)
     return planned
 
 
-def replacements(recipe: Recipe) -> list[Replacement]:
-    of_fixes = [archive for name in recipe.fixes for archive in fixes.catalog()[name].archives]
-    by_name: dict[str, Replacement] = {each.name: each for each in of_fixes}
-    return list((by_name | {each.name: each for each in recipe.overrides}).values())
-
-
 def bazelrc_lines(recipe: Recipe) -> list[str]:
     """Told not to download, Bazel 4 and later refuse even a file: address, but not a distdir."""
-    if replacements(recipe) and recipe.bazel and versions.major(recipe.bazel) >= 4:
+    if recipe.overrides and recipe.bazel and versions.major(recipe.bazel) >= 4:
         return [f'common "--distdir={ARCHIVES}"']
     return []
 
@@ -71,31 +64,33 @@ def bazel_overrides(recipe: Recipe, tree: TreeFacts | None) -> list[Step]:
             raise BadInput("unknown-dependency", message, "Correct the name of the override.")
     program = files("builds.plans").joinpath("redirect.py").read_text("utf-8")
     return [
-        *(fetch(each, f"{ARCHIVES}/{each.name}", unpack=False) for each in replacements(recipe)),
+        *(fetch(each, f"{ARCHIVES}/{each.name}", unpack=False) for each in recipe.overrides),
         Write(
             title="Write the program that replaces dependencies",
             stage="configure",
             path=REDIRECT,
             content=literal(program),
         ),
-        *(point_bazel_at(override, recipe) for override in replacements(recipe)),
+        *(point_bazel_at(override, recipe) for override in recipe.overrides),
     ]
 
 
-def point_bazel_at(override: Replacement, recipe: Recipe) -> Run:
-    python = "python.exe" if recipe.platform.startswith("windows") else "bin/python"
+def point_bazel_at(override: Override, recipe: Recipe) -> Run:
+    on_windows = recipe.platform.startswith("windows")
+    python = windows.PYTHON if on_windows else "$TOOLS/python/bin/python"
     archive = f"{ARCHIVES}/{override.name}"
     details = (override.name, archive, literal(override.strip_prefix))
     return Run(
         title=f"Set the urls, sha256 and strip_prefix of {override.name} in its workspace.bzl",
         stage="configure",
-        argv=(f"$TOOLS/python/{python}", REDIRECT, "$SRC", *details),
+        argv=(python, REDIRECT, "$SRC", *details),
+        env={"PATH": windows.search_path() if on_windows else "$HOST_PATH"},
         timeout_seconds=600,
         remedy="Correct the override's name, archive or strip prefix.",
     )
 
 
-def cmake_override(override: Replacement) -> list[Step]:
+def cmake_override(override: Override) -> list[Step]:
     """Replaces the whole download, as eigen.cmake would only find a Bitbucket address."""
     project = project_name(override)
     return [
@@ -112,7 +107,7 @@ def cmake_override(override: Replacement) -> list[Step]:
     ]
 
 
-def makefile_override(override: Replacement) -> list[Step]:
+def makefile_override(override: Override) -> list[Step]:
     project = project_name(override)
     replacement = f"{MAKEFILE}/overrides/{project}"
     return [
@@ -127,18 +122,18 @@ def makefile_override(override: Replacement) -> list[Step]:
     ]
 
 
-def project_name(override: Replacement) -> str:
+def project_name(override: Override) -> str:
     """CMake and make know Bazel's `eigen_archive` as `eigen`."""
     return re.sub(r"^(com_googlesource_code|com_google|org)_|_(archive|git)$", "", override.name)
 
 
-def fetch(override: Replacement, into: str, *, unpack: bool) -> Fetch:
+def fetch(override: Override, into: str, *, unpack: bool) -> Fetch:
     return Fetch(
         title=f"Fetch the replacement for {override.name}",
         stage="source",
         kind="archive" if unpack else "file",
         url=literal(override.url) if override.url else f"$UPLOADS/{override.sha256}",
-        sha256=override.sha256,
+        sha256=override.sha256 or None,
         strip_prefix=literal(override.strip_prefix) if unpack else None,
         into=into,
         remedy=GONE,

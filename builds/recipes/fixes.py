@@ -21,15 +21,6 @@ class FixEdit(Value):
     releases: str = "any"
 
 
-class FixArchive(Value):
-    """A dependency to replace. A recipe's own override of the same name beats it."""
-
-    name: str
-    url: str
-    strip_prefix: str
-    sha256: str | None = None  # None: the first download on a machine sets it
-
-
 class Need(Value):
     """When a fix is offered: all that is given must hold."""
 
@@ -55,8 +46,7 @@ class Fix(Value):
     reason: str
     releases: str  # a span, such as 1.4-1.10
     needed: Need
-    edits: tuple[FixEdit, ...] = ()
-    archives: tuple[FixArchive, ...] = ()
+    edits: tuple[FixEdit, ...]
 
     def suits(self, recipe: Recipe) -> bool:
         """Whether the release has the files and names that the edits are anchored on."""

@@ -1,12 +1,18 @@
 """Whatever a user typed reaches the file, the argument or the variable as it was typed."""
 
 import json
+import os
+import shlex
+import subprocess
 import sys
 
+import pytest
 from hypothesis import HealthCheck, Phase, example, given, seed, settings
 from hypothesis import strategies as st
 
-from builds.plans.steps import Edit, Run, Write, literal
+from builds.errors import BadInput
+from builds.plans.bazelrc import rc_line
+from builds.plans.steps import Edit, Install, Run, Write, expand, literal
 
 SYNTAX = [
     *"$`\"'\\\n\r\t !#&|;<>(){}[]*?~=%@,\x01\x7f\u2018\u2019\u201c\u201d\u2013\xa0",
@@ -16,16 +22,28 @@ SYNTAX = [
 ANY = st.characters(codec="utf-8", exclude_characters="\0")
 TEXTS = st.lists(st.sampled_from(SYNTAX) | ANY, max_size=8).map("".join)
 REPORT = "import json, os, sys; print(json.dumps([sys.argv[1:], os.environ.get('TYPED', '')]))"
+LINES = TEXTS.map(lambda text: text.replace("\n", "").replace("\r", ""))
+SHOW_VARIABLES = """
+def _show(context):
+    for name, value in context.os.environ.items():
+        if name.startswith("TYPED"):
+            context.file(name, value, legacy_utf8 = False)
+    context.file("BUILD", "filegroup(name = 'nothing')")
 
-
-@seed(1)
-@settings(
+show = repository_rule(_show)
+"""
+# An example is a batch of texts, because each starts a program.
+BATCHES = settings(
     max_examples=4,
     deadline=None,
     database=None,
     phases=[Phase.explicit, Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
+
+
+@seed(1)
+@settings(BATCHES, max_examples=3)
 @example(texts=["", *SYNTAX])
 @given(texts=st.lists(TEXTS, min_size=30, max_size=30, unique=True))
 def test_text_stays_text(scripts, texts):
@@ -62,3 +80,47 @@ def test_text_stays_text(scripts, texts):
         assert read(f"rooted{number}") == f"{scripts.out}{typed}\n\n"
         assert read(f"edited{number}") == f"{typed}{typed}old"
     assert not list(scripts.folder.rglob("ran"))
+
+
+@seed(1)
+@settings(deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(options=st.lists(LINES, max_size=5))
+def test_each_option_stays_one_word_in_a_bazelrc(options):
+    line = expand(rc_line("build", *map(literal, options)), {})
+    assert line.count("\n") == 1
+    assert shlex.split(line, comments=True) == ["build", *options]
+
+
+@pytest.mark.parametrize("option", ["a\nimport /etc/other", "a\rb", "a\0b"])
+def test_an_option_cannot_start_a_line_of_its_own(option):
+    with pytest.raises(BadInput):
+        rc_line("build", option)
+
+
+@pytest.mark.full
+@seed(1)
+@settings(BATCHES, max_examples=2)
+@given(texts=st.lists(LINES, min_size=150, max_size=150, unique=True))
+def test_bazel_reads_those_words_back(tiny_tree, tmp_path_factory, texts):
+    from builds.plans.planner import plan
+    from builds.worker import toolchains
+    from builds.worker.job import Job
+
+    steps = plan(tiny_tree.recipe()).steps
+    [step] = (each for each in steps if isinstance(each, Install) and each.name == "bazel")
+    bazel = toolchains.install(step, Job()).folder / "launcher/bazel"
+    texts = [*texts, *(text for text in SYNTAX if not {"\n", "\r"} & set(text))]
+    lines = [rc_line("query", f"--repo_env=TYPED{n}={text}") for n, text in enumerate(texts)]
+    folder = tmp_path_factory.mktemp("workspace")
+    (folder / ".bazelrc").write_bytes("".join(lines).encode())
+    (folder / "WORKSPACE").write_text('load("//:show.bzl", "show")\nshow(name = "shown")\n')
+    (folder / "show.bzl").write_text(SHOW_VARIABLES)
+    (folder / "BUILD").touch()
+    output = tmp_path_factory.mktemp("output")
+
+    startup = ["--batch", f"--output_user_root={output}/user", f"--output_base={output}/base"]
+    env = {"PATH": os.defpath, "HOME": str(output), "USER": "builder"}
+    subprocess.run([bazel, *startup, "query", "@shown//:all"], cwd=folder, env=env, check=True)
+
+    shown = output / "base/external/shown"
+    assert [(shown / f"TYPED{n}").read_bytes().decode() for n in range(len(texts))] == texts

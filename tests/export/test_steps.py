@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from builds.plans.steps import Fetch, Install, Run, Write
+from builds.plans.tools import bazel, cuda
 
 PRINT_ENVIRONMENT = "import json, os; print(json.dumps(dict(os.environ)))"
 
@@ -190,17 +191,20 @@ def test_installed_copies_stand_in_for_tools(scripts, tmp_path):
     copy = "import shutil, sys; shutil.copy(*sys.argv[1:])"
     steps = [
         Install(title="Python", stage="toolchain", name="python", conda=("python=0.1",)),
-        Install(title="CUDA", stage="toolchain", name="cuda-kit", conda=("cuda-version=0.1",)),
+        Install(title="CUDA", stage="toolchain", name="cuda", conda=("cuda-version=0.1",)),
+        Install(title="Bazel", stage="toolchain", name="bazel", conda=("bazel=0.1",)),
+        run(f"{bazel.LAUNCHER}/bazel", "my Bazel", stage="toolchain"),
         run(
-            *("$TOOLS/python/bin/python", "-c", copy, "$TOOLS/cuda-kit/version", "$OUT"),
+            *("$TOOLS/python/bin/python", "-c", copy, f"{cuda.INSTALLED}/version", "$OUT"),
             stage="toolchain",
         ),
     ]
 
-    own = {"TFWIZARD_TOOL_PYTHON": sys.executable, "TFWIZARD_TOOL_CUDA_KIT": str(toolkit)}
-    result = scripts.run(steps, **own)
+    own = {"TFWIZARD_TOOL_PYTHON": sys.executable, "TFWIZARD_TOOL_CUDA": str(toolkit)}
+    result = scripts.run(steps, **own, TFWIZARD_TOOL_BAZEL="/bin/echo")
 
     assert result.returncode == 0, result.said
+    assert "\nmy Bazel\n" in result.said
     assert (scripts.out / "version").read_text() == "mine"
 
 

@@ -8,7 +8,8 @@ from builds.plans.steps import literal
 
 PLAIN = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 # Control characters, and the typographic spaces, dashes and quotes that editors "correct".
-FRAGILE = re.compile("([\x00-\x08\x0b-\x1f\x7f-\xa0\u2000-\u203a\ufeff]+)")
+FRAGILE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\xa0\u2000-\u203a\ufeff]+")
+FRAGILE_OR_NEWLINE = re.compile(f"(?:{FRAGILE.pattern}|\n)+")
 LINE_WIDTH = 100
 
 
@@ -29,13 +30,15 @@ def glob(template: str) -> str:
 
 
 def interpolated(template: str, *, quotes: bool) -> str:
+    # A word in several quoted parts stays on one line, or it looks like an unclosed quote.
+    spelt_out = FRAGILE_OR_NEWLINE if FRAGILE.search(template) else FRAGILE
     parts = []
     for piece in pieces(template):
         if isinstance(piece, Root):
             parts.append(f"${{{piece.name}}}")
         else:
             escaped = re.sub(r'[\\$`"]' if quotes else r"[\\$`]", r"\\\g<0>", piece)
-            parts.append(FRAGILE.sub(lambda odd: f"\"$'{as_bytes(odd[0])}'\"", escaped))
+            parts.append(spelt_out.sub(lambda odd: f"\"$'{as_bytes(odd[0])}'\"", escaped))
     return "".join(parts)
 
 

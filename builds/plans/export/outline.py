@@ -14,13 +14,14 @@ from builds.plans import trials
 from builds.plans.routes import windows
 from builds.plans.steps import STAGES, Install, Plan, Run, Stage, Step, Write, literal
 from builds.recipes import variants
+from builds.recipes.compilers import Compiler
 from builds.recipes.recipe import Recipe
 
 SETTINGS = """\
 Settings, all optional, come from the environment:
   TFWIZARD_BUILD_DIR     holds src, work and out (default: ./{folder})
   TFWIZARD_CACHE         keeps downloads, toolchains and compiled work between runs
-  TFWIZARD_SRC, _WORK, _OUT, _TOOLS    put one folder somewhere else
+  TFWIZARD_SRC, _WORK, _OUT, _TOOLS, _COMPILE_CACHE    put one folder somewhere else
   TFWIZARD_UPLOADS       holds your own files, each named by its SHA-256 (default: .)
   TFWIZARD_TOOL_<NAME>   an installed copy of a tool, to use in place of a download
   TFWIZARD_MIRRORS       FROM=TO pairs of address prefixes, separated by spaces
@@ -165,11 +166,14 @@ def build_folder(plan: Plan) -> str:
 
 
 def purpose(recipe: Recipe) -> str:
-    product = "the iOS library of TensorFlow" if recipe.route == "makefile" else recipe.package
+    if recipe.route == "makefile":
+        architectures = ", ".join(recipe.ios_architectures) or "every architecture"
+        return f"Builds the iOS library of TensorFlow {recipe.tensorflow} for {architectures}."
+    compiler = Compiler.named(recipe.compiler).label
     cuda = f", CUDA {recipe.cuda.version}" if recipe.cuda else ""
     return (
-        f"Builds {product} {recipe.tensorflow} for {recipe.platform}: "
-        f"Python {recipe.python}, {recipe.compiler}, CPU {recipe.cpu}{cuda}."
+        f"Builds {recipe.package} {recipe.tensorflow} for {recipe.platform}: "
+        f"Python {recipe.python}, {compiler}, CPU {recipe.cpu}{cuda}."
     )
 
 

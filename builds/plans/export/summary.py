@@ -76,10 +76,11 @@ def describe_edit(step: Edit) -> str:
         return f"patch {shown(step.root)}:\n{indented(step.diff)}"
     place = f", after {step.anchor}" if step.anchor else ""
     which = "every" if step.everywhere else "the first"
+    verb = "replace" if step.replacement else "remove"
+    new = f"\n  with\n{indented(step.replacement)}" if step.replacement else ""
     return (
         f"edit {shown(step.root)}/{step.file}{place}\n"
-        f"  replace {which} match of\n{indented(step.pattern)}\n"
-        f"  with\n{indented(step.replacement)}"
+        f"  {verb} {which} match of\n{indented(step.pattern)}{new}"
     )
 
 

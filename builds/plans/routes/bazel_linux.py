@@ -43,7 +43,9 @@ def notes(context: Context) -> list[str]:
         found.append(f"It expects the compiler at {context.own_compiler}: conda-forge has none.")
     if (folder := cuda.folder(context)) not in (None, cuda.INSTALLED):
         found.append(f"It expects CUDA and cuDNN to be installed in {folder}.")
-    return found + bazel_bootstrap.notes(context)
+    if context.bazel_is("-0.5"):
+        found.append("Bazel of this age asks for zlib's headers on the machine (zlib1g-dev).")
+    return found + installed_cuda.notes(context) + bazel_bootstrap.notes(context)
 
 
 def _installs(context: Context) -> list[Install]:

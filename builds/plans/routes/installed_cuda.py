@@ -31,6 +31,16 @@ exit 1
 """
 
 
+def notes(context: Context) -> list[str]:
+    wanted = context.recipe.cuda
+    if not wanted or context.release.cuda_scheme != "explicit":
+        return []
+    return [
+        f"The wheel imports only where cuDNN {versions.major(wanted.cudnn)} is installed too. "
+        "Outside a Jetson, take cuDNN's library archive rather than its .deb."
+    ]
+
+
 def steps(context: Context) -> list[Step]:
     wanted, folder = context.recipe.cuda, cuda.folder(context)
     if not wanted or not folder or context.release.cuda_scheme != "explicit":

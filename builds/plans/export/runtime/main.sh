@@ -17,7 +17,7 @@ set_roots() {
   WORK=$(absolute "${TFWIZARD_WORK:-$build/work}")
   OUT=$(absolute "${TFWIZARD_OUT:-$build/out}")
   UPLOADS=$(absolute "${TFWIZARD_UPLOADS:-$PWD}")
-  CACHE=$STORE/compile
+  CACHE=$(absolute "${TFWIZARD_COMPILE_CACHE:-$STORE/compile}")
   SCRATCH=$WORK/scratch
   HOST_PATH=$PATH
   ! have cygpath || HOST_PATH=$(cygpath -mp "$PATH")

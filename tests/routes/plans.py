@@ -1,0 +1,54 @@
+"""Ways to look at a plan, and to try its edits on small files."""
+
+from builds.plans.planner import plan
+from builds.plans.steps import Edit, Install, Run
+from builds.recipes import presets
+from builds.recipes.resolve import resolve
+from builds.worker.edits import apply_edit
+
+
+def plan_of(**data):
+    return plan(resolve(data))
+
+
+def preset_plan(name, **changes):
+    preset = presets.find(name)
+    return plan(resolve(preset.data | changes), jobs=preset.jobs)
+
+
+def all_steps(planned):
+    """With those that set a tool up."""
+    for step in planned.steps:
+        yield step
+        yield from step.setup if isinstance(step, Install) else ()
+
+
+def titled(planned, start):
+    return next(step for step in all_steps(planned) if step.title.startswith(start))
+
+
+def compile_step(planned):
+    [step] = (each for each in planned.steps if isinstance(each, Run) and each.title == "Compile")
+    return step
+
+
+def tool(planned, name):
+    [step] = (each for each in planned.steps if isinstance(each, Install) and each.name == name)
+    return step
+
+
+def write_tree(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
+    return folder
+
+
+def edited(planned, folder, files):
+    """The files after all of the plan's edits to the source."""
+    write_tree(folder, files)
+    for step in planned.steps:
+        if isinstance(step, Edit):
+            apply_edit(step, folder)
+    return {name: (folder / name).read_text() for name in files}
