@@ -80,7 +80,10 @@ class Artifact(models.Model):
 
     class Meta:
         ordering = ["-pk"]
-        indexes = [models.Index(fields=["target", "-id"], name="artifact_by_target")]
+        indexes = [
+            models.Index(fields=["target", "-id"], name="artifact_by_target"),
+            models.Index(fields=["version"], name="artifact_by_version"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["filename"], condition=models.Q(target__isnull=False), name="wheel_name"

@@ -34,8 +34,13 @@ def constraints(project: str, version: str, recipe: Recipe) -> str:
     return "\n".join([heading, *requirements(project, version, recipe), ""])
 
 
-def snippet(project: str, version: str, recipe: Recipe, index_url: str) -> Snippet:
-    """The index comes beside the user's own, which has the dependencies."""
+def snippet(
+    project: str, version: str, recipe: Recipe, index_url: str, uv_file_url: str = ""
+) -> Snippet:
+    """The index comes beside the user's own, which has the dependencies.
+
+    With `uv_file_url`, uv is given that file in place of the index.
+    """
     wanted = requirements(project, version, recipe)
     quote = _windows_quote if recipe.platform.startswith("windows") else shlex.quote
     address = urlsplit(index_url)
@@ -43,9 +48,10 @@ def snippet(project: str, version: str, recipe: Recipe, index_url: str) -> Snipp
     # pip silently ignores an index without TLS, unless it is on this machine.
     is_plain = address.scheme == "http" and address.hostname not in ("localhost", "127.0.0.1")
     trust = ["--trusted-host", address.netloc.rpartition("@")[2]] if is_plain else []
+    for_uv = [f"{project} @ {uv_file_url}", *wanted[1:]] if uv_file_url else [*index, *wanted]
     return Snippet(
         pip=" ".join(map(quote, ["pip", "install", *index, *trust, *wanted])),
-        uv=" ".join(map(quote, ["uv", "pip", "install", *index, *wanted])),
+        uv=" ".join(map(quote, ["uv", "pip", "install", *for_uv])),
         environment="\n".join(LIBRARY_PATH) if variants.needs_library_path(recipe) else "",
         constraints=constraints(project, version, recipe),
         index_url=index_url,

@@ -1,6 +1,6 @@
 """A stored wheel's addresses, as one user should paste them."""
 
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from django.urls import reverse
 
@@ -21,5 +21,9 @@ def with_token(origin: str, user: User | None) -> str:
 def snippet(wheel: Artifact, origin: str, user: User | None) -> install.Snippet:
     if wheel.target is None or not wheel.published:
         raise BadInput("not-published", f"{wheel.filename} is in no index.")
-    index = with_token(origin, user) + reverse("index:variant_root", args=[wheel.target.variant])
-    return install.snippet(wheel.target.project, wheel.version, wheel.recipe, index)
+    server = with_token(origin, user)
+    index = server + reverse("index:variant_root", args=[wheel.target.variant])
+    # For a pinned version, uv takes the highest build tag even if that file is yanked.
+    overtaken = Artifact.objects.filter(version=wheel.version, yanked=True).exists()
+    file = server + quote(wheel.download_url) if overtaken else ""
+    return install.snippet(wheel.target.project, wheel.version, wheel.recipe, index, file)

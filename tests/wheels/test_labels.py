@@ -1,0 +1,140 @@
+"""Names, labels and the CPU that a wheel needs."""
+
+import zipfile
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
+from wheel.wheelfile import WheelFile
+
+from builds.errors import BadInput
+from builds.recipes import catalog, variants
+from builds.recipes.files import load_recipe
+from builds.recipes.resolve import resolve
+from builds.wheels import archive, instructions, labelling
+from tests.fixtures.wheels import write_wheel
+
+CUDA = {"version": "12.2", "cudnn": "8.9", "capabilities": ["8.6", "9.0"]}
+
+
+def recipe(**changes):
+    return resolve({"tensorflow": "2.15.1", "python": "3.11", "cpu": "x86-64-v3", **changes})
+
+
+def label(source="git:1", **changes):
+    stamp = labelling.Stamp.of(recipe(**changes), source)
+    variant = variants.variant(stamp.recipe, stamp.cpu, stamp.cpu_extensions)
+    return variants.label(variant, stamp.recipe, source)
+
+
+@pytest.mark.parametrize(
+    ("changes", "variant"),
+    [
+        ({}, "avx2"),
+        ({"cpu": "x86-64"}, "sse2"),
+        ({"cpu": "skylake-avx512", "features": {"mkl": True}}, "skylakeavx512.mkl"),
+        ({"cuda": CUDA}, "avx2.cu122.sm86.sm90"),
+        ({"compiler_flags": ["-mavx512f"]}, "avx2.avx512f.custom"),
+        ({"compiler_flags": ["-march=znver4"]}, "znver4.custom"),
+    ],
+)
+def test_a_variant_names_the_hardware(changes, variant):
+    assert variants.variant_of(label(**changes)) == variant
+
+
+def test_a_label_tells_builds_apart_but_not_pythons():
+    assert label(python="3.10") == label()
+    assert len({label(), label("git:2"), label(features={"xla": False})}) == 3
+
+
+def test_pip_leaves_every_label_as_it_is_and_it_fits_a_name():
+    everything = {**CUDA, "capabilities": list(catalog.capabilities())}
+    but_one = {**CUDA, "capabilities": list(catalog.capabilities())[:-1]}
+    labels = [label(cuda=everything), label(cuda=but_one), label(cpu="znver4"), label()]
+    assert [Version(f"1+{each}").local for each in labels] == labels
+    assert max(map(len, labels)) < 100
+    assert variants.variant_of(labels[0]) != variants.variant_of(labels[1])
+
+
+@pytest.mark.parametrize(
+    ("flags", "floor"),
+    [
+        ("", ("x86-64-v2", ())),
+        ("-march=x86-64 -msse4.2 -msse3 -m64 -mtune=generic", ("x86-64", ("sse4.2",))),
+        ("-march=x86-64-v3 -msse4.2 -mavx", ("x86-64-v3", ())),
+        ("-march=x86-64 -march=corei7-avx", ("sandybridge", ())),
+        ("-mavx2 -mfma -mavx", ("x86-64-v2", ("avx2", "fma"))),
+        ("-mavx2 -mno-avx", ("x86-64-v2", ())),
+    ],
+)
+def test_the_floor_comes_from_the_real_flags(flags, floor):
+    assert instructions.floor("x86-64-v2", flags.split()) == floor
+
+
+def test_an_extension_brings_those_below_it():
+    assert instructions.required_flags("x86-64", ["sse4.2"]) == {
+        *("sse", "sse2", "pni", "ssse3", "sse4_1", "sse4_2", "popcnt")
+    }
+    assert "asimdhp" in instructions.required_flags("armv8.2-a+fp16")
+
+
+def test_the_nvidia_libraries_are_no_older_than_the_builds():
+    wanted = {
+        line.name: line.specifier
+        for line in map(Requirement, variants.requirements(load_recipe("rtx-50")))
+    }
+    for name, older, same, next_major in [
+        ("nvidia-cudnn-cu12", "9.3.0.75", "9.8.0.87", "10.0"),
+        ("nvidia-cuda-nvcc-cu12", "12.5.82", "12.8.93", "13.0"),
+    ]:
+        assert list(wanted[name].filter([older, same, next_major])) == [same]
+
+
+def test_every_toolkit_from_11_has_packages_and_older_ones_come_from_the_machine():
+    for version, toolkit in catalog.toolkits().items():
+        cuda = {**CUDA, "version": version, "cudnn": toolkit.cudnn}
+        names = " ".join(variants.nvidia_requirements(recipe(cuda=cuda)))
+        assert ("nvidia-cublas" in names) == (Version(version).major >= 11), version
+    assert variants.nvidia_requirements(load_recipe("jetson-tx2")) == ()
+
+
+def test_a_labelled_wheel_is_sound_and_holds_its_recipe(tmp_path):
+    plain = write_wheel(tmp_path, version="2.15.1", files={"data.bin": b"\0\1"})
+    stamp = labelling.Stamp.of(recipe(), "git:1")
+    wheel = labelling.apply(plain, tmp_path / "out", stamp, 12)
+    _, version, build, _ = parse_wheel_filename(wheel.name)
+    assert (str(version), build[0]) == (f"2.15.1+{label()}", 12)
+    with WheelFile(wheel) as members:  # it checks each member against RECORD
+        content = {name: members.read(name) for name in members.namelist()}
+    assert content["tensorflow/data.bin"] == b"\0\1"
+    assert b"Build: 12_" in content[f"tensorflow-{version}.dist-info/WHEEL"]
+    assert labelling.stamp_in(archive.read(wheel)) == stamp
+
+
+def test_a_name_never_means_other_bytes(tmp_path):
+    stamp = labelling.Stamp.of(recipe(), "git:1")
+    one, other = write_wheel(tmp_path / "a"), write_wheel(tmp_path / "b", code="x = 1")
+    first, again, second = (
+        labelling.apply(plain, tmp_path / str(number), stamp, 12)
+        for number, plain in enumerate((one, one, other))
+    )
+    assert (first.name, first.read_bytes()) == (again.name, again.read_bytes())
+    assert second.name != first.name
+
+
+@pytest.mark.parametrize(
+    ("member", "size", "cause"),
+    [
+        ("../outside.py", 1, "lies outside"),
+        ("other-1.dist-info/METADATA", 2**20 + 1, "larger than 1 MiB"),
+        ("tensorflow/unlisted.py", 1, "No hash found"),
+    ],
+)
+def test_an_unsound_wheel_is_refused_and_leaves_no_copy(tmp_path, member, size, cause):
+    plain = write_wheel(tmp_path)
+    with zipfile.ZipFile(plain, "a", zipfile.ZIP_DEFLATED) as members:
+        members.writestr(member, b" " * size)
+    with pytest.raises(BadInput, match=cause):
+        labelling.apply(plain, tmp_path / "out", labelling.Stamp.of(recipe(), ""), 1)
+    assert not list(tmp_path.glob("out/*"))
