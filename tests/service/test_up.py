@@ -1,24 +1,14 @@
 """`tfwizard up` and `tfwizard worker`, as a user meets them."""
 
-import os
 import socket
-import subprocess
 import sys
 
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.fixtures.service import TFWIZARD, as_variables, eventually, is_alive
+from tests.fixtures.service import eventually, is_alive, run_tfwizard
 from tests.service.held import Held
-
-
-def refusal(*words, **settings):
-    env = {**os.environ, **as_variables(settings)}
-    argv = [*TFWIZARD, *map(str, words)]
-    done = subprocess.run(argv, env=env, capture_output=True, text=True, timeout=200)
-    assert "Traceback" not in done.stderr
-    return done.returncode, done.stderr
 
 
 def test_the_printed_link_signs_in_and_ctrl_c_stops_everything(start_service):
@@ -40,12 +30,12 @@ def test_the_printed_link_signs_in_and_ctrl_c_stops_everything(start_service):
 def test_a_taken_port_gets_a_clear_message(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        status, said = refusal("up", "--port", port, DATA=tmp_path)
+        status, said = run_tfwizard("up", "--port", port, DATA=tmp_path)
     assert status == 2 and f"Port {port} on 127.0.0.1 is already in use" in said
 
 
 def test_a_data_folder_has_one_server(service):
-    status, said = refusal("up", "--port", 0, DATA=service.data)
+    status, said = run_tfwizard("up", "--port", 0, DATA=service.data)
     assert status == 2 and "already running" in said
 
 
@@ -62,13 +52,13 @@ def test_a_data_folder_has_one_server(service):
     ids=lambda bad: next(iter(bad)),
 )
 def test_a_bad_setting_is_named_before_anything_starts(tmp_path, bad):
-    status, said = refusal("up", "--port", 0, DATA=tmp_path, **bad)
+    status, said = run_tfwizard("up", "--port", 0, DATA=tmp_path, **bad)
     assert status == 2 and f"TFWIZARD_{next(iter(bad))}" in said
 
 
 def test_a_worker_with_a_wrong_token_is_turned_away(service, tmp_path):
     settings = {"DATA": tmp_path, "BROKER_URL": service.broker_url, "TOKEN": service.token("api")}
-    status, said = refusal("worker", "--server", service.url, **settings)
+    status, said = run_tfwizard("worker", "--server", service.url, **settings)
     assert status == 2 and "does not accept this token" in said
 
 
