@@ -300,6 +300,10 @@ class Migration(migrations.Migration):
             model_name='artifact',
             index=models.Index(fields=['target', '-id'], name='artifact_by_target'),
         ),
+        migrations.AddIndex(
+            model_name='artifact',
+            index=models.Index(fields=['version'], name='artifact_by_version'),
+        ),
         migrations.AddConstraint(
             model_name='artifact',
             constraint=models.UniqueConstraint(condition=models.Q(('target__isnull', False)), fields=('filename',), name='wheel_name'),
