@@ -3,6 +3,7 @@ import re
 from collections import defaultdict
 
 from builds.web.api.openapi import Description
+from builds.web.api.urls import api
 
 
 def test_every_reference_resolves_and_every_operation_states_its_access(client):
@@ -14,7 +15,7 @@ def test_every_reference_resolves_and_every_operation_states_its_access(client):
     assert {"200", "201", "400", "401", "403", "422"} <= set(submit["responses"])
 
 
-def test_no_two_shapes_share_a_name(client, monkeypatch):
+def test_no_two_shapes_share_a_name(monkeypatch):
     """Ninja would keep only the last, and describe the other wrongly."""
     shapes, add = defaultdict(set), Description.add_schema_definitions
 
@@ -24,7 +25,7 @@ def test_no_two_shapes_share_a_name(client, monkeypatch):
         add(self, definitions)
 
     monkeypatch.setattr(Description, "add_schema_definitions", note)
-    client.get("/api/v1/openapi.json")
+    Description(api, "/")
     assert shapes and not [name for name, found in shapes.items() if len(found) > 1]
 
 

@@ -1,5 +1,6 @@
 """Adds to Ninja's description what holds for all operations: access, and refusals."""
 
+from functools import cached_property
 from typing import Any
 
 from ninja import NinjaAPI
@@ -40,7 +41,12 @@ class Api(NinjaAPI):
     def get_openapi_schema(
         self, *, path_prefix: str | None = None, path_params: dict[str, Any] | None = None
     ) -> OpenAPISchema:
-        return Description(self, path_prefix or self.get_root_path(path_params or {}))
+        return self._description
+
+    @cached_property
+    def _description(self) -> Description:
+        """Made once, since that is slow and anyone may ask for it."""
+        return Description(self, self.get_root_path({}))
 
     def get_openapi_operation_id(self, operation: Operation) -> str:
         return operation.view_func.__name__
