@@ -116,7 +116,6 @@ def test_a_failure_links_to_its_line_even_in_a_folded_stage(
             "compile": ordinary(3, 900) + COMPILE_ERROR + ordinary(906, 2000),
         },
         attempt={"samples_data": samples(25), "cache_hits": 120, "cache_executed": 72},
-        code="command-failed",
         message="Compile the wheel: Bazel exited with status 1.",
     )
     page = open_build(build)
