@@ -1,6 +1,6 @@
 """Times `tfwizard diagnose` on logs of 10 and 100 MB, start-up included, and reads its memory.
 
-Run: python benchmarks/diagnose.py
+Run: python -m benchmarks.diagnose
 """
 
 import json

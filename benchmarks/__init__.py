@@ -1,0 +1,1 @@
+"""tfwizard beside its peers. docs/performance.md gives the methods and the figures."""

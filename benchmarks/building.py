@@ -1,0 +1,114 @@
+"""warm_build, and the cold build: the service beside the script that `tfwizard plan` exports."""
+
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from benchmarks.comparing import Result, medians, require
+from benchmarks.ours import Ours, running
+from builds.environment import cache_folder
+from builds.recipes.files import load
+from builds.worker import cache, conda
+from tests.fixtures.service import TFWIZARD
+
+JOBS = os.cpu_count() or 1
+SAME_STAGES_END = "package"  # after it, the service labels and verifies, and a script only tries
+
+
+class Script:
+    """Its compile cache is its own, as its tools lie at other paths than in our sandbox."""
+
+    def __init__(self, folder: Path, recipe: str) -> None:
+        self.folder, self.file = folder, folder / "build.sh"
+        self.compile_cache = cache.location("benchmarks", "script-compile")
+        plan = [*TFWIZARD, "plan", recipe, "--format", "sh", "--jobs", str(JOBS)]
+        self.file.write_bytes(subprocess.check_output(plan))
+        (programs := folder / "programs").mkdir()
+        (programs / "micromamba").symlink_to(conda.program("micromamba", "micromamba"))
+        self.env = os.environ | {
+            "PATH": f"{programs}:/usr/local/bin:/usr/bin:/bin",
+            "MAMBA_ROOT_PREFIX": str(cache_folder() / "script" / "micromamba"),
+            "TFWIZARD_COMPILE_CACHE": str(self.compile_cache),
+            "TFWIZARD_BUILD_DIR": str(folder / "workspace"),
+        }
+
+    def seconds(self, until: str = SAME_STAGES_END) -> float:
+        with (output := self.folder / "script.log").open("wb") as log:
+            started = time.perf_counter()
+            argv = ["bash", str(self.file), "--until", until]
+            status = subprocess.call(argv, env=self.env, cwd=self.folder, stdout=log, stderr=log)
+            elapsed = time.perf_counter() - started
+        require(status == 0, f"the script failed.\n{output.read_text(errors='replace')[-3000:]}")
+        cache.remove_tree(self.folder / "workspace")
+        return elapsed
+
+
+@dataclass(frozen=True)
+class Timed:
+    """Seconds since submission, and Bazel's count of actions."""
+
+    ended: float
+    stages: dict[str, float]  # when each began
+    hits: int | None
+    executed: int | None
+
+
+def timed(ours: Ours, recipe: str, until: str) -> Timed:
+    pk, submitted = ours.submit(load(recipe).recipe.as_data(), until=until, jobs=JOBS)
+    attempt = ours.finish(pk)
+
+    def since(moment: str) -> float:
+        return datetime.fromisoformat(moment).timestamp() - submitted
+
+    stages = {stage["stage"]: since(stage["at"]) for stage in attempt["stages_data"]}
+    return Timed(
+        since(attempt["finished_at"]), stages, attempt["cache_hits"], attempt["cache_executed"]
+    )
+
+
+def _roots(recipe: str) -> dict[str, object]:
+    """A recipe file may name a folder that lies beside it."""
+    return {"SOURCE_ROOTS": Path(recipe).resolve().parent}
+
+
+def warm_build(folder: Path, rounds: int, recipe: str) -> Result:
+    script = Script(folder, recipe)
+    with running(folder / "data", **_roots(recipe)) as ours:
+        print("  Warming both caches. Where one is empty, that takes a whole compile.")
+        timed(ours, recipe, SAME_STAGES_END)
+        script.seconds()
+        mine, theirs = medians(
+            rounds,
+            "s",
+            tfwizard=lambda: timed(ours, recipe, SAME_STAGES_END).ended,
+            script=script.seconds,
+        )
+    return Result(mine / theirs, f"script {theirs:.1f} s, tfwizard {mine:.1f} s")
+
+
+def cold_build(folder: Path, recipe: str) -> dict[str, Result]:
+    """Downloads come first and are not timed. The script's cache is left warm for warm_build."""
+    script = Script(folder, recipe)
+    cache.remove_tree(script.compile_cache)
+    with running(folder / "data", CACHE=folder / "cache", **_roots(recipe)) as ours:
+        timed(ours, recipe, "toolchain")
+        script.seconds("toolchain")
+        print("  Compiling through the service")
+        cold = timed(ours, recipe, "publish")
+        require(not cold.hits, f"the cold build had {cold.hits} cache hits.")
+        print("  Rebuilding in a new workspace")
+        again = timed(ours, recipe, "publish")
+    print("  Compiling with the script")
+    theirs, mine = script.seconds(), cold.stages["verify"]
+    return {
+        "cold_build": Result(mine / theirs, f"script {theirs:.0f} s, tfwizard {mine:.0f} s"),
+        "rebuild": Result(
+            cold.ended / again.ended,
+            f"to a verified wheel: cold {cold.ended:.0f} s, again {again.ended:.0f} s, with "
+            f"{again.hits} cache hits and {again.executed} actions run",
+            "" if again.executed == 0 else "some actions ran again",
+        ),
+    }
