@@ -22,7 +22,6 @@ class WorkerFacts(Value):
     driver_cuda: str | None = None  # the newest CUDA that the driver supports
     system_compiler: str | None = None  # what `system` means here, such as gcc-12.2
     compilers: dict[str, str] = {}  # installed ones: "gcc-12.2" -> path of the C driver
-    pythons: dict[str, str] = {}  # installed ones: "3.11" -> path
     bazels: dict[str, str] = {}  # installed ones: "6.5.0" -> path
     cuda_toolkits: dict[str, str] = {}  # installed ones: "11.8" -> folder
     programs: tuple[str, ...] = ()  # those of git, swig, zip and the like that are on PATH

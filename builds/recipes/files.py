@@ -19,6 +19,15 @@ from builds.text import decode
 
 MAX_RECIPE_BYTES = 4 * 1024**2
 MAX_UNQUOTED_VALUES = 40
+# Outside strings and comments. tomllib takes quadratic time and memory for a key's dots.
+MAX_STRUCTURE, MAX_DOTS = 50_000, 1000
+
+STRING_OR_COMMENT = re.compile(
+    r'''"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]++|\\.)*+"?'''
+    r"""|'''.*?(?:'{3,5}|\Z)|'[^'\n]*+'?|#[^\n]*+""",
+    re.DOTALL,
+)
+STARTS_AS_JSON = re.compile(r"""(?:\s*+(?:#|//)[^\n]*+)*+\s*+(?:\{|\[\s*+["{\]\d])""")
 
 # A value that TOML wants in quotes: `tensorflow = 2.15.0`, `cpu = native`, `[sm_86, sm_89]`.
 UNQUOTED = re.compile(r"""(\s*[\w.-]+\s*=\s*)(?:\[([^][{}"'#=]+)\]|([^][{}"'#=]+?))(\s*(?:#.*)?)""")
@@ -64,8 +73,8 @@ def parse_data(content: bytes) -> dict[str, Any]:
     """Decimal numbers stay text, so that 3.10 does not become 3.1."""
     if len(content) > MAX_RECIPE_BYTES:
         raise BadInput("recipe-too-large", f"A recipe may have {MAX_RECIPE_BYTES >> 20} MiB.")
-    text = re.sub(r"\r\n?", "\n", decode(content))
-    is_json = re.match(r'\s*(\{|\[\s*["{\]\d])', text)
+    text = _unfenced(re.sub(r"\r\n?", "\n", decode(content)))
+    is_json = STARTS_AS_JSON.match(text)
     try:
         data = (
             json.loads(text, parse_float=str, object_pairs_hook=_once) if is_json else _toml(text)
@@ -75,13 +84,22 @@ def parse_data(content: bytes) -> dict[str, Any]:
         raise BadInput(
             "unreadable-recipe",
             f"The recipe is not valid {kind}: {error}.",
-            'It is made of entries such as "tensorflow": "2.15".'
+            'It is made of entries such as "tensorflow": "2.15", with no comments and no comma '
+            "after the last."
             if is_json
             else 'It is made of lines such as tensorflow = "2.15".',
         ) from None
     if not isinstance(data, dict):
         raise InvalidRecipe({"recipe": "A recipe is one table of keys and values, not a list."})
     return data
+
+
+def _unfenced(text: str) -> str:
+    """Without the code fence of a chat or a README. Its lines keep their numbers."""
+    opening = re.match(r"\s*+```\w*+ *+(?=\n)", text)
+    if not (opening and text.rstrip().endswith("\n```")):
+        return text
+    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("```")
 
 
 def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -94,6 +112,13 @@ def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _toml(text: str) -> dict[str, Any]:
+    structure = STRING_OR_COMMENT.sub("", text)
+    if len(structure) > MAX_STRUCTURE or structure.count(".") > MAX_DOTS:
+        raise BadInput(
+            "recipe-too-large",
+            f"Outside its quoted text, a recipe may have {MAX_STRUCTURE:,} characters and "
+            f"{MAX_DOTS:,} dots.",
+        )
     # Each repair parses the text again, which only a short one can afford.
     repairs = MAX_UNQUOTED_VALUES if len(text) < 100_000 else 0
     lines = text.split("\n")
@@ -112,8 +137,8 @@ def _toml(text: str) -> dict[str, Any]:
 
 def _with_quotes(line: str) -> str:
     match = UNQUOTED.fullmatch(line.replace("\u00a0", " ")) if len(line) < 300 else None
-    if not match:
-        return line
+    if not match:  # No-break spaces come with text that was copied from a web page.
+        return re.sub("(\"[^\"]*+\"?|'[^']*+'?)|\u00a0", lambda found: found[1] or " ", line)
     value = json.dumps((match[2] or match[3]).strip(), ensure_ascii=False)
     return f"{match[1]}{value}{match[4]}"
 

@@ -31,7 +31,7 @@ class Problem(Entry):
     route: Route | None = None
     python: Span = "any"
     compilers: dict[str, Span] = {}  # by family
-    own_compiler: bool = False  # only with the worker's compiler and headers
+    new_glibc: bool = False  # the headers may be those of glibc 2.30 or later
     cxx_standard: Span | None = None
     cpu_level: Span | None = None  # of x86-64
     feature: str | None = None
@@ -62,7 +62,7 @@ class Problem(Entry):
         )
 
     def _compiler_fits(self, subject: Subject) -> bool:
-        if self.own_compiler and subject.recipe.compiler != "system":
+        if self.new_glibc and not _may_have_new_glibc(subject):
             return False
         return not self.compilers or any(subject.compiler.is_in(*c) for c in self.compilers.items())
 
@@ -102,6 +102,13 @@ class Problem(Entry):
                     *changes["overrides"],
                 ]
             yield Fix(label=remedy.label, changes=changes)
+
+
+def _may_have_new_glibc(subject: Subject) -> bool:
+    recipe = subject.recipe
+    if catalog.conda_has_compiler(recipe.compiler, recipe.platform):
+        return versions.at_least(recipe.oldest_system.glibc, "2.30")
+    return recipe.compiler == "system" or subject.builder is not None
 
 
 def _holds(version: str | None, span: str | None) -> bool:

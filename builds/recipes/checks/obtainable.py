@@ -116,13 +116,10 @@ def _bazel(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
 
 def _python(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
     python = subject.recipe.python
-    if python in worker.pythons or catalog.conda_has("python", python, worker.platform):
-        return
-    message = f"Python {python} cannot be installed on {worker.platform}, and the worker has none."
-    if subject.system == "linux":
+    is_used = subject.system != "ios" or subject.recipe.graph
+    if is_used and not catalog.conda_has("python", python, worker.platform):
+        message = f"Python {python} cannot be installed on {worker.platform}: conda-forge has none."
         yield refuse("python-unobtainable", "python", message)
-    else:  # Only on Linux does a worker find all of its Pythons.
-        yield warn("python-unobtainable", "python", message)
 
 
 def _compiler(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:

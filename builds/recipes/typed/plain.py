@@ -27,11 +27,18 @@ class Unreadable(Exception):
 
 def shown(value: object) -> str:
     """A value, short and printable, for a message."""
-    text = repr(value) if isinstance(value, str | int | float) else f"a {_kind(value)}"
+    text = repr(value) if _is_scalar(value) else f"a {_kind(value)}"
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
+def _is_scalar(value: object) -> bool:
+    # TOML's hexadecimal numbers can be longer than Python agrees to print.
+    return isinstance(value, str | float) or (isinstance(value, int) and value.bit_length() < 1000)
+
+
 def _kind(value: object) -> str:
+    if isinstance(value, int):
+        return "very long number"
     return "table" if isinstance(value, Mapping) else type(value).__name__
 
 
@@ -41,7 +48,7 @@ def is_blank(value: object) -> bool:
 
 def exact(value: object) -> str:
     """One line of text, changed only by dropping the space around it."""
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
+    if isinstance(value, bool) or not _is_scalar(value):
         raise Unreadable(f"Expected text, but found {shown(value)}.")
     text = str(value).removeprefix("\ufeff").strip()
     if len(text) > MAX_TEXT:
