@@ -43,7 +43,6 @@ def describe() -> WorkerFacts:
         driver_cuda=hardware.driver_cuda,
         system_compiler=_system_compiler(),
         compilers=_compilers(),
-        pythons=_pythons(),
         bazels=_bazels(),
         cuda_toolkits=_cuda_toolkits(),
         programs=_programs(),
@@ -125,11 +124,6 @@ def _system_compiler() -> str | None:
         return f"msvc-{visual_cpp[0]}"
     candidates = [*_installed("gcc"), *_installed("clang")]
     return next(filter(None, map(_compiler_name, candidates)), None)
-
-
-def _pythons() -> dict[str, str]:
-    programs = reversed(_installed(r"python[23]\.\d+"))
-    return {Path(program).name.removeprefix("python"): program for program in programs}
 
 
 def _bazels() -> dict[str, str]:
