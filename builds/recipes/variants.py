@@ -63,7 +63,7 @@ def nvidia_requirements(recipe: Recipe) -> tuple[str, ...]:
         if versions.major(version) == family
         and versions.at_least(version, versions.series(cuda.version))
     ]
-    if not fitting:
+    if not fitting or not versions.within(cuda.version, _nvidia()["serves"]):
         return ()
     # From CUDA 13, only cuDNN and NCCL have the family in their names.
     suffix = f"-cu{family}" if family < 13 else ""

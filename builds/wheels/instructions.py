@@ -36,6 +36,8 @@ EXTENSIONS: dict[str, tuple[str, ...]] = {
     **{f"avx512{name}": (f"avx512{name}", "avx512f") for name in AVX512},
     **{f"avx512{name}": (f"avx512_{name}", "avx512f") for name in AVX512_UNDERSCORED},
 }
+MSVC_LEVELS = {"/arch:avx": ("avx",), "/arch:avx2": ("avx2", "fma", "bmi", "bmi2")}
+MSVC_LEVELS["/arch:avx512"] = (*MSVC_LEVELS["/arch:avx2"], *(f"avx512{x}" for x in AVX512[:4]))
 # What follows a plus sign in an Arm name, such as armv8.2-a+fp16.
 ARM_MODIFIERS = {
     "fp16": "asimdhp", "dotprod": "asimddp", "crc": "crc32", "crypto": "aes", "lse": "atomics",
@@ -56,6 +58,7 @@ def floor(chosen: str, flags: Sequence[str]) -> tuple[str, tuple[str, ...]]:
             added = [name for name in added if flag[5:] not in _with_implied(name)]
         elif flag.startswith("-m") and flag[2:] in EXTENSIONS:
             added.append(flag[2:])
+        added += MSVC_LEVELS.get(flag.lower(), ())
     kept: list[str] = []
     for name in sorted(set(added), key=lambda name: (-len(_with_implied(name)), name)):
         if EXTENSIONS[name][0] not in required_flags(cpu, kept):

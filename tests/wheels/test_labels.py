@@ -65,6 +65,7 @@ def test_pip_leaves_every_label_as_it_is_and_it_fits_a_name():
         ("-march=x86-64-v3 -msse4.2 -mavx", ("x86-64-v3", ())),
         ("-march=x86-64 -march=corei7-avx", ("sandybridge", ())),
         ("-mavx2 -mfma -mavx", ("x86-64-v2", ("avx2", "fma"))),
+        ("/arch:AVX2", ("x86-64-v2", ("avx2", "bmi", "bmi2", "fma"))),
         ("-mavx2 -mno-avx", ("x86-64-v2", ())),
     ],
 )
@@ -91,11 +92,11 @@ def test_the_nvidia_libraries_are_no_older_than_the_builds():
         assert list(wanted[name].filter([older, same, next_major])) == [same]
 
 
-def test_every_toolkit_from_11_has_packages_and_older_ones_come_from_the_machine():
+def test_every_toolkit_from_11_1_has_packages_and_older_ones_come_from_the_machine():
     for version, toolkit in catalog.toolkits().items():
         cuda = {**CUDA, "version": version, "cudnn": toolkit.cudnn}
         names = " ".join(variants.nvidia_requirements(recipe(cuda=cuda)))
-        assert ("nvidia-cublas" in names) == (Version(version).major >= 11), version
+        assert ("nvidia-cublas" in names) == (Version(version) >= Version("11.1")), version
     assert variants.nvidia_requirements(load_recipe("jetson-tx2")) == ()
 
 

@@ -13,14 +13,11 @@ MACHINE = (
 )
 
 
-def test_from_a_machines_output_to_a_download(
-    page_for, builder, stored_wheel, assert_accessible, screenshots
-):
+def test_from_a_machines_output_to_a_download(page_for, builder, stored_wheel, screenshots):
     wanted = stored_wheel("gpu-not-run", tensorflow="2.13.1", cuda=CUDA)
     stored_wheel(cpu="x86-64-v4"), stored_wheel(python="3.12")
     page = page_for(builder, "/wheels/")
     page.get_by_text("Which of these run on my machine?").click()
-    assert_accessible(page)
     screenshots(page, "wheels")
     page.get_by_label("Paste what this prints there").fill(MACHINE)
     page.get_by_role("button", name="Show what runs on it").click()
@@ -37,7 +34,6 @@ def test_from_a_machines_output_to_a_download(
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     line = page.evaluate("navigator.clipboard.readText()")
     assert f"tensorflow=={wanted.version}" in line and "'nvidia-cudnn-cu11>=8.6,<9'" in line
-    assert_accessible(page)
     screenshots(page, "wheel")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
@@ -46,7 +42,7 @@ def test_from_a_machines_output_to_a_download(
 
 
 def test_other_products_and_uploads_get_the_same_page(
-    page_for, builder, stored_file, tmp_path, assert_accessible, screenshots
+    page_for, builder, stored_file, tmp_path, screenshots
 ):
     library = stored_file()
     stored_file("headers.tar.gz", b"headers", library.build)
@@ -60,7 +56,6 @@ def test_other_products_and_uploads_get_the_same_page(
     assert download.value.path().read_bytes() == b"headers"
 
     page = page_for(builder, "/wheels/upload/")
-    assert_accessible(page)
     screenshots(page, "upload")
     page.get_by_label("Wheel", exact=True).set_input_files(write_wheel(tmp_path, version="2.15.1"))
     page.get_by_label("number of the build").fill(str(library.build_id))

@@ -1,4 +1,4 @@
-"""Computes 10 + 32 and a matrix product with the installed TensorFlow."""
+"""Evaluates a string, 10 + 32 and a matrix product with the installed TensorFlow."""
 
 # Python 2.7 runs this too, so it has neither annotations nor f-strings.
 # mypy: ignore-errors
@@ -15,6 +15,10 @@ def evaluate(tensor):
 
 
 def main():
+    greeting = evaluate(tf.constant(b"Hello"))
+    if greeting != b"Hello":
+        sys.exit("A string constant gave %r." % greeting)
+
     total = int(evaluate(tf.add(tf.constant(10), tf.constant(32))))
     if total != 42:
         sys.exit("10 + 32 gave %s." % total)

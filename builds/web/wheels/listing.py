@@ -19,7 +19,7 @@ from builds.wheels import fit, search
 
 PAGE_SIZE = 50
 SHOWN_OBSTACLES = 5
-KINDS = {"": "Published wheels", "all": "All wheels", "files": "Other files"}
+KINDS = {"": "Published", "all": "All wheels", "files": "Other files"}
 
 
 class FilterForm(forms.Form):

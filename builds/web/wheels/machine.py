@@ -20,8 +20,7 @@ def remember(request: HttpRequest, hardware: Hardware | None) -> None:
 
 
 def described(hardware: Hardware) -> str:
-    cpu = hardware.cpu_model or hardware.arch
     gpus = dict.fromkeys(gpu.name for gpu in hardware.gpus)
     driver = hardware.driver and f"driver {hardware.driver}"
-    parts = (f"{cpu} ({hardware.cpu})" if hardware.cpu else cpu, *gpus, driver)
+    parts = (hardware.cpu_model, hardware.cpu or hardware.arch, *gpus, driver)
     return ", ".join(filter(None, parts)) or "A machine of which little is known"

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -12,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from builds.accounts.access import require_owner, role_required, signed_in
+from builds.accounts.links import site_address
 from builds.errors import BadInput
 from builds.models import Artifact, Role, Target, TrialReport
 from builds.recipes import variants
@@ -25,7 +25,7 @@ from builds.wheels import fit, links, provenance, rebuilding, store
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     file = get_object_or_404(Artifact.objects.select_related("target", "build"), pk=pk)
     user = signed_in(request)
-    origin = settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
+    origin = site_address(request)
     context: dict[str, Any] = {
         "file": file,
         "may_change": user.is_admin or (user.can_build and user.pk == file.owner_id),
@@ -53,7 +53,8 @@ def _needs(wheel: Artifact, target: Target, reports: Iterable[TrialReport]) -> d
     glibc = next((needs.glibc for needs in read if needs.glibc), "")
     glibcxx = next((needs.glibcxx for needs in read if needs.glibcxx), "")
     facts = {
-        "Python": f"{target.python} on {target.platform}",
+        "Platform": target.platform,
+        "Python": target.python,
         "CPU": " with ".join(filter(None, (demands.cpu, ", ".join(demands.cpu_extensions)))),
         "glibc": glibc and f"{glibc} or later",
         "libstdc++": glibcxx and f"GLIBCXX_{glibcxx} or later",
@@ -62,10 +63,10 @@ def _needs(wheel: Artifact, target: Target, reports: Iterable[TrialReport]) -> d
         by_pip = variants.nvidia_requirements(wheel.recipe)
         whence = "which the install line brings" if by_pip else "installed on the machine"
         facts |= {
-            "GPU machine code": ", ".join(demands.gpu_machine_code),
+            "GPU code": ", ".join(demands.gpu_machine_code),
             "GPU PTX": ", ".join(demands.gpu_ptx),
             "CUDA": f"{cuda.version} and cuDNN {cuda.cudnn}, {whence}",
-            "NVIDIA driver": f"{demands.oldest_driver} or later" if demands.oldest_driver else "",
+            "Driver": f"{demands.oldest_driver} or later" if demands.oldest_driver else "",
         }
     return {label: value for label, value in facts.items() if value}
 

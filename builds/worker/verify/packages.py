@@ -168,7 +168,8 @@ def _gather(python: Python, folder: Path, wanted: Sequence[str], job: Job) -> No
         else:
             job.say(output)
             conflict = re.search(r"Cannot install .*", output)
-            if cause := missing or conflict:
+            # NVIDIA's packages are our addition, so an index without them is not the wheel's fault.
+            if (cause := missing or conflict) and not name.startswith("nvidia-"):
                 raise Unsatisfiable(f"Its requirements cannot be met: {cause[0]}")
             raise error
 
