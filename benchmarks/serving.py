@@ -79,7 +79,7 @@ def history(folder: Path, rounds: int) -> Result:
             paths = ours.seed("paths_to_time", ours.seed("seed_history", *size))
             counted = ours.service.django("Build.objects.count(), Artifact.objects.count()")
             require(tuple(counted) == size, f"the database holds {counted} builds and wheels.")
-            _sign_in(ours)
+            require(ours.http.get(ours.service.sign_in_link()).is_redirect, "sign-in failed.")
             sides[name] = Pages(ours.http, paths)
         small, large = medians(rounds, "ms", **{name: side.slowest for name, side in sides.items()})
     return Result(
@@ -87,13 +87,6 @@ def history(folder: Path, rounds: int) -> Result:
         f"slowest p95: {small:.1f} ms at {SMALL[0]:,} builds ({sides['small'].worst}), "
         f"{large:.1f} ms at {LARGE[0]:,} ({sides['large'].worst})",
     )
-
-
-def _sign_in(ours: Ours) -> None:
-    link = ours.service.sign_in_link()
-    form = ours.http.get(link)
-    [token] = (value for name, value in form.cookies.items() if "csrf" in name)
-    require(ours.http.post(link, headers={"X-CSRFToken": token}).is_redirect, "sign-in failed.")
 
 
 class Pages:

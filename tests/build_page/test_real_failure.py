@@ -15,7 +15,6 @@ def test_a_compile_error_from_a_patch_is_explained_and_mended_with_one_click(
     patch = tiny_tree.greeting_patch("out << undeclared_greeting;")
     failed = service.submit(tiny_tree.data(patches=[patch]))
     page.goto(service.sign_in_link())
-    page.get_by_role("button", name="Sign in").click()
     page.goto(f"{service.url}/builds/{failed}/")
 
     # The page was opened while the build ran, and learns of its end by itself.
