@@ -35,7 +35,7 @@ def save(
     name = _name_of(title)
     if not name:
         raise BadInput("bad-preset", "A preset's name needs a letter or a digit.")
-    if presets.find(name):
+    if name in map(_name_of, presets.presets()):
         raise BadInput("preset-exists", f"{name} is a built-in preset.", "Choose another name.")
     source_roots.require_allowed(recipe)
     uploads.require_present(recipe)

@@ -40,12 +40,14 @@ def by_name(name: str) -> Hardware:
 
 def of_worker(worker: WorkerFacts) -> Hardware:
     arch = catalog.arch_of(worker.platform)
+    # A model's name promises instructions that a virtual machine may have masked.
+    flags, is_readable = worker.cpu_flags, worker.cpu_flags and worker.platform != "macos-arm64"
     is_jetson = any(cards.is_embedded(gpu.capability) for gpu in worker.gpus)
     return Hardware.model_validate(
         {
             "system": catalog.system_of(worker.platform).replace("ios", "macos"),
             "arch": arch,
-            "cpu": worker.cpu,
+            "cpu": catalog.best_common_cpu(arch, flags).name if is_readable else worker.cpu,
             "cpu_flags": worker.cpu_flags,
             "gpus": worker.gpus,
             "cuda": next(iter(worker.cuda_toolkits), None) if is_jetson else None,

@@ -1,5 +1,6 @@
 """An old ./configure transcript or .tf_configure.bazelrc, as a recipe."""
 
+import re
 from typing import Any, NamedTuple
 
 from builds.errors import BadInput
@@ -11,6 +12,8 @@ from builds.recipes.transcripts.reading import Reading
 
 __all__ = ["Imported", "to_recipe"]
 
+QUOTED = re.compile(r"^(?:> ?)+", re.M)  # as in a mail or an issue
+
 
 class Imported(NamedTuple):
     recipe: Recipe
@@ -19,7 +22,7 @@ class Imported(NamedTuple):
 
 def to_recipe(text: str, tensorflow: str | None = None) -> Imported:
     """Without `tensorflow`, the release is the one whose configure the text looks most like."""
-    text = pasted.clean(text)
+    text = QUOTED.sub("", pasted.clean(text))
     reading = Reading()
     dialogue.read(text, reading)
     bazelrc.read(text, reading)

@@ -54,7 +54,7 @@ DEFINE = re.compile(r"with_(\w+?)(?:_support)?=(true|false)")
 
 
 def read(text: str, reading: Reading) -> None:
-    lines = [line.strip("> \t") for line in re.sub(r"\\\n", " ", text).split("\n")]
+    lines = [line.strip() for line in re.sub(r"\\\n", " ", text).split("\n")]
     groups: dict[str, list[str]] = {"": [], "opt": []}
     for line in lines:
         if rc := RC_LINE.fullmatch(line):

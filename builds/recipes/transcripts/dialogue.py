@@ -59,12 +59,14 @@ SWITCHES = {
 
 VERSION = r"\d{1,2}(?:\.\d{1,3}){0,3}(?=\s|$)"
 PATH = r"(?:[/~]|[A-Z]:[/\\]).*"
+FLAGS = r"(?:-{1,2}|/)[A-Za-z].*"
+WRAPPED_FLAGS = re.compile(r"\n(?=-[A-Za-z])")
 CAPABILITY = r"(?:\d{1,2}\.\d|(?:sm|compute)_\d{2,3}a?)"
 # Each variable: its question, and what an answer looks like.
 VALUES = {
     "PYTHON_BIN_PATH": ("Please specify the location of python", PATH),
     "PYTHON_LIB_PATH": ("Please input the desired Python library path", PATH),
-    "CC_OPT_FLAGS": ("Please specify optimization flags", r"(?:-{1,2}|/)[A-Za-z].*"),
+    "CC_OPT_FLAGS": ("Please specify optimization flags", FLAGS),
     "TF_CUDA_VERSION": ("Please specify the (?:CUDA SDK|hermetic CUDA) version", VERSION),
     "TF_CUDNN_VERSION": ("Please specify the (?:hermetic )?cuDNN version", VERSION),
     "TF_NCCL_VERSION": ("Please specify the (?:locally installed )?NCCL version", VERSION),
@@ -144,7 +146,10 @@ def _value(exchange: str, shape: str) -> str | None:
     end = END_OF_QUESTION.search(exchange)
     if end is None:
         return None
-    same_line, next_line, *_ = [*exchange[end.end() :].split("\n"), ""]
+    after = exchange[end.end() :]
+    if shape == FLAGS:
+        after = WRAPPED_FLAGS.sub(" ", after)
+    same_line, next_line, *_ = [*after.split("\n"), ""]
     # Only the question about Python's library folder ends with a line break of its own.
     typed = [same_line, next_line] if end["folder"] or shape != PATH else [same_line]
     for candidate in (*typed, " ".join((end["default"] or end["folder"] or "").split())):

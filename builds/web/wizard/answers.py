@@ -68,7 +68,8 @@ def of_recipe(recipe: Recipe, jobs: int | None = None) -> Answers:
                 answers[key] = next(kind for kind in SOURCE_KEYS if kind in value)
         else:
             answers[key] = as_text(value)
-    return answers | ({"cuda": ON} if recipe.cuda else {})
+    answers["cuda"] = ON if recipe.cuda else ""
+    return {key: value for key, value in answers.items() if value}
 
 
 def as_text(value: object) -> str:

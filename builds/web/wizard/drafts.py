@@ -65,8 +65,10 @@ def edited_in(form: QueryDict) -> Answers:
     for name in form:
         key = name.removeprefix("shown:")
         if key != name and (answering.is_switch(key) or answering.TEXTS.fullmatch(key)):
-            value = _posted(form, key)
-            if value != _text(form, name) or key in form.getlist("touched"):
+            value, shown = _posted(form, key), _text(form, name)
+            # An answer that is not among the options is shown under "Other…" from the start.
+            is_as_shown = value == shown or (shown and value == OTHER + shown)
+            if not is_as_shown or key in form.getlist("touched"):
                 edited[key] = value
     return edited
 
