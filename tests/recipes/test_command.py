@@ -5,6 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from tests.fixtures.service import eventually
 from tfwizard.cli import main
 
 
@@ -64,3 +65,13 @@ def test_the_target_is_read_from_its_output(run, tmp_path):
     (tmp_path / "gpu.txt").write_text("name, compute_cap\nNVIDIA A100-SXM4-40GB, 8.0\n")
     done = run("tensorflow = 1.15\ncuda = true", "--target", str(tmp_path / "gpu.txt"))
     assert done.exit_code == 1 and "[target-gpu]" in done.stdout
+
+
+def test_a_servers_worker_is_judged_by_its_name(run, service, monkeypatch):
+    with service.client("api") as api:
+        name = eventually(lambda: api.get("/api/v1/workers").json())[0]["name"]
+    monkeypatch.setenv("TFWIZARD_TOKEN", service.token("api"))
+    done = run("tensorflow = 2.16", "--server", service.url, "--worker", name)
+    assert done.exit_code == 1 and "[download-not-allowed]" in done.stdout
+    missed = run("tensorflow = 2.16", "--server", service.url, "--worker", "nobody")
+    assert missed.exit_code == 2 and name in missed.stderr
