@@ -1,6 +1,7 @@
 """Redis or Valkey, which only delivers: build ids to workers, and wake-ups to viewers."""
 
 import hashlib
+import ssl
 from typing import TYPE_CHECKING, Any
 
 from builds.errors import BadInput, BuildFailure
@@ -72,4 +73,6 @@ def celery_app(url: str) -> "Celery":
         worker_enable_remote_control=False,
         worker_cancel_long_running_tasks_on_connection_loss=False,
     )
+    if url.startswith("rediss://"):  # Celery would accept any certificate
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     return app

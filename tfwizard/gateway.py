@@ -18,6 +18,7 @@ from builds.logs.follow import hub
 from builds.queueing import sweep
 from builds.web import handoff
 from tfwizard import request_limits
+from tfwizard.sendfile import offer_pathsend
 
 # Each request in Django takes a thread and a database connection. PostgreSQL allows 100.
 CONCURRENT_VIEWS = 32
@@ -82,7 +83,8 @@ class Gateway:
             slot.response.raw_headers += [
                 header for header in _headers(held[0]).raw if header[0] not in OWN_HEADERS
             ]
-            await slot.response(scope, receive, send)
+            scope, send_paths_too = offer_pathsend(scope, send)
+            await slot.response(scope, receive, send_paths_too)
 
     async def _call_django(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with AsyncExitStack() as stack:

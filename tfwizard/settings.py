@@ -178,7 +178,17 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["repeats"]}
+    },
     "root": {"handlers": ["console"], "level": "INFO" if switch("VERBOSE") else "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "filters": {
+        "repeats": {"()": "builds.repeats.Repeats"},
+        "unintended": {
+            "()": "django.utils.log.CallbackFilter",
+            # "Not ready" and "disk full" are answers, which their askers report.
+            "callback": lambda record: getattr(record, "status_code", 0) not in (503, 507),
+        },
+    },
+    "loggers": {"django.request": {"level": "ERROR", "filters": ["unintended"]}},
 }

@@ -7,12 +7,14 @@ from typing import Literal
 import redis
 from django.conf import settings
 from django.db import transaction
+from django.utils.crypto import salted_hmac
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from builds import broker
 
-CHANNEL = "tfwizard.live"
+# Channels span a Redis's numbered databases, which other servers may use.
+CHANNEL = f"tfwizard.live.{salted_hmac('live', '').hexdigest()[:16]}"
 Kind = Literal["log", "change", "end"]
 
 

@@ -45,12 +45,14 @@ def judge(
     only_worker: Worker | None = None,
     *,
     target: Hardware | None = None,
+    find_fixes: bool = True,
 ) -> tuple[Report, Worker | None]:
     """The checks' verdict on the best worker that is online, or on no worker if there is none."""
     only = only_worker.pk if only_worker else None
     choices = ranked(recipe, reachable_by(recipe, Worker.objects.online(), only), jobs, target)
     best = choices[0][1] if choices else None
-    return check(recipe, best.facts if best else None, jobs=jobs, target=target), best
+    facts = best.facts if best else None
+    return check(recipe, facts, jobs=jobs, target=target, find_fixes=find_fixes), best
 
 
 def suitable_workers(build: Build, workers: Iterable[Worker]) -> list[Worker]:

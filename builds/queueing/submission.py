@@ -52,10 +52,10 @@ def submit(
         raise BadInput("bad-stage", f"{until!r} is no stage.", f"Use one of: {', '.join(STAGES)}.")
     source_roots.require_allowed(recipe)
     uploads.require_present(recipe)
-    report, _ = fitting.judge(recipe, jobs, only_worker, target=target)
+    report, _ = fitting.judge(recipe, jobs, only_worker, target=target, find_fixes=False)
     is_refused = report.verdict == "refuse"
     if is_refused and not overruled:
-        raise Refused(report)
+        raise Refused(fitting.judge(recipe, jobs, only_worker, target=target)[0])
     build = Build.objects.create(
         owner=owner,
         **Build.columns(recipe),

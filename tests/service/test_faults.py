@@ -85,10 +85,11 @@ def test_a_build_outlives_a_database_that_is_away(start_service, postgres, tiny_
         time.sleep(LOST_AFTER + 2)
         postgres.start()
         build.prints()
-        assert client.get("/healthz").is_success
+        eventually(lambda: client.get("/healthz").is_success)
     build.release()
     build.ends("succeeded")
     assert "The build is paused" in service.log(build.pk)
+    assert service.command.output.count("Housekeeping waits for the database") < 8
 
 
 def test_a_worker_that_is_cut_off_gives_way(start_service, tiny_tree):
@@ -206,3 +207,12 @@ def test_kill_9_of_up_itself_leaves_nothing_and_loses_nothing(start_service, tin
     build.prints(attempt=2)
     build.release()
     build.ends("lost", "succeeded")
+
+
+def test_a_log_without_end_stops_its_build(start_service, tiny_tree):
+    service = start_service(LOG_LIMIT_MB=5)
+    tiny_tree.hook("configure", "yes")
+    pk = service.submit(tiny_tree.data())
+    assert service.wait(pk, "failed")["code"] == "log-too-large"
+    assert 3 * 2**20 <= len(service.log(pk)) <= 5 * 2**20
+    eventually(lambda: not list(service.data.glob("spool/v1-*")))

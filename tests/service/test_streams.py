@@ -121,6 +121,18 @@ def test_a_download_streams_and_takes_a_range(server, build):
     head = server.http.head(url)
     assert (int(head.headers["Content-Length"]), head.content) == (len(content), b"")
 
+    def readers():
+        return sum(file.path.endswith("libtiny.a") for file in web.open_files())
+
+    stalled = [open_request(server, f"GET {url}", signed(server)) for _ in range(20)]
+    eventually(lambda: readers() == 20)
+    assert server.http.get(url).content == content
+    assert web.memory_info().rss - memory < 20 * MB
+    for connection in stalled:
+        connection.close()
+    eventually(lambda: readers() == 0)
+    assert "Traceback" not in server.command.output
+
 
 @pytest.mark.parametrize(
     ("is_signed", "megabytes", "limit"), [(False, 17, b"16 MB"), (True, 102, b"100 MB")]

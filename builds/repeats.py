@@ -1,0 +1,20 @@
+"""Keeps an outage from filling the service's own log with one line."""
+
+import logging
+
+QUIET_SECONDS = 60
+
+
+class Repeats(logging.Filter):
+    """Lets the same warning through once a minute."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: dict[str, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        since = record.created - QUIET_SECONDS
+        said = {text: at for text, at in self._said.items() if at > since}
+        is_new = record.getMessage() not in said
+        self._said = {record.getMessage(): record.created} | said
+        return is_new or record.levelno != logging.WARNING
