@@ -20,6 +20,7 @@ MAX_TEXT = 4000
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT, pattern=r"^[^\x00]*$")]
 Word = Annotated[str, StringConstraints(max_length=100, pattern=r"^[^\x00]*$")]
 Extension = Annotated[str, StringConstraints(pattern=r"^[a-z0-9.-]{1,19}$")]
+Extensions = Annotated[tuple[Extension, ...], Field(max_length=60)]
 Capability = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,2}\.[0-9]$")]
 
 STATUS_LABELS: dict[Status, str] = {
@@ -66,8 +67,7 @@ class Needs(Value):
     glibc: Word = ""
     glibcxx: Word = ""
     cpu: Word = ""  # the -march name
-    # -m flags that go beyond it, without the -m
-    cpu_extensions: tuple[Extension, ...] = Field(default=(), max_length=24)
+    cpu_extensions: Extensions = ()  # -m flags that go beyond it, without the -m
     gpu_machine_code: tuple[Capability, ...] = Field(default=(), max_length=50)
     gpu_ptx: tuple[Capability, ...] = Field(default=(), max_length=50)
 

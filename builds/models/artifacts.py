@@ -29,7 +29,7 @@ class Target(models.Model):
     cpu = models.CharField(max_length=100)
     cuda = models.CharField(max_length=20)  # empty for a CPU build
     # Each of these is a list with spaces between its items.
-    cpu_extensions = models.CharField(max_length=500)
+    cpu_extensions = models.CharField(max_length=1200)
     gpu_machine_code = models.CharField(max_length=300)
     gpu_ptx = models.CharField(max_length=300)
     key = models.CharField(max_length=64, unique=True)  # a hash of all the above

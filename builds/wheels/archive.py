@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import io
+import lzma
 import re
 import zipfile
 import zlib
@@ -14,6 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from packaging.metadata import parse_email
+from packaging.specifiers import SpecifierSet
 from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
@@ -21,6 +23,7 @@ from wheel.wheelfile import WheelError, WheelFile
 
 from builds.errors import BadInput
 
+MAX_NAME = 240
 MAX_MEMBERS = 200_000
 MAX_UNPACKED_BYTES = 16 * 2**30
 MAX_METADATA_BYTES = 2**20
@@ -29,7 +32,16 @@ MAX_RECORD_BYTES = 64 * 2**20
 STAMP_FILE = "tfwizard.json"
 CHUNK = 2**20
 # zipfile raises RuntimeError for encrypted members and for unknown compression.
-DAMAGE = (WheelError, zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, csv.Error)
+DAMAGE = (
+    WheelError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    csv.Error,
+)
 
 
 @dataclass(frozen=True)
@@ -101,6 +113,7 @@ def read(wheel: Path) -> WheelInfo:
         fields, _ = parse_email(metadata)
         if Version(fields.get("version", "")) != version:
             raise ValueError(f"its METADATA gives the version {fields['version']}")
+        SpecifierSet(fields.get("requires_python", ""))  # it goes into the index
         stamp = f"{archive.dist_info_path}/{STAMP_FILE}"
         return WheelInfo(
             project=project,
@@ -124,6 +137,8 @@ def restamp(wheel: Path, folder: Path, *, label: str, number: int, stamp: bytes)
     build_tag = f"{number}_{hashlib.sha256(inputs).hexdigest()[:8]}"
     name, *_, python, abi, platform = wheel.name.split("-")
     result = folder / "-".join((name, version, build_tag, python, abi, platform))
+    if len(result.name) > MAX_NAME:
+        raise BadInput("bad-filename", f"{wheel.name} is too long a name to take a label.")
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with opened(wheel) as source, zipfile.ZipFile(result, "w") as target:
@@ -155,6 +170,9 @@ def _check_limits(members: list[zipfile.ZipInfo]) -> None:
     held_in_memory = dict.fromkeys(("METADATA", "WHEEL"), MAX_METADATA_BYTES)
     held_in_memory |= {STAMP_FILE: MAX_STAMP_BYTES, "RECORD": MAX_RECORD_BYTES}
     for member in members:
+        if member.header_offset < 0 or member.compress_type == zipfile.ZIP_BZIP2:
+            # Either would be reported as a fault of the disk.
+            raise ValueError(f"{member.filename} is not stored as a wheel's files are")
         path = PurePosixPath(member.filename.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts:
             raise ValueError(f"{member.filename} lies outside it")

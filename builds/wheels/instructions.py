@@ -53,7 +53,7 @@ def floor(chosen: str, flags: Sequence[str]) -> tuple[str, tuple[str, ...]]:
         option, _, value = flag.partition("=")
         if option in ("-march", "-mcpu") and value:
             known = catalog.cpu(value)
-            cpu = known.name if known and "+" not in value else value
+            cpu = known.name if known and "+" not in value else value[:100]
         elif flag.startswith("-mno-"):
             added = [name for name in added if flag[5:] not in _with_implied(name)]
         elif flag.startswith("-m") and flag[2:] in EXTENSIONS:

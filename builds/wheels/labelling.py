@@ -8,8 +8,9 @@ from pydantic import ValidationError
 from builds.errors import BadInput
 from builds.recipes import variants
 from builds.recipes.recipe import Recipe
+from builds.recipes.resolve import resolve
 from builds.values import Value
-from builds.verification import Check, Needs
+from builds.verification import Check, Extensions, Needs, Word
 from builds.wheels import archive, instructions
 
 STAMP_FORMAT = 1
@@ -21,8 +22,8 @@ class Stamp(Value):
     format: int = STAMP_FORMAT
     recipe: Recipe
     source: str
-    cpu: str
-    cpu_extensions: tuple[str, ...] = ()
+    cpu: Word
+    cpu_extensions: Extensions = ()
     own_compiler: bool = True  # the floors are then reported, not enforced
 
     @classmethod
@@ -69,6 +70,14 @@ def stamp_in(info: archive.WheelInfo) -> Stamp | None:
             "Upgrade tfwizard, or name the wheel's recipe.",
         )
     return stamp
+
+
+def stamp_for(info: archive.WheelInfo, recipe: Recipe | None) -> Stamp | None:
+    """For a user's wheel: the recipe that they name, or else its own, once validated."""
+    if recipe:
+        return Stamp.of(recipe, "")
+    stamp = stamp_in(info)
+    return stamp and stamp.model_copy(update={"recipe": resolve(stamp.recipe.as_data())})
 
 
 def check_tags(info: archive.WheelInfo, recipe: Recipe) -> Check:

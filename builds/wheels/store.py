@@ -23,7 +23,7 @@ from builds.verification import Verification, standing
 from builds.wheels import archive, labelling
 from builds.wheels.fit import Demands
 
-SAFE_FILENAME = re.compile(r"\w[\w.+!-]{0,239}", re.ASCII)
+SAFE_FILENAME = re.compile(rf"\w[\w.+!-]{{0,{archive.MAX_NAME - 1}}}", re.ASCII)
 MAX_PROJECT = 100
 MAX_LABEL = 200
 MAX_YANK_REASON = 200
@@ -53,7 +53,7 @@ def require_safe_name(filename: str) -> None:
         raise BadInput(
             "bad-filename",
             f"{filename[:100]!r} cannot be a file's name.",
-            "Use at most 240 letters, digits, dots, dashes and underscores.",
+            f"Use at most {archive.MAX_NAME} letters, digits, dots, dashes and underscores.",
         )
 
 
@@ -68,6 +68,8 @@ def keep(artifact: Artifact, file: Path, product: Product, publish: bool) -> Art
         artifact.status = verification.status
     artifact.published = publish and artifact.status != "failed"
     with transaction.atomic():
+        if artifact.uploaded_by_id:  # a double click sends the file twice at once
+            User.objects.select_for_update().get(pk=artifact.uploaded_by_id)
         if earlier := _earlier(artifact, is_wheel=info is not None):
             if publish and earlier.status != "failed":
                 Artifact.objects.filter(pk=earlier.pk).update(published=True)

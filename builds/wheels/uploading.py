@@ -66,7 +66,7 @@ def _receive(chunks: Iterable[bytes], destination: Path) -> None:
 
 
 def _stamp(info: archive.WheelInfo, recipe: Recipe | None) -> Stamp:
-    if stamp := Stamp.of(recipe, "") if recipe else labelling.stamp_in(info):
+    if stamp := labelling.stamp_for(info, recipe):
         return stamp
     raise BadInput(
         "recipe-needed",

@@ -51,7 +51,7 @@ def shell(environment, tmp_path):
         "PIP_NO_INPUT": "1",
         "PIP_INDEX_URL": public.as_uri(),
         "UV_NO_CONFIG": "1",
-        "UV_DEFAULT_INDEX": public.as_uri(),
+        "UV_INDEX_URL": public.as_uri(),
     }
 
     def run(line, succeeds=True):

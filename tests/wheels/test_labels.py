@@ -139,3 +139,16 @@ def test_an_unsound_wheel_is_refused_and_leaves_no_copy(tmp_path, member, size, 
     with pytest.raises(BadInput, match=cause):
         labelling.apply(plain, tmp_path / "out", labelling.Stamp.of(recipe(), ""), 1)
     assert not list(tmp_path.glob("out/*"))
+
+
+def test_a_wheel_with_a_damaged_directory_is_refused_or_harmless(tmp_path):
+    plain = write_wheel(tmp_path)
+    sound, refused = plain.read_bytes(), 0
+    for position in range(sound.rindex(b"PK\1\2"), len(sound)):
+        for byte in (b"\x0c", b"\xff"):
+            plain.write_bytes(sound[:position] + byte + sound[position + 1 :])
+            try:
+                archive.restamp(plain, tmp_path / "out", label="x", number=1, stamp=b"").unlink()
+            except BadInput:
+                refused += 1
+    assert refused > 50

@@ -111,7 +111,7 @@ def test_an_upload_cannot_pose_as_a_rebuild_of_a_tried_wheel(
     stamp = labelling.stamp_in(archive.read(tried.path))
     later = labelling.apply(write_wheel(tmp_path, code="x = 1"), tmp_path / "out", stamp, 999)
     uploaded = upload(builder_client, later, recipe=None).context["file"]
-    assert uploaded.recipe == tried.recipe
+    assert uploaded.recipe.cpu == tried.recipe.cpu
     assert uploaded.version != tried.version and uploaded.target != tried.target
 
 
@@ -124,6 +124,7 @@ def test_an_upload_cannot_pose_as_a_rebuild_of_a_tried_wheel(
         ({}, {"recipe": b"python = 3.11"}, "tensorflow: It is missing"),
         ({}, {"recipe": RECIPE.replace(b"x86-64-v2", b"native")}, "says nothing here"),
         ({"name": "numpy"}, {}, "neither TensorFlow nor"),
+        ({"version": "2.21" + ".0" * 90}, {}, "too long a name"),
         ({"version": "2.15.1"}, {}, "It is release 2.15.1"),
         ({"tag": "cp310-cp310-linux_x86_64"}, {}, "tagged cp310"),
         ({"tag": "cp311-cp311-win_amd64"}, {}, "It is for windows-x86_64"),
@@ -133,6 +134,15 @@ def test_a_wrong_upload_is_explained(builder_client, tmp_path, wheel, form, caus
     response = upload(builder_client, write_wheel(tmp_path, **wheel), **form)
     assert response.status_code == 400 and cause in response.text
     assert not Artifact.objects.exists() and not list(uploads.folder().glob(".draft-*"))
+
+
+def test_the_recipe_inside_an_upload_is_validated(builder_client, tmp_path):
+    stamp = labelling.Stamp.of(
+        resolve({"tensorflow": "2.21"}).model_copy(update={"python": "x"}), ""
+    )
+    wheel = labelling.apply(write_wheel(tmp_path), tmp_path / "out", stamp, 1)
+    response = upload(builder_client, wheel, recipe=None)
+    assert response.status_code == 400 and "python: " in response.text
 
 
 def test_an_upload_has_a_limit(builder_client, tmp_path, monkeypatch):

@@ -51,6 +51,8 @@ def chosen_model(name: str, recipe: Recipe) -> str:
 
 def try_as(model: str, room: Room, trial: Trial, recipe: Recipe) -> Check:
     """The trial itself, on a CPU that the user chose."""
+    # Only to leave bytecode behind, as compiling it under emulation takes minutes.
+    room.run([room.interpreter, room.script(trial)], env=gpu.HIDDEN, logged=False)
     result = _run(model, room, trial, recipe)
     if result.passed:
         return Check.of("trial", "passed", f"On an emulated {model}: {result.passed}")

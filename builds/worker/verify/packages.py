@@ -29,6 +29,11 @@ FROM_SOURCE = (
 )  # fmt: skip
 MISSING = re.compile(r"No matching distribution found for ([\w.-]+)")
 RETRY_SECONDS = (2, 10)
+IMPORT_PIP = (
+    "import argparse, ctypes, pip._internal.cli.main, pip._internal.commands.install, venv, "
+    "pip._internal.commands.wheel, pip._internal.resolution.resolvelib.resolver, "
+    "pip._internal.metadata.importlib"
+)
 LOCATE = (
     "import json, os, sys, pip; print(json.dumps("
     "[getattr(sys, 'base_prefix', sys.prefix), getattr(sys, '_base_executable', sys.executable), "
@@ -64,6 +69,11 @@ def find_python(version: str, job: Job) -> Python:
     libraries = ("Lib/site-packages", f"lib/python{version}/site-packages")
     pip_folder = next(tool.folder / name for name in libraries if (tool.folder / name).is_dir())
     program = Path(toolchains.PYTHON)
+    if not (pip_folder / "pip" / "_internal" / "__pycache__").exists():
+        # conda's Python has no usable bytecode, and in the sandbox it cannot write any. Each
+        # trial would spend seconds compiling pip.
+        argv = [str(tool.folder / program), "-E", "-s", "-c", IMPORT_PIP]
+        subprocess.run(argv, cwd=tool.folder, capture_output=True, check=False)
     return Python(version, tool.folder / program, tool.folder, program, pip_folder)
 
 

@@ -68,8 +68,7 @@ def verify_file(
 ) -> Verification:
     """Tries a wheel as it is, whoever built it. With `cpu`, on that emulated CPU alone."""
     info = archive.read(wheel)
-    stamp = Stamp.of(recipe, "") if recipe else labelling.stamp_in(info)
-    stamp = stamp or foreign.describe(wheel, info)
+    stamp = labelling.stamp_for(info, recipe) or foreign.describe(wheel, info)
     model = emulation.chosen_model(cpu, stamp.recipe) if cpu else ""
     found = shutil.which("cuobjdump") or shutil.which("/usr/local/cuda/bin/cuobjdump")
     cuobjdump = Path(found).resolve() if found else None

@@ -93,7 +93,7 @@ class Room:
         with_cuda: Cuda | None = None,
     ) -> Result:
         """`under` is an emulator's command. `with_cuda` lets it see the machine's GPUs and CUDA."""
-        argv = [*under, self.interpreter, f"{self.home}/{trial}_trial.py", *arguments]
+        argv = [*under, self.interpreter, self.script(trial), *arguments]
         folders = [Path(under[0])] if under else []
         variables = dict(env or {})
         if with_cuda:
@@ -103,6 +103,9 @@ class Room:
             path = [variables.get("LD_LIBRARY_PATH", ""), *map(str, own)]
             variables["LD_LIBRARY_PATH"] = ":".join(filter(None, path))
         return self.run(argv, env=variables, gpu=bool(with_cuda), host_folders=folders)
+
+    def script(self, trial: trials.Trial) -> str:
+        return f"{self.home}/{trial}_trial.py"
 
     def installed(self, pattern: str) -> list[str]:
         """The paths in site-packages that match, as a trial sees them."""
