@@ -59,7 +59,7 @@ class Migration(migrations.Migration):
                 ('platform', models.CharField(max_length=20)),
                 ('cpu', models.CharField(max_length=100)),
                 ('cuda', models.CharField(max_length=20)),
-                ('cpu_extensions', models.CharField(max_length=500)),
+                ('cpu_extensions', models.CharField(max_length=1200)),
                 ('gpu_machine_code', models.CharField(max_length=300)),
                 ('gpu_ptx', models.CharField(max_length=300)),
                 ('key', models.CharField(max_length=64, unique=True)),
