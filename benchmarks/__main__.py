@@ -1,6 +1,7 @@
 """`python -m benchmarks`, from the top of a checkout."""
 
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -28,6 +29,8 @@ NAMES = ("log_ingest", "log_latency", "start", "download", "history", "warm_buil
 def main(names: tuple[str, ...], rounds: int, recipe: str, cold: bool) -> None:
     """Measure NAMES, or all six. The last line of output holds the ratios, as JSON."""
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    # pip compiled Buildbot, so our processes must be free to keep their bytecode too.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print(machine())
     measures: dict[str, Callable[[Path, int], Result]] = {
         "log_ingest": logs.log_ingest,

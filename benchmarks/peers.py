@@ -1,6 +1,7 @@
 """Buildbot from PyPI and nginx from conda-forge, kept in the cache and run on loopback."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -45,6 +46,7 @@ BuildmasterConfig = {{
 }}
 """
 NGINX = """
+{user}
 daemon off;
 master_process off;
 pid nginx.pid;
@@ -106,7 +108,7 @@ def _buildbot_programs() -> Path:
         print(f"  Installing Buildbot {BUILDBOT} in {folder}")
         names = [f"buildbot{part}=={BUILDBOT}" for part in ("", "-worker", "-www")]
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *names], check=True)
+        subprocess.run([folder / "bin/pip", "install", "-qq", *names], check=True)
         (folder / "installed").touch()
     return folder / "bin"
 
@@ -150,7 +152,8 @@ def nginx(folder: Path, root: Path) -> Iterator[str]:
     # The package's bin/nginx is a wrapper that insists on its own configuration.
     program = next(filter(Path.exists, (program.parent.parent / "sbin/nginx", program)))
     folder.mkdir()
-    (folder / "nginx.conf").write_text(NGINX.format(port=port, root=root))
+    user = "" if os.getuid() else "user root root;"  # its default, the group nobody, may not exist
+    (folder / "nginx.conf").write_text(NGINX.format(port=port, root=root, user=user))
     argv = [program, "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"]
     command = Command(argv, {}, folder / "output")
     try:
