@@ -130,8 +130,14 @@ def test_a_dockerfile_runs_the_shell_script_on_a_matching_image(name, image, pac
     assert package in text.partition("apt-get install")[2].partition("\n\n")[0]
     embedded = re.search(r"(?ms)^COPY <<'(\w+)' /build/build\.sh\n(.*?)^\1$", text)
     assert embedded[2] == tfwizard_plan(name, "--format", "sh").stdout
-    stages = re.findall(r"(?m)^RUN bash /build/build\.sh --from (\w+)", text)
+    stages = re.findall(r"(?m)^RUN .*bash /build/build\.sh --from (\w+)", text)
     assert f"\nSTAGES=({' '.join(stages)})\n" in text
+
+
+def test_a_dockerfile_has_an_old_compiler_where_the_plan_calls_it():
+    text = render(plan(resolve({"tensorflow": "1.8", "compiler": "gcc-5.4"})), "dockerfile")
+    assert "CC=/usr/bin/gcc-5.4\n" in text
+    assert " g++-5 " in text and "ln -s gcc-5 /usr/bin/gcc-5.4\n" in text
 
 
 @pytest.mark.full

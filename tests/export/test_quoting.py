@@ -1,5 +1,6 @@
 """Whatever a user typed reaches the file, the argument or the variable as it was typed."""
 
+import itertools
 import json
 import os
 import shlex
@@ -12,7 +13,10 @@ from hypothesis import strategies as st
 
 from builds.errors import BadInput
 from builds.plans.bazelrc import rc_line
+from builds.plans.planner import plan
 from builds.plans.steps import Edit, Install, Run, Write, expand, literal
+from builds.worker import toolchains
+from builds.worker.job import Job
 
 SYNTAX = [
     *"$`\"'\\\n\r\t !#&|;<>(){}[]*?~=%@,\x01\x7f\u2018\u2019\u201c\u201d\u2013\xa0",
@@ -97,30 +101,40 @@ def test_an_option_cannot_start_a_line_of_its_own(option):
         rc_line("build", option)
 
 
-@pytest.mark.full
-@seed(1)
-@settings(BATCHES, max_examples=2)
-@given(texts=st.lists(LINES, min_size=150, max_size=150, unique=True))
-def test_bazel_reads_those_words_back(tiny_tree, tmp_path_factory, texts):
-    from builds.plans.planner import plan
-    from builds.worker import toolchains
-    from builds.worker.job import Job
-
+@pytest.fixture
+def read_by_bazel(tiny_tree, tmp_path):
+    """Gives the TYPED variables that a repository rule sees under some lines of a .bazelrc."""
     steps = plan(tiny_tree.recipe()).steps
     [step] = (each for each in steps if isinstance(each, Install) and each.name == "bazel")
-    bazel = toolchains.install(step, Job()).folder / "launcher/bazel"
-    texts = [*texts, *(text for text in SYNTAX if not {"\n", "\r"} & set(text))]
-    lines = [rc_line("query", f"--repo_env=TYPED{n}={text}") for n, text in enumerate(texts)]
-    folder = tmp_path_factory.mktemp("workspace")
-    (folder / ".bazelrc").write_bytes("".join(lines).encode())
-    (folder / "WORKSPACE").write_text('load("//:show.bzl", "show")\nshow(name = "shown")\n')
+    launcher = toolchains.install(step, Job()).folder / "launcher/bazel"
+    (folder := tmp_path / "workspace").mkdir()
     (folder / "show.bzl").write_text(SHOW_VARIABLES)
     (folder / "BUILD").touch()
-    output = tmp_path_factory.mktemp("output")
+    names = (f"shown{number}" for number in itertools.count())
 
-    startup = ["--batch", f"--output_user_root={output}/user", f"--output_base={output}/base"]
-    env = {"PATH": os.defpath, "HOME": str(output), "USER": "builder"}
-    subprocess.run([bazel, *startup, "query", "@shown//:all"], cwd=folder, env=env, check=True)
+    def bazel(*words):
+        startup = [f"--output_user_root={tmp_path}/user", f"--output_base={tmp_path}/base"]
+        env = {"PATH": os.defpath, "HOME": str(tmp_path), "USER": "builder"}
+        subprocess.run([launcher, *startup, *words], cwd=folder, env=env, check=True)
 
-    shown = output / "base/external/shown"
-    assert [(shown / f"TYPED{n}").read_bytes().decode() for n in range(len(texts))] == texts
+    def read(lines):
+        name = next(names)
+        (folder / ".bazelrc").write_bytes("".join(lines).encode())
+        (folder / "WORKSPACE").write_text(f'load("//:show.bzl", "show")\nshow(name = "{name}")\n')
+        bazel("query", f"@{name}//:all")
+        files = (tmp_path / "base/external" / name).glob("TYPED*")
+        return {file.name: file.read_bytes().decode() for file in files}
+
+    yield read
+    bazel("shutdown")
+
+
+@pytest.mark.full
+@seed(1)
+@BATCHES
+@example(texts=[text for text in SYNTAX if not {"\n", "\r"} & set(text)])
+@given(texts=st.lists(LINES, min_size=50, max_size=50, unique=True))
+def test_bazel_reads_those_words_back(read_by_bazel, texts):
+    variables = {f"TYPED{number}": text for number, text in enumerate(texts)}
+    lines = [rc_line("query", f"--repo_env={name}={text}") for name, text in variables.items()]
+    assert read_by_bazel(lines) == variables

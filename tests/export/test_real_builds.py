@@ -10,7 +10,7 @@ from builds.recipes import presets
 from builds.worker import machine, workspace
 from tests.fixtures.trees import compiled_in
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.timeout(3600)]  # with cold caches
 
 
 def test_a_script_builds_the_tiny_tree_with_a_patch_an_override_and_a_flag(
@@ -36,7 +36,6 @@ def test_a_script_builds_the_tiny_tree_with_a_patch_an_override_and_a_flag(
     assert (found["greeting"], found["eigen"]) == (typed, "downloaded")
 
 
-@pytest.mark.timeout(3600)
 def test_a_script_builds_lite_debian(real_script):
     """Planned for this machine, its compiles are a worker's, and come from the same cache."""
     planned = plan(presets.find("lite-debian").recipe, machine.describe())

@@ -45,12 +45,18 @@ def render(plan: Plan) -> str:
         "ENV TFWIZARD_BUILD_DIR=/build TFWIZARD_CACHE=/cache TFWIZARD_UPLOADS=/uploads",
         *own_files(recipe),
         f"COPY <<'{end}' {SCRIPT}\n{script}{end}",
-        "\n".join(
-            f"RUN bash {SCRIPT} --from {name} --until {name}" for name in outline.stages(plan)
-        ),
+        "\n".join(map(layer, outline.stages(plan))),
         "FROM scratch\nCOPY --from=build /build/out/ /",
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def layer(stage: str) -> str:
+    run = f"bash {SCRIPT} --from {stage} --until {stage}"
+    # A failed layer would keep the wheel from its owner, as on a CPU that cannot run it.
+    if stage == "verify":
+        return f'ARG TRY_WHEEL=1\nRUN [ "$TRY_WHEEL" = 0 ] || {run}'
+    return f"RUN {run}"
 
 
 def heading(plan: Plan) -> str:
@@ -60,7 +66,9 @@ def heading(plan: Plan) -> str:
     if any(step.licence for step in outline.installs(plan)):
         usage += " --build-arg TFWIZARD_ACCEPT_LICENCE=1"
     lines = [*outline.wrapped(outline.purpose(plan.recipe)), "", f"  {usage} .", ""]
-    lines.append("The wheel lands in dist.")
+    lines.append("The wheel lands in dist. --build-arg TRY_WHEEL=0 leaves out its trial.")
+    for sha256, meaning in outline.uploads(plan.recipe).items():
+        lines += outline.wrapped(f"Put {meaning} beside this file, named {sha256}")
     if plan.recipe.cuda:
         lines.append("NVIDIA withdraws old images. --build-arg BASE_IMAGE=... names another.")
     return outline.comment(lines)
@@ -83,16 +91,18 @@ def base_image(recipe: Recipe) -> str:
 
 
 def system_packages(recipe: Recipe) -> str:
-    packages = list(PACKAGES)
+    packages, link = list(PACKAGES), []
     compiler = Compiler.named(recipe.compiler)
     if compiler.version and not catalog.conda_has_compiler(recipe.compiler, recipe.platform):
         # Ubuntu named GCC by two numbers until GCC 5.
         version = versions.first(compiler.version, 2 if compiler.is_in("gcc", "-4") else 1)
         packages.append(f"{'g++' if compiler.family == 'gcc' else compiler.family}-{version}")
+        if version != compiler.version:  # the plan calls it by the recipe's name
+            link = [f"&& ln -s {compiler.family}-{version} /usr/bin/{recipe.compiler}"]
     if not catalog.bazel_origins(str(recipe.bazel), recipe.platform):
         packages += ["openjdk-8-jdk-headless", "python"]  # to compile Bazel
     install = "DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends"
-    return command(["RUN apt-get update &&", install, *packages])
+    return command(["RUN apt-get update &&", install, *packages, *link])
 
 
 def toolkit_links(recipe: Recipe) -> list[str]:
@@ -103,7 +113,7 @@ def toolkit_links(recipe: Recipe) -> list[str]:
         "ln -sf /usr/include/cudnn*.h /usr/local/cuda/include/",
         "ln -sf /usr/lib/*/libcudnn* /usr/local/cuda/lib64/",
     ]
-    if recipe.cuda.path:
+    if recipe.cuda.path and recipe.cuda.path != "/usr/local/cuda":
         path = text(recipe.cuda.path)
         link = f'mkdir -p "$(dirname {path})" && ln -s /usr/local/cuda {path}'
         commands.append(f"[ -e {path} ] || {{ {link}; }}")
