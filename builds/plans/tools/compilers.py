@@ -49,6 +49,9 @@ def _compiler(context: Context) -> Install:
     subdir = "linux-64" if recipe.platform == "linux-x86_64" else "linux-aarch64"
     glibc = _newest_up_to(SYSROOTS, recipe.oldest_system.glibc)
     packages = [f"gxx_impl_{subdir}={compiler.version}"]
+    if compiler.is_in("gcc", "-14"):
+        # Later ones have no gold, and Bazel would take the worker's own, which no lock covers.
+        packages.append(f"binutils_impl_{subdir}<2.44")
     if compiler.family == "clang":
         # Left alone, conda pairs any Clang with headers that only the newest can compile.
         headers = "12" if compiler.is_in("clang", "12+") else "9"
