@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from django.db import transaction
-
 from builds import queueing
 from builds.environment import number
 from builds.errors import BadInput
@@ -72,27 +70,31 @@ def submit(
     licence_accepted: bool = False,
     rebuild: bool = False,
 ) -> Matrix:
-    """Queues all the cells that need it, or none. Doomed ones are left out, with their reasons."""
+    """Queues the cells that need it. Doomed ones are left out, with their reasons."""
     cells = preview(recipe, axes, jobs)
+    wanted = [needs_building(cell, overruled=overruled, rebuild=rebuild) for cell in cells]
+    if not any(wanted) and not any(cell.build for cell in cells):
+        raise BadInput("refused", f"No cell of this matrix can work. {cells[0].reasons[0]}")
     key = secrets.token_hex(8)
-    with transaction.atomic():
-        for index, cell in enumerate(cells):
-            if cell.recipe and needs_building(cell, overruled=overruled, rebuild=rebuild):
-                build = queueing.submit(
-                    cell.recipe,
-                    owner,
-                    jobs=jobs,
-                    overruled=overruled,
-                    licence_accepted=licence_accepted,
-                    group=key,
-                )
-                cells[index] = replace(cell, build=build, is_new=True)
-        if not any(cell.build for cell in cells):
-            reason = next(reason for cell in cells for reason in cell.reasons)
-            raise BadInput("refused", f"No cell of this matrix can work. {reason}")
-        return Matrix.objects.create(
-            key=key, owner=owner, recipe_data=recipe.as_data(), cells_data=[*map(_stored, cells)]
-        )
+    # Not one transaction: checking every cell would hold SQLite's lock against the workers.
+    for index, cell in enumerate(cells):
+        if not (cell.recipe and wanted[index]):
+            continue
+        try:
+            build = queueing.submit(
+                cell.recipe,
+                owner,
+                jobs=jobs,
+                overruled=overruled,
+                licence_accepted=licence_accepted,
+                group=key,
+            )
+            cells[index] = replace(cell, build=build, is_new=True)
+        except queueing.Refused as error:  # the workers have changed since the preview
+            cells[index] = replace(cell, verdict="refuse", reasons=(error.message,))
+    return Matrix.objects.create(
+        key=key, owner=owner, recipe_data=recipe.as_data(), cells_data=[*map(_stored, cells)]
+    )
 
 
 def needs_building(cell: Cell, *, overruled: bool, rebuild: bool) -> bool:
@@ -140,7 +142,7 @@ def _cell(
         recipe = changes.apply_to_data(data, wanted)
     except InvalidRecipe as error:
         return Cell(python, cpu, cuda, "refuse", tuple(error.problems.values()))
-    report, _ = queueing.judge(recipe, jobs)
+    report, _ = queueing.judge(recipe, jobs, find_fixes=False)
     reasons = tuple(found.message for found in report.findings if found.level == report.verdict)
     return Cell(python, cpu, cuda, report.verdict, reasons, recipe, queueing.equal_build(recipe))
 

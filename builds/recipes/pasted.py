@@ -7,8 +7,9 @@ from typing import BinaryIO
 from builds.errors import BadInput
 from builds.text import decode
 
-# /proc/cpuinfo of a machine with 768 threads takes 1.6 MB.
+# /proc/cpuinfo of a machine with 768 threads takes 1.6 MB, in 22,000 lines.
 LIMIT_MB = 4
+MOST_LINES = 100_000
 COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\u200b\ufeff\0]")
 
 
@@ -23,13 +24,17 @@ def clean(text: str) -> str:
     _require_within_limit(len(text))
     plain = unicodedata.normalize("NFKC", COLOUR.sub("", text))
     plain = plain.translate(str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''"))
-    return "\n".join(plain.splitlines())
+    lines = plain.splitlines()
+    if len(lines) > MOST_LINES:
+        raise _too_large(f"{MOST_LINES:,} lines")
+    return "\n".join(lines)
 
 
 def _require_within_limit(size: int) -> None:
     if size > LIMIT_MB * 2**20:
-        raise BadInput(
-            "text-too-large",
-            f"The text is larger than the limit of {LIMIT_MB} MB.",
-            "Give only the program's own output.",
-        )
+        raise _too_large(f"{LIMIT_MB} MB")
+
+
+def _too_large(limit: str) -> BadInput:
+    message = f"The text is larger than the limit of {limit}."
+    return BadInput("text-too-large", message, "Give only the program's own output.")

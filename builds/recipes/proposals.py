@@ -6,9 +6,7 @@ from typing import Any, get_args
 
 from builds.recipes import catalog, versions
 from builds.recipes.catalog import Release
-from builds.recipes.checks import Report
-from builds.recipes.checks.rules import findings_for
-from builds.recipes.checks.subject import Subject
+from builds.recipes.checks import Report, check
 from builds.recipes.hardware import Hardware, cards
 from builds.recipes.recipe import Platform, Recipe
 from builds.recipes.resolve import InvalidRecipe, resolve
@@ -54,11 +52,6 @@ def advise(machine: Hardware) -> Advice:
     return Advice(remarks=remarks, proposals=tuple(proposals))
 
 
-def _judge(recipe: Recipe, machine: Hardware) -> Report:
-    """Without the search for fixes, which would take a minute for a hundred candidates."""
-    return Report.of(findings_for(Subject(recipe, None, None, None, machine)))
-
-
 def _platform(machine: Hardware) -> Platform | None:
     name = f"{machine.system or 'linux'}-{machine.arch or _usual_arch(machine)}"
     name = name.replace("macos-aarch64", "macos-arm64")
@@ -79,7 +72,7 @@ def _proposals(machine: Hardware, platform: Platform, *, has_cuda: bool) -> list
     """The newest with the fewest findings, and then the newest of all that is not refused."""
     workable: list[tuple[Recipe, Report]] = []
     for recipe in _candidates(machine, platform, has_cuda):
-        report = _judge(recipe, machine)
+        report = check(recipe, target=machine, find_fixes=False)
         if not report.refusals:
             workable.append((recipe, report))
         if not report.findings:
@@ -192,7 +185,8 @@ def _official_recipe(
 
 def _fails_on(machine: Hardware, wheel: Recipe) -> bool:
     """It is built already, so only the findings about the machine count."""
-    return any(one.code.startswith("target-") for one in _judge(wheel, machine).refusals)
+    refusals = check(wheel, target=machine, find_fixes=False).refusals
+    return any(one.code.startswith("target-") for one in refusals)
 
 
 def _project(wheel: Recipe) -> str:

@@ -122,8 +122,12 @@ def test_the_command_prints_only_the_recipe_on_standard_output():
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "none of configure's"), (b"a" * (4 * 2**20 + 1), "limit of 4 MB")],
-    ids=["empty", "large"],
+    [
+        (b"", "none of configure's"),
+        (b"a" * (4 * 2**20 + 1), "limit of 4 MB"),
+        (b"\n" * 100_001, "limit of 100,000 lines"),
+    ],
+    ids=["empty", "large", "long"],
 )
 def test_the_command_exits_2_on_bad_input(content, cause):
     result = CliRunner().invoke(main, ["import", "-"], content)

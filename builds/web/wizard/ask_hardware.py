@@ -4,6 +4,14 @@ from builds.recipes import catalog, versions
 from builds.recipes.recipe import Cuda
 from builds.web.wizard.questions import Asker, Option, Question, Section, plain_options
 
+BEST_KNOWN = {
+    "3.0": "GTX 600", "3.5": "K40", "3.7": "K80", "5.0": "GTX 750", "5.2": "GTX 900",
+    "5.3": "Nano, TX1", "6.0": "P100", "6.1": "GTX 10", "6.2": "TX2", "7.0": "V100",
+    "7.2": "Xavier", "7.5": "RTX 20, T4", "8.0": "A100", "8.6": "RTX 30, A10", "8.7": "Orin",
+    "8.9": "RTX 40, L4", "9.0": "H100", "10.0": "B200", "10.3": "B300", "11.0": "Thor",
+    "12.0": "RTX 50", "12.1": "DGX Spark",
+}  # fmt: skip
+
 
 def cpu_sections(ask: Asker) -> list[Section]:
     arch = catalog.arch_of(ask.recipe.platform)
@@ -73,13 +81,11 @@ def _cudnn(ask: Asker, cuda: Cuda) -> Question:
 
 
 def _capabilities(ask: Asker, cuda: Cuda) -> Question:
-    examples = {capability: name for name, capability in catalog.gpus().items()}
-    examples |= {board.capability: name for name, board in catalog.boards().items()}
+    is_arm = ask.recipe.platform == "linux-aarch64"
     options = [
-        Option(name, name, examples.get(name, one.family).removeprefix("GeForce "))
+        Option(name, name, BEST_KNOWN.get(name, one.family))
         for name, one in catalog.capabilities().items()
-        if name in cuda.capabilities
-        or (name in examples and (ask.recipe.platform == "linux-aarch64" or not one.is_embedded))
+        if name in cuda.capabilities or (name in BEST_KNOWN and (is_arm or not one.is_embedded))
     ]
     return ask.text(
         "cuda.capabilities",

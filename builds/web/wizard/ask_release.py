@@ -92,7 +92,7 @@ def _outside(ask: Asker, span: str) -> str | None:
 def _source(ask: Asker) -> list[Question]:
     roots = source_roots.configured()
     options = [
-        Option("upstream", "Upstream's archive of the release"),
+        Option("upstream", "Upstream's archive"),
         Option("debian", "Debian's source package", why_not=_outside(ask, catalog.DEBIAN_VERSION)),
         Option("git", "A git branch, tag or commit"),
         Option("archive", "An archive of my own"),
