@@ -1,7 +1,4 @@
-"""Finding past builds, at a cost that does not grow with their number.
-
-Nothing here counts rows or skips them by offset.
-"""
+"""Finding past builds. Nothing here counts rows or skips them by offset, as both grow slow."""
 
 import operator
 from collections.abc import Mapping
