@@ -182,7 +182,7 @@ def _check_limits(members: list[zipfile.ZipInfo]) -> None:
 
 
 def _with_header(source: WheelFile, member: str, header: str, value: str) -> bytes:
-    text = source.read(f"{source.dist_info_path}/{member}").replace(b"\r\n", b"\n")
+    text: bytes = source.read(f"{source.dist_info_path}/{member}").replace(b"\r\n", b"\n")
     headers, gap, body = text.partition(b"\n\n")
     line = f"{header}: {value}".encode()
     headers, replaced = re.subn(rb"(?mi)^%b:.*$" % header.encode(), line, headers)

@@ -51,5 +51,5 @@ def _build_info(wheel: Path) -> str:
     with archive.opened(wheel) as members:
         for name in filter(BUILD_INFO.search, members.namelist()):
             with members.open(name) as content:
-                return content.read(archive.MAX_METADATA_BYTES).decode(errors="replace")
+                return str(content.read(archive.MAX_METADATA_BYTES), errors="replace")
     return ""

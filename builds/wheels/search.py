@@ -1,9 +1,11 @@
-"""Finding wheels. Hardware is judged once for each target, never for each wheel."""
+"""Finding wheels. Each kind of hardware is judged once, however many wheels need it."""
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Concat
 
 from builds.errors import BadInput
 from builds.models import Artifact, Target
@@ -15,6 +17,7 @@ from builds.wheels import fit
 
 NO_GPU, ANY_GPU = "none", "any"
 COLUMNS = ("project", "python", "platform", "variant")
+DEMAND_COLUMNS = ("platform", "cpu", "cpu_extensions", "cuda", "gpu_machine_code", "gpu_ptx")
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,16 @@ def wheels(filters: Filters, hardware: Hardware | None = None) -> QuerySet[Artif
         found = found.filter(
             Q(version__startswith=f"{release}.") | Q(version__startswith=f"{release}+")
         )
-    if hardware or filters.cpu or filters.gpu or any(getattr(filters, name) for name in COLUMNS):
-        targets = _targets(filters)
-        if hardware:
-            runs = {each for each in _demands(targets) if fit.judge(each, hardware).runs}
-            targets = [target for target in targets if target.demands in runs]
-        found = found.filter(target__in=[target.pk for target in targets])
-    return found
+    if not (hardware or filters.cpu or filters.gpu or _columns(filters)):
+        return found
+    suitable = [
+        signature
+        for signature, demands in _candidates(filters).items()
+        if hardware is None or fit.judge(demands, hardware).runs
+    ]
+    # EXISTS lets the database read from the newest wheel and stop at a full page.
+    targets = _targets(filters).filter(pk=OuterRef("target"), signature__in=suitable)
+    return found.filter(Exists(targets))
 
 
 def other_files() -> QuerySet[Artifact]:
@@ -60,7 +66,7 @@ def by_checksum(sha256: str) -> QuerySet[Artifact]:
 
 def obstacles(filters: Filters, hardware: Hardware) -> list[str]:
     """Why the other wheels do not run on this machine, the commonest reason first."""
-    verdicts = (fit.judge(each, hardware) for each in _demands(_targets(filters)))
+    verdicts = (fit.judge(each, hardware) for each in _candidates(filters).values())
     counts = Counter(verdict.problems[0] for verdict in verdicts if verdict.problems)
     return sorted(counts, key=lambda reason: (-counts[reason], reason))
 
@@ -70,14 +76,20 @@ def values_of(column: str) -> list[str]:
     return sorted(values, key=lambda value: (versions.numbers(value), value))
 
 
-def _demands(targets: list[Target]) -> set[fit.Demands]:
-    return {target.demands for target in targets}
+def _columns(filters: Filters) -> dict[str, str]:
+    return {name: text for name in COLUMNS if (text := _clean(getattr(filters, name)))}
 
 
-def _targets(filters: Filters) -> list[Target]:
-    wanted = {name: _clean(getattr(filters, name)) for name in COLUMNS}
-    targets = list(Target.objects.filter(**{name: text for name, text in wanted.items() if text}))
-    suitable = _demands(targets)
+def _targets(filters: Filters) -> QuerySet[Any]:
+    """Each with a `signature`, which is the same for all that need the same hardware."""
+    parts = [part for name in DEMAND_COLUMNS for part in (F(name), Value("|"))]
+    return Target.objects.filter(**_columns(filters)).annotate(signature=Concat(*parts))
+
+
+def _candidates(filters: Filters) -> dict[str, fit.Demands]:
+    rows = _targets(filters).values("signature", *DEMAND_COLUMNS).distinct()
+    by_signature = {row.pop("signature"): Target(**row).demands for row in rows}
+    suitable = set(by_signature.values())
     if filters.cpu:
         machine = _machine_with(filters.cpu)
         suitable = {
@@ -89,7 +101,7 @@ def _targets(filters: Filters) -> list[Target]:
         suitable = {each for each in suitable if bool(each.cuda) == (gpu != NO_GPU)}
         for capability in () if gpu in (NO_GPU, ANY_GPU) else _capabilities(gpu):
             suitable = {each for each in suitable if not fit.capability_problem(each, capability)}
-    return [target for target in targets if target.demands in suitable]
+    return {signature: each for signature, each in by_signature.items() if each in suitable}
 
 
 def _machine_with(name: str) -> Hardware:

@@ -139,7 +139,7 @@ def _floor(symbol_version: str) -> tuple[str, str] | None:
 
 def check_paths(libraries: Sequence[Library], toolchain_roots: Sequence[str]) -> Check:
     """A path into the toolchain finds a newer libstdc++ on the worker, and nothing elsewhere."""
-    roots = (*toolchain_roots, sandbox.INSIDE, cache_folder())
+    roots = (*toolchain_roots, sandbox.INSIDE, str(cache_folder()))
     for library in libraries:
         for path in library.paths:
             if any(PurePosixPath(path).is_relative_to(root) for root in roots):
