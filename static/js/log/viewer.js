@@ -119,7 +119,8 @@ export class Viewer {
 
   #heading({ stage, lines, folded }) {
     const size = `${lines.toLocaleString("en")} line${lines === 1 ? "" : "s"}`;
-    const button = element("button", "", stage.name, element("span", "muted", size, stage.time));
+    const figures = [size, stage.time].filter(Boolean).join(" · ");
+    const button = element("button", "", stage.name, element("span", "muted", figures));
     Object.assign(button, { type: "button", ariaExpanded: String(!folded) });
     button.dataset.stage = stage.name;
     return element("div", "log-row log-stage", button);
