@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import BinaryIO
+from typing import Protocol
 
 from builds.errors import BadInput
 from builds.text import decode
@@ -13,7 +13,11 @@ MOST_LINES = 100_000
 COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\u200b\ufeff\0]")
 
 
-def read_file(file: BinaryIO) -> str:
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+def read_file(file: Readable) -> str:
     data = file.read(LIMIT_MB * 2**20 + 1)
     _require_within_limit(len(data))
     return decode(data)

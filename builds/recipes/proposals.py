@@ -80,7 +80,7 @@ def _proposals(machine: Hardware, platform: Platform, *, has_cuda: bool) -> list
     if not workable:
         return []
     best = min(workable, key=lambda pair: len(pair[1].findings))
-    why = "the least that is untested" if best[1].findings else "nothing untested"
+    why = "the fewest warnings" if best[1].findings else "no warning from the checks"
     found = [_proposal(*best, f"The newest combination for this machine with {why}.")]
     newer = [pair for pair in workable[: workable.index(best)] if _is_near_tested(pair[0])]
     if newer and (newest := newer[0][0].tensorflow) != best[0].tensorflow:
@@ -150,7 +150,8 @@ def _official_wheel(
     version = wheel.tensorflow
     pins = catalog.runtime_pins(version, wheel.package, wheel.python, machine.cpu or "")
     command = shlex.join(["pip", "install", f"{_project(wheel)}=={version}", *pins])
-    needs = [f"Python {wheel.python} or another that the release supports"]
+    pythons = catalog.release(version).pythons(platform)
+    needs = [f"one of Python {', '.join(pythons)}"]
     if wheel.cpu == "sandybridge" and not machine.cpu_flags:
         needs.append("a CPU with AVX, which lscpu would show")
     if wheel.cuda and not versions.at_least(version, FIRST_WITH_CUDA_EXTRA):
@@ -162,7 +163,7 @@ def _official_wheel(
         message=(
             f"The official {version} suits what is known of this machine, so "
             f"{'a build is needed only for other options' if is_current else 'it needs no build'}. "
-            f"It needs {', and '.join(needs)}."
+            f"It needs {'; '.join(needs)}."
         ),
         command=command,
     )

@@ -45,11 +45,11 @@ function toggleChip({ target }) {
   field.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
-// Replacing the page now would swallow a click, or close a list or a file dialog's field.
+// Replacing the page now would swallow a click, or close a list. File fields are
+// preserved, as their dialog may be open.
 function isInUse() {
   const hasOpenList = CSS.supports("selector(:open)") && form.querySelector("select:open");
-  const hasDialog = document.activeElement?.type === "file" && !document.hasFocus();
-  return isPressed || hasOpenList || hasDialog;
+  return isPressed || hasOpenList;
 }
 
 function beforeSwap({ detail }) {

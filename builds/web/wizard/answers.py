@@ -197,5 +197,5 @@ def _would_matter(key: str, answers: Answers, recipe: Recipe) -> bool:
     table, _, name = key.partition(".")
     if table == "features":
         question = catalog.questions_for(recipe).get(name)
-        return (answers[key] == ON) != bool(question and question.default)
+        return bool(answers[key] == ON) != bool(question and question.default)
     return table != "cuda" or (not name and answers[key] == ON)

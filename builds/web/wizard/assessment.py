@@ -41,7 +41,7 @@ def assess(draft: Draft) -> Assessment:
 
 
 def _out_of_reach(recipe: Recipe) -> dict[str, str]:
-    parts = {
+    parts: dict[str, dict[str, object]] = {
         "source": {"overrides": (), "graph": None},
         "overrides": {"source": "upstream", "graph": None},
         "graph": {"source": "upstream", "overrides": ()},

@@ -15,7 +15,7 @@ from builds.web.wizard.answers import Answers
 OVERRIDE = re.compile(r"overrides\.[0-9]{1,2}")
 
 
-def attach(draft: Draft, place: str, file: UploadedFile) -> Draft:
+def attach(draft: Draft, place: str, file: "UploadedFile[bytes]") -> Draft:
     """`place` is patches, graph, or the row of an override, such as overrides.0."""
     name = file.name or "upload"
     if place == "patches":
@@ -42,7 +42,7 @@ def detach(draft: Draft, what: str) -> Draft:
     return drafts.change(draft, without)
 
 
-def _patch_text(name: str, file: UploadedFile) -> str:
+def _patch_text(name: str, file: "UploadedFile[bytes]") -> str:
     if (file.size or 0) > own_code.MAX_PATCH_BYTES:
         limit = own_code.MAX_PATCH_BYTES >> 20
         raise BadInput("patch-too-large", f"{name} is larger than a patch's limit of {limit} MiB.")

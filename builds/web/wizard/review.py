@@ -1,6 +1,6 @@
 """The last page: the exact commands, and the ways to queue, export or keep the recipe."""
 
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -137,15 +137,14 @@ def download(request: HttpRequest, key: UUID, form: str) -> HttpResponse:
     now = assess(drafts.own(request, key))
     if form not in export.FORMATS:
         raise Http404
-    kind = cast(export.Format, form)
     try:
         require_readable(now)
         # Planned for no worker, because a script runs elsewhere.
-        text = export.render(planner.plan(now.recipe, jobs=now.jobs), kind)
+        text = export.render(planner.plan(now.recipe, jobs=now.jobs), form)
     except BadInput as error:
         messages.error(request, str(error))
         return redirect(steps.address(now.draft, "review"))
-    return attachment(text, export.FILE_NAMES[kind])
+    return attachment(text, export.FILE_NAMES[form])
 
 
 def attachment(text: str, name: str) -> HttpResponse:

@@ -99,7 +99,7 @@ def from_file(request: HttpRequest) -> HttpResponse:
 
 def pasted_in(request: HttpRequest) -> str:
     """The form's text and its file, which may each hold a part."""
-    parts = [pasted.read_file(file.open("rb")) for file in request.FILES.getlist("file")]
+    parts = [pasted.read_file(file) for file in request.FILES.getlist("file")]
     return "\n".join([*parts, request.POST.get("text", "")])
 
 
