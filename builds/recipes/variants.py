@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from builds.recipes import catalog, versions
-from builds.recipes.recipe import Recipe
+from builds.recipes.recipe import Cuda, Recipe
 
 MAX_VARIANT = 80  # a file's name must hold it, and stay under 255 bytes
 LEVEL_WORDS = {"x86-64": "sse2", "x86-64-v2": "sse42", "x86-64-v3": "avx2", "x86-64-v4": "avx512"}
@@ -68,8 +68,8 @@ def nvidia_requirements(recipe: Recipe) -> tuple[str, ...]:
     # From CUDA 13, only cuDNN and NCCL have the family in their names.
     suffix = f"-cu{family}" if family < 13 else ""
     floors = {f"nvidia-{name}{suffix}": version for name, version in fitting[0].items()}
-    floors[f"nvidia-cudnn-cu{family}"] = cuda.cudnn
     lines = [f"{name}>={low},<{versions.major(low) + 1}" for name, low in floors.items()]
+    lines.append(f"nvidia-cudnn-cu{family}>={cuda.cudnn},<{_cudnn_ceiling(cuda)}")
     if versions.at_least(recipe.tensorflow, "2.16"):  # earlier releases link NCCL in
         lines.append(f"nvidia-nccl-cu{family}")
     return tuple(lines)
@@ -79,6 +79,17 @@ def needs_library_path(recipe: Recipe) -> bool:
     """Whether TensorFlow must be told where pip put NVIDIA's libraries."""
     finds_them = versions.within(recipe.tensorflow, _nvidia()["found_by"])
     return bool(nvidia_requirements(recipe)) and not finds_them
+
+
+def _cudnn_ceiling(cuda: Cuda) -> str:
+    """The next major version, or an earlier one that no longer runs on a chosen GPU."""
+    for version, dropped in _nvidia()["cudnn_drops"].items():
+        is_later = versions.major(version) == versions.major(cuda.cudnn) and not versions.at_least(
+            cuda.cudnn, version
+        )
+        if is_later and any(versions.within(each, dropped) for each in cuda.capabilities):
+            return str(version)
+    return str(versions.major(cuda.cudnn) + 1)
 
 
 def _short_hash(text: str) -> str:

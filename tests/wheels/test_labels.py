@@ -92,6 +92,11 @@ def test_the_nvidia_libraries_are_no_older_than_the_builds():
         assert list(wanted[name].filter([older, same, next_major])) == [same]
 
 
+def test_an_old_gpu_gets_a_cudnn_that_still_runs_on_it():
+    pascal = recipe(cuda={"version": "12.5", "cudnn": "9.3", "capabilities": ["6.1", "8.6"]})
+    assert "nvidia-cudnn-cu12>=9.3,<9.11" in variants.requirements(pascal)
+
+
 def test_every_toolkit_from_11_1_has_packages_and_older_ones_come_from_the_machine():
     for version, toolkit in catalog.toolkits().items():
         cuda = {**CUDA, "version": version, "cudnn": toolkit.cudnn}

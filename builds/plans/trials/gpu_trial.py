@@ -4,6 +4,7 @@
 # mypy: ignore-errors
 # ruff: noqa: UP031
 import argparse
+import os
 import sys
 
 import numpy as np
@@ -94,6 +95,8 @@ def main():
     parser.add_argument("--no-xla", action="store_true", help="for a wheel built without XLA")
     options = parser.parse_args()
 
+    # Listing the devices would claim all of their memory, on a GPU that others may use.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     kinds = [device.device_type for device in device_lib.list_local_devices()]
     if "gpu" in options.device.lower() and "GPU" not in kinds:
         print("TensorFlow sees no GPU.")

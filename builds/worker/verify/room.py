@@ -80,7 +80,9 @@ class Room:
         argv = [self.interpreter, "-c", BORROWED_PIP, seen["pip"], "install", "--quiet"]
         argv += ["--isolated", "--disable-pip-version-check", "--no-cache-dir", "--no-compile"]
         argv += ["--no-index", "--find-links", seen["index"], "--find-links", seen["packages"]]
-        argv += [] if self.has_venv else ["--user", "--ignore-installed"]
+        argv += (
+            [] if self.has_venv else ["--user", "--ignore-installed", "--no-warn-script-location"]
+        )
         mounts = {name: Mount(folder) for name, folder in lent.items()}
         return self.run([*argv, "--", *requirements], mounts=mounts)
 
