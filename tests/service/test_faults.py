@@ -157,9 +157,9 @@ def test_a_workers_full_disk_fails_the_build_and_says_so(start_service, small_di
     again.ends("succeeded")
 
 
-def test_a_build_waits_out_the_servers_full_disk(small_disk, tiny_tree, tmp_path):
+def test_a_build_waits_out_the_servers_full_disk(small_disk, broker, tiny_tree, tmp_path):
     (small_disk.from_outside / "data").mkdir()
-    options = {"prefix": small_disk.enter, "SOURCE_ROOTS": tmp_path}
+    options = {"prefix": small_disk.enter, "SOURCE_ROOTS": tmp_path, "BROKER_URL": broker.url}
     service = Service(small_disk.folder / "data", "--no-worker", **options)
     service.files = small_disk.from_outside / "data"
     try:

@@ -116,19 +116,17 @@ def test_two_workers_of_different_platforms_get_only_their_own(start_service, ti
         "linux-x86_64": tiny_tree.data(),
         "windows-x86_64": tiny_tree.data(platform="windows-x86_64", compiler="msvc-14.29"),
     }
+    windows = service.start_worker("windows", program=posing_as("windows-x86_64"))
     builds = {
         service.submit(recipes[platform], until="source", overruled=True): platform
-        for platform in [*reversed(recipes)] * 2
+        for platform in sorted([*recipes] * 2)
     }
-    for pk in list(builds)[1::2]:
-        service.wait(pk)
-    waiting = service.django("queueing.waiting(Build.objects.queued().first()).reason")
-    assert "Waiting for a windows-x86_64 worker" in waiting
-
-    windows = service.start_worker("windows", program=posing_as("windows-x86_64"))
     for pk in builds:
         service.wait(pk)
     ran = service.django("list(Attempt.objects.values_list('build', 'worker__platform'))")
     assert sorted(map(tuple, ran)) == sorted(builds.items())
     assert windows.stop() == 0
     eventually(lambda: service.django("Worker.objects.online().count()") == 1)
+    pk = service.submit(recipes["windows-x86_64"], overruled=True)
+    waiting = service.django("queueing.waiting(Build.objects.get(pk=pk)).reason", pk=pk)
+    assert "Waiting for a windows-x86_64 worker" in waiting

@@ -73,6 +73,7 @@ class HttpReporter:
         if self._fault:
             ending = self._spool.end(self._fault, ())
         elif outcome.state != "succeeded" and stop_marker().exists():
+            self.log(b"tfwizard: The worker is stopping, and hands the build back.\n")
             ending = self._spool.end(None, ())
         else:
             ending = self._spool.end(outcome, tuple(self._products))
