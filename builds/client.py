@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import signal
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -179,6 +180,8 @@ def build_on_server(
     """The exit status. Standard output gets only the paths of the files."""
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     remote = Server(server, console)
+    # A shell starts a background job with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     order = {"recipe": recipe.as_data(), "until": until, "jobs": jobs, "force": force}
     order |= {"licence_accepted": licence_accepted, "rebuild": rebuild}
     with remote.http:

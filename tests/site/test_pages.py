@@ -14,6 +14,7 @@ def visit(asgi_server, page, client_for, settings):
     """Opens a path under the real ASGI application, as a user or as nobody."""
 
     def go(user, path):
+        page.goto("about:blank")  # a page that polls would otherwise leave for the sign-in page
         page.context.clear_cookies()
         if user:
             cookie = client_for(user).cookies[settings.SESSION_COOKIE_NAME]
