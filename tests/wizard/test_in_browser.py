@@ -21,7 +21,7 @@ def test_checks_are_live_and_a_fix_is_one_click(page_for, builder, assert_access
     page.get_by_label("CUDA", exact=True).check()
     page.get_by_label("Compute capabilities").fill("sm_86")
     expect(page.locator("#recipe")).not_to_contain_text("7.5")
-    page.get_by_role("button", name="3.5 Tesla K40").click()
+    page.get_by_role("button", name="3.5 K40").click()
     expect(page.locator("#verdict")).to_have_text("Refused")
     expect(page.get_by_label("Compute capabilities")).to_have_value("3.5, 8.6")
     assert_accessible(page)
@@ -53,6 +53,7 @@ def test_back_reload_and_a_second_tab_lose_nothing(page_for, builder):
     expect(page.get_by_label("Parallel jobs")).to_have_value("3")
 
 
+@pytest.mark.full
 def test_a_slow_answer_from_the_server_undoes_no_typing(page_for, builder, screenshots):
     page = page_for(builder, "/new/preset/cpu-cxx17/")
     step(page, "Tools")
@@ -75,6 +76,7 @@ def test_a_slow_answer_from_the_server_undoes_no_typing(page_for, builder, scree
     screenshots(page, "wizard-tools")
 
 
+@pytest.mark.full
 def test_the_matrix_follows_the_ticks(page_for, builder, assert_accessible, screenshots):
     page = page_for(builder, "/new/preset/no-avx/")
     step(page, "Review")
