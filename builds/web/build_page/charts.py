@@ -27,7 +27,8 @@ def charts(samples: Sequence[Progress], *, running: bool) -> list[Chart]:
     length = samples[-1].at - samples[0].at
     times = [(sample.at - samples[0].at) / length for sample in samples]
     # Samples after the compile carry no count.
-    done = list(accumulate((s.done for s in samples), lambda last, count: count or last))
+    counts = [sample.done for sample in samples]
+    done: list[int] = list(accumulate(counts, lambda last, count: count or last))
     total = max(sample.total for sample in samples)
     cores = [sample.cpu_percent / 100 for sample in samples]
     memory = [sample.memory_bytes / 2**30 for sample in samples]

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from builds.web.build_page import log_views, views
 
@@ -12,7 +12,7 @@ attempt = [
     path("log/search", log_views.search, name="search"),
     path("log/first-error", log_views.first_error, name="first_error"),
 ]
-build = [
+build: list[URLPattern | URLResolver] = [
     path("", views.detail, name="detail"),
     path("status", views.status, name="status"),
     path("cancel", views.cancel, name="cancel"),

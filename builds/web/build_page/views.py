@@ -109,7 +109,7 @@ def _context(request: HttpRequest, pk: int, number: int | None) -> dict[str, Any
     user = signed_in(request)
     attempt = get_object_or_404(build.attempts, number=number) if number else build.latest_attempt
     is_earlier = attempt is not None and attempt.number < build.attempt_count
-    context = {
+    context: dict[str, Any] = {
         "build": build,
         "attempt": attempt,
         "number": number,
