@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from builds.wheels.archive import sha256_of
-from tests.fixtures.wheels import write_wheel
+from tests.fixtures.wheels import shared_library, write_wheel
 from tfwizard.cli import main
 
 RECIPE = {"tensorflow": "2.21", "python": "3.11", "cpu": "x86-64-v2"}
@@ -36,6 +36,12 @@ def test_bad_input_exits_2(tmp_path, wheel, options, cause):
 def test_a_wheel_for_another_system_exits_3_with_only_json(tmp_path):
     result = verify(write_wheel(tmp_path, tag="cp311-cp311-win_amd64"), "--json")
     assert (result.exit_code, json.loads(result.stdout)["status"]) == (3, "not-run-here")
+
+
+def test_a_chosen_cpu_stands_in_for_the_real_one(tmp_path):
+    library = shared_library('int add(int a, int b) { __asm__("vzeroupper"); return a + b; }')
+    result = verify(write_wheel(tmp_path, files={"libadd.so": library}), "--cpu", "x86-64-v2")
+    assert result.exit_code == 1 and "emulated Nehalem: It died of an illegal" in result.stdout
 
 
 def test_a_trial_elsewhere_completes_an_uploaded_wheels_record(service, tmp_path):
