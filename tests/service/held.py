@@ -60,7 +60,7 @@ class Held:
 
     def prints(self, attempt=1):
         seen = self.lines(attempt)
-        self.until(lambda: self.lines(attempt) > seen + 2)
+        self.until(lambda: self.lines(attempt) > seen + 2 and self.most_at_once)
 
     def release(self):
         (daemon,) = self.until(self.running)

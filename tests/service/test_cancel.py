@@ -29,6 +29,12 @@ def server(tmp_path_factory, source_roots):
         service.stop()
 
 
+@pytest.fixture(autouse=True)
+def free_the_worker(server):
+    yield
+    server.django("[queueing.cancel(build) for build in Build.objects.active()]")
+
+
 @pytest.fixture
 def slow_server():
     """Never finishes an answer. Its `asked` is set by the first request."""
