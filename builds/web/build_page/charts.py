@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 from builds.protocol import Progress
 
@@ -27,8 +26,9 @@ def charts(samples: Sequence[Progress], *, running: bool) -> list[Chart]:
     length = samples[-1].at - samples[0].at
     times = [(sample.at - samples[0].at) / length for sample in samples]
     # Samples after the compile carry no count.
-    counts = [sample.done for sample in samples]
-    done: list[int] = list(accumulate(counts, lambda last, count: count or last))
+    done: list[int] = []
+    for sample in samples:
+        done.append(sample.done or (done[-1] if done else 0))
     total = max(sample.total for sample in samples)
     cores = [sample.cpu_percent / 100 for sample in samples]
     memory = [sample.memory_bytes / 2**30 for sample in samples]
