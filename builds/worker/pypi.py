@@ -37,10 +37,10 @@ def locked(folder: Path) -> tuple[LockedPackage, ...]:
 
 
 def run_pip(python: Path, arguments: Sequence[str], job: Job) -> None:
+    """It may write bytecode: conda's is stale, and a sandbox could not refresh it."""
     env = {
         **network.client_environment(),
         "PYTHONNOUSERSITE": "1",
-        "PYTHONDONTWRITEBYTECODE": "1",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "PIP_NO_INPUT": "1",
         # A user's habits for their own environments do not apply to a toolchain.
