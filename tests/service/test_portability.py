@@ -1,5 +1,6 @@
 """The worker's code on Windows and macOS, as far as it can be judged without them."""
 
+import re
 import subprocess
 import sys
 
@@ -47,4 +48,7 @@ def test_the_worker_calls_nothing_that_the_platform_lacks(platform, tmp_path):
     argv += ["builds/worker", "tfwizard/commands/worker.py"]
     report = subprocess.run(argv, cwd=CHECKOUT, capture_output=True, text=True).stdout
     assert "source files" in report, report
-    assert not [line for line in report.splitlines() if "Module " in line and " has no " in line]
+    for file, number in re.findall(r"(?m)^(.+?):(\d+): error: Module .*has no attribute", report):
+        # mypy reads a test of the platform in a statement, but not inside an expression.
+        line = (CHECKOUT / file).read_text().splitlines()[int(number) - 1]
+        assert "if sys.platform" in line, f"{file}:{number}"
