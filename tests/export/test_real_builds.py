@@ -1,7 +1,6 @@
 """Exported shell scripts build and try a wheel, with no tfwizard and no network for Bazel."""
 
 import hashlib
-import re
 
 import pytest
 
@@ -48,4 +47,3 @@ def test_a_script_builds_lite_debian(real_script):
     assert "Trial passed: " in result.said
     [wheel] = real_script.out.glob("tflite_runtime-2.14.1-cp311-*.whl")
     assert wheel.stat().st_size > 1_000_000
-    print(*re.findall(r"INFO: \d+ processes.*", result.said), sep="\n")

@@ -230,10 +230,12 @@ def test_an_npm_package_must_match_the_registrys_checksum(scripts, served_folder
 def test_registries_only_allows_an_address_through_its_mirror(scripts, served_folder):
     folder, address = served_folder
     (folder / "file").write_text("mirrored")
-    steps = [fetch("https://code.invalid/project/file", "$OUT/file", kind="file")]
+    # With a user's name in it, the test's own server does not count as loopback.
+    remote = address.replace("//", "//someone@")
+    steps = [fetch(f"{remote}/project/file", "$OUT/file", kind="file")]
 
     assert "is no registry or mirror" in scripts.run(steps, TFWIZARD_DOWNLOADS="registries").said
-    mirrors = f"https://code.invalid/project/={address}/ https://code.invalid/={address}/wrong/"
+    mirrors = f"{remote}/project/={address}/ {remote}/={address}/wrong/"
     result = scripts.run(steps, TFWIZARD_DOWNLOADS="registries", TFWIZARD_MIRRORS=mirrors)
 
     assert result.returncode == 0, result.said

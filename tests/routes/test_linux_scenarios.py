@@ -70,7 +70,8 @@ def test_jetsons_script_builds_bazel_with_no_micromamba(bash_scripts, bazel_mirr
         Run(title="Start it", stage="toolchain", argv=launch, env=env, stdout="$OUT/said"),
     ]
 
-    result = bash_scripts.run(steps, TFWIZARD_MIRRORS=bazel_mirror, PATH=f"{java}:/usr/bin:/bin")
+    settings = {"TFWIZARD_MIRRORS": bazel_mirror, "TFWIZARD_DOWNLOADS": "registries"}
+    result = bash_scripts.run(steps, **settings, PATH=f"{java}:/usr/bin:/bin")
 
     assert result.returncode == 0, result.said
     assert (bash_scripts.out / "said").read_text() == TAUGHT
@@ -101,17 +102,13 @@ def test_jetson_moves_eigen_to_the_revision_that_works(bash_scripts, served_fold
     tree = write_tree(folder / "tree", {"tensorflow/workspace.bzl": declaration})
     steps = [
         planned.steps[0].model_copy(update={"kind": "folder", "url": str(tree)}),
-        fetch,
+        fetch.model_copy(update={"url": f"{address}/{fetch.url.rpartition('/')[2]}"}),
         tool(planned, "python"),
         titled(planned, "Write the program that replaces"),
         titled(planned, "Set the urls"),
     ]
 
-    result = bash_scripts.run(
-        steps,
-        TFWIZARD_MIRRORS=f"{fetch.url.rpartition('/')[0]}={address}",
-        TFWIZARD_TOOL_PYTHON=sys.executable,
-    )
+    result = bash_scripts.run(steps, TFWIZARD_TOOL_PYTHON=sys.executable)
 
     assert result.returncode == 0, result.said
     text = (bash_scripts.src / "tensorflow/workspace.bzl").read_text()

@@ -28,7 +28,7 @@ function Get-DebianMirror {
 function Resolve-Address([string] $Url) {
     foreach ($pair in -split "$env:TFWIZARD_MIRRORS" | Sort-Object { - $_.IndexOf('=') }) {
         $original, $mirror = $pair -split '=', 2
-        if ($Url.StartsWith($original)) { return $mirror + $Url.Substring($original.Length) }
+        if ($original -and $Url.StartsWith($original)) { return $mirror + $Url.Substring($original.Length) }
     }
     $local = $Url -match '^(/|\w:|file:|https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?/)'
     if ($Confined -and -not $local -and -not $Url.StartsWith("$DEBIAN_MIRROR/")) {
