@@ -54,3 +54,12 @@ def test_a_bad_address(api, line, status):
 def test_a_body_past_the_limit(api, settings):
     settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 100
     assert api("POST /builds", {"recipe": "x" * 200}, status=413)["code"] == "too-large"
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"": 1}, {"tensorflow": None}, {"python.x": []}, {"features": 3}, {"cuda.version": {}}],
+)
+def test_bad_changes_to_a_good_recipe(api, changes):
+    problem = api("POST /recipes/check", {"recipe": "no-avx", "changes": changes}, status=400)
+    assert problem["code"] == "invalid-recipe" and problem["fields"]
