@@ -8,6 +8,7 @@ import os
 import re
 import secrets
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -78,6 +79,6 @@ class Composed:
         if self.postgres:
             del self.commands["postgres"]
         for command in reversed(self.commands.values()):
-            command.stop()
+            command.stop(signal.SIGTERM)  # as Docker does
         if self.postgres:
             self.postgres.stop()

@@ -16,7 +16,8 @@ def command() -> None:
 
     from builds import housekeeping
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         housekeeping.run_for_ever()
     except KeyboardInterrupt:
