@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from django import template
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
@@ -51,10 +51,7 @@ def _age(moment: datetime) -> str:
 @register.simple_tag(takes_context=True)
 def nav_link(context: template.Context, name: str, label: str, rest: str = "") -> str:
     """A tab. The `rest` of its label is left out on a phone."""
-    try:
-        url = reverse(name)
-    except NoReverseMatch:
-        return ""
+    url = reverse(name)
     path = context["request"].path
     current = path == url or (url != "/" and path.startswith(url))
     return format_html(
