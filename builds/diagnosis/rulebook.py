@@ -56,6 +56,7 @@ class Rulebook:
         self.common = common
         self.rules = rules
         self._compiled: dict[str, Any] = {}
+        self.clearing = {*common.success, *(p for rule in rules for p in rule.cleared_by)}
         listed = (p for rule in rules for p in (*rule.match, *rule.needs, *rule.cleared_by))
         self._patterns = list(dict.fromkeys((*common.success, *listed)))
         self._all = re2.Set.SearchSet(_options(megabytes=64))
@@ -73,6 +74,11 @@ class Rulebook:
         if pattern not in self._compiled:
             self._compiled[pattern] = re2.compile(self._spelt_out(pattern), _options(megabytes=2))
         return self._compiled[pattern]
+
+    def end_of_last(self, pattern: str, data: bytes) -> int:
+        """In one search, however often the pattern occurs."""
+        match = self.regex(f"(?s:.*)(?:{pattern})").match(data)
+        return int(match.end()) if match else 0
 
     def excuses(self, rule: Rule, line: bytes) -> bool:
         warnings = () if rule.in_warnings else self.common.warnings

@@ -1,7 +1,10 @@
 """One pass over a log that keeps each rule's first hit, and then picks the root cause."""
 
 import re
+from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from builds.diagnosis.findings import Finding, Line
@@ -12,6 +15,13 @@ LINES_BEFORE = 2
 LINES_AFTER = 3
 SHOWN_CHARACTERS = 600
 DETAIL_CHARACTERS = 300
+
+# A line that matches a pattern and is then excused costs a hundred times an ordinary one. Each
+# pattern has a few such tries in every block, and beyond those they share one allowance for the
+# log. A failure is nearly always at the end, so the last blocks get a new allowance.
+FREE_TRIES = 3
+SPARE_TRIES = 25_000
+LAST_BLOCKS = 2
 
 SOURCE_LOCATION = re.compile(
     r"(?:^|\s)(?:\./)?(?P<file>(?:[A-Za-z]:)?[\w./\\+~@-]+)"
@@ -32,23 +42,49 @@ def first_error(file: Readable, first_line: int = 1) -> int | None:
 
 def _scanned(file: Readable, first_line: int) -> "Scan":
     scan = Scan(rulebook())
+    waiting: deque[Block] = deque()
     for block in blocks(file, first_line):
+        waiting.append(block)
+        if len(waiting) > LAST_BLOCKS:
+            scan.feed(waiting.popleft())
+    scan.spare_tries = SPARE_TRIES
+    for block in waiting:
         scan.feed(block)
     return scan
+
+
+@dataclass
+class Hit:
+    """Most are cleared or outranked, so the words of a finding are made only when asked for."""
+
+    rule: Rule
+    match: Any
+    block: Block
+    begin: int
+    end: int
+
+    @cached_property
+    def line(self) -> int:
+        return self.block.line_at(self.begin)
+
+    @cached_property
+    def finding(self) -> Finding:
+        return _finding(self.rule, self.match, self.block, self.begin, self.end)
 
 
 class Scan:
     def __init__(self, book: Rulebook) -> None:
         self.book = book
-        self.hits: dict[str, Finding] = {}
+        self.hits: dict[str, Hit] = {}
         self.seen: set[str] = set()
+        self.spare_tries = SPARE_TRIES
 
     def feed(self, block: Block) -> None:
         present = self.book.patterns_in(block.data)
         self.seen |= present
-        succeeded = self._end_of_last(present.intersection(self.book.common.success), block)
+        ends = {p: self.book.end_of_last(p, block.data) for p in present & self.book.clearing}
         for rule in self.book.rules:
-            start = max(succeeded, self._end_of_last(present.intersection(rule.cleared_by), block))
+            start = max(ends.get(p, 0) for p in (*self.book.common.success, *rule.cleared_by))
             earlier = self.hits.get(rule.name)
             # A hit in the overlap is found again, now with the lines that follow it.
             if earlier and (start or earlier.line >= block.first_line + LINES_BEFORE):
@@ -57,7 +93,7 @@ class Scan:
                 patterns = [pattern for pattern in rule.match if pattern in present]
                 hits = [self._first(rule, pattern, block, start) for pattern in patterns]
                 if found := [hit for hit in hits if hit]:
-                    self.hits[rule.name] = min(found, key=lambda hit: hit.line)
+                    self.hits[rule.name] = min(found, key=lambda hit: hit.begin)
 
     def standing(self) -> list[Rule]:
         return [
@@ -74,27 +110,29 @@ class Scan:
                 rules = [rule for rule in rules if not self._is_knock_on(self.hits[rule.name])]
             if rules:
                 rules.sort(key=lambda rule: (not rule.overriding, self.hits[rule.name].line))
-                found = _distinct(self.hits[rule.name] for rule in rules)
+                found = _distinct(self.hits[rule.name].finding for rule in rules)
                 return found if strength == "cause" else found[:1]
         return []
 
-    def _is_knock_on(self, hit: Finding) -> bool:
+    def _is_knock_on(self, hit: Hit) -> bool:
         """After one error in a file, a compiler's later errors in it prove nothing."""
         first = self.hits.get("compile-error")
-        return bool(first and first.file and first.file == hit.file and first.line < hit.line)
+        if not first or first.line >= hit.line:
+            return False
+        return bool(first.finding.file) and first.finding.file == hit.finding.file
 
-    def _end_of_last(self, patterns: set[str], block: Block) -> int:
-        matches = (m for pattern in patterns for m in self.book.regex(pattern).finditer(block.data))
-        return max((match.end() for match in matches), default=0)
-
-    def _first(self, rule: Rule, pattern: str, block: Block, start: int) -> Finding | None:
-        data = block.data
+    def _first(self, rule: Rule, pattern: str, block: Block, start: int) -> Hit | None:
+        data, tries = block.data, 0
         while match := self.book.regex(pattern).search(data, start):
             last = match.end() - 1  # a match may begin on the line before the one it is about
             begin, end = data.rfind(b"\n", 0, last) + 1, data.find(b"\n", last) + 1 or len(data)
             if not self.book.excuses(rule, data[max(begin, match.start() - 500) : end]):
-                return _finding(rule, match, block, begin, end)
-            start = end
+                return Hit(rule, match, block, begin, end)
+            start, tries = end, tries + 1
+            if tries >= FREE_TRIES:
+                if not self.spare_tries:
+                    break
+                self.spare_tries -= 1
         return None
 
 

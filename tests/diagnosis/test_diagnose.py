@@ -6,7 +6,8 @@ import pytest
 from click.testing import CliRunner
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from builds.diagnosis import diagnose, first_error, reading
+from builds.diagnosis import diagnose, first_error, reading, scan
+from builds.diagnosis.rulebook import Rulebook
 from tfwizard.cli import main
 
 LOG = """\
@@ -18,6 +19,7 @@ tensorflow/lite/util.cc:90:1: error: expected '}' at end of input
 FAILED: Build did NOT complete successfully
 """
 KILLED = "gcc: fatal error: Killed signal terminated program cc1plus\n"
+QUOTED = '   12 | puts("Killed signal terminated program");\n'
 
 
 def findings_in(log):
@@ -90,6 +92,33 @@ def test_a_huge_line_takes_no_more_memory_and_is_shown_in_part():
     assert finding.line == 2
     assert finding.text.endswith(KILLED.strip())
     assert len(finding.text) < 700
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [QUOTED, KILLED, "Build completed successfully\n", KILLED + "Build completed successfully\n"],
+    ids=["excused", "errors", "successes", "cleared"],
+)
+def test_work_on_error_like_lines_grows_by_the_block_and_not_by_the_line(monkeypatch, lines):
+    searches, worded = [], []
+    regex, finding = Rulebook.regex, scan._finding
+    monkeypatch.setattr(Rulebook, "regex", lambda *given: searches.append(1) or regex(*given))
+    monkeypatch.setattr(scan, "_finding", lambda *given: worded.append(1) or finding(*given))
+
+    def work(blocks):
+        searches.clear()
+        worded.clear()
+        log = lines * (blocks * reading.BLOCK_BYTES // len(lines)) + KILLED
+        assert [found.kind for found in findings_in(log)] == ["out-of-memory"]
+        assert len(worded) == 1
+        return len(searches)
+
+    assert work(20) - work(10) <= 10 * 10
+
+
+def test_an_error_is_found_among_thousands_of_lines_that_only_look_like_it():
+    log = QUOTED * 20_000 + KILLED + QUOTED * 20_000
+    assert [finding.line for finding in findings_in(log)] == [20_001]
 
 
 def test_the_command_prints_json_or_words(tmp_path):
