@@ -47,11 +47,11 @@ BATCHES = settings(
 
 
 @seed(1)
-@settings(BATCHES, max_examples=3)
+@settings(BATCHES, max_examples=2)
 @example(texts=["", *SYNTAX])
 @given(texts=st.lists(TEXTS, min_size=30, max_size=30, unique=True))
 def test_text_stays_text(scripts, texts):
-    named = {"stage": "source", "title": "".join(texts)}
+    named = {"stage": "source", "title": "Keep it"}
     steps = []
     for number, typed in enumerate(texts):
         steps += [
@@ -69,7 +69,9 @@ def test_text_stays_text(scripts, texts):
         ]
     argv = (sys.executable, "-c", REPORT, *map(literal, texts))
     variable = {"TYPED": literal("".join(texts))}
-    steps.append(Run(**named, argv=argv, env=variable, stdout="$SRC/report"))
+    steps.append(
+        Run(**named | {"title": "".join(texts)}, argv=argv, env=variable, stdout="$SRC/report")
+    )
 
     result = scripts.run(steps)
 

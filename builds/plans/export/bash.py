@@ -122,7 +122,7 @@ def run(step: Run, shared: dict[str, str], indent: str) -> str:
 
 
 def trial(plan: Plan) -> str:
-    names = {"install": "install_wheel", "trial": "run_trial"}
+    names = {"install": "install_wheel --", "trial": "run_trial"}
     lines = [command(["step", text("Try the wheel"), text(outline.TRIAL_REMEDY)], INDENT)]
     for name, *arguments in outline.trial_commands(plan.recipe):
         lines.append(command([names[name], *map(text, arguments)], INDENT))

@@ -39,6 +39,8 @@ def render(plan: Plan) -> str:
 
 
 def word(template: str) -> str:
+    if template == "--%":  # even in quotes, this argument ends the parsing of its line
+        return "('--%')"
     parts = outline.pieces(template)
     if all(isinstance(part, str) and re.fullmatch("[ -~]*", part) for part in parts):
         return "'" + "".join(map(str, parts)).replace("'", "''") + "'"

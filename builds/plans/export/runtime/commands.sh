@@ -26,7 +26,7 @@ run() (
 
 expect_file() { [ -e "$1" ] || fail "The command reported success, but did not write $1."; }
 
-# install_wheel [REQUIREMENT...]: the newest wheel in $OUT, into an environment of its own.
+# install_wheel -- [REQUIREMENT...]: the newest wheel in $OUT, into an environment of its own.
 install_wheel() {
   local file wheel='' place=()
   for file in "$OUT"/*.whl; do
@@ -42,7 +42,7 @@ install_wheel() {
   else # Python 2
     place=(--user --ignore-installed)
   fi
-  "$TRIAL_PYTHON" -E -m pip install --quiet ${place[@]+"${place[@]}"} -- "$wheel" "$@"
+  "$TRIAL_PYTHON" -E -m pip install --quiet ${place[@]+"${place[@]}"} "$@" "$wheel"
 }
 
 # run_trial NAME [ARGUMENT...]
