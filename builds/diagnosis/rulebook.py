@@ -21,6 +21,7 @@ STRENGTHS: tuple[Strength, ...] = get_args(Strength)
 WORD = re.compile(r"%([a-z_]+)%")
 QUOTES = "'\"`"
 CLASS_OR_QUOTE = re.compile(r"\\.|\[(?:\\.|[^\]])*\]|'")
+OPEN_TAIL = re.compile(r"(?<!\\)\.\*(\)*)$")
 PLACEHOLDER = re.compile(r"\{(\w+)(?:\|([^}]*))?\}")
 
 
@@ -61,7 +62,8 @@ class Rulebook:
         self._patterns = list(dict.fromkeys((*common.success, *listed)))
         self._all = re2.Set.SearchSet(_options(megabytes=64))
         for pattern in self._patterns:
-            self._all.Add(self._spelt_out(pattern))
+            # Whether a pattern occurs does not depend on its tail, which is slow to follow.
+            self._all.Add(self._spelt_out(OPEN_TAIL.sub(r"\1", pattern)))
         self._all.Compile()
 
     def rule(self, name: str) -> Rule | None:
