@@ -11,7 +11,7 @@ run: .venv/installed
 test: .venv/installed-dev system-packages
 	$(BIN)/pytest -m "not full and not manual" $(ARGS)
 
-# make test-full ONLY=full leaves out what `make test` has just run.
+# ONLY is an expression of pytest's markers: make test-full ONLY=lite
 ONLY ?= not manual
 test-full: .venv/installed-dev system-packages
 	$(BIN)/pytest -m "$(ONLY)" $(ARGS)

@@ -101,7 +101,9 @@ def compile_cache(owner: str | None, space: Workspace) -> Iterator[Mount]:
     if owner is None:
         yield Mount(shared, writable=True)
         return
-    own = cache.entry("compile", f"own-{cache.key(owner)}", lambda folder: None, space.job)
+    # Workers that share a cache folder each get their own, as only one can mount it at a time.
+    name = f"own-{cache.key(owner, str(data_folder()))}"
+    own = cache.entry("compile", name, lambda folder: None, space.job)
     if not sandbox.supports_overlays():
         space.job.say("This build has its own code, and this worker cannot lay its compile cache")
         space.job.say("over the shared one (that needs bubblewrap 0.11), so it uses its own alone.")

@@ -35,6 +35,7 @@ def test_a_script_builds_the_tiny_tree_with_a_patch_an_override_and_a_flag(
     assert (found["greeting"], found["eigen"]) == (typed, "downloaded")
 
 
+@pytest.mark.lite
 def test_a_script_builds_lite_debian(real_script):
     """Planned for this machine, its compiles are a worker's, and come from the same cache."""
     planned = plan(presets.find("lite-debian").recipe, machine.describe())

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.timeout(COLD_SECONDS)
 
 
 @pytest.mark.full
+@pytest.mark.lite
 def test_the_service_builds_a_wheel_that_pip_installs_and_that_runs_a_model(service, tmp_path):
     with service.client() as api:
         submitted = api.post("/api/v1/builds", json={"recipe": "lite-debian"})
@@ -39,6 +40,7 @@ def test_the_service_builds_a_wheel_that_pip_installs_and_that_runs_a_model(serv
 
 
 @pytest.mark.full
+@pytest.mark.lite
 def test_it_builds_from_a_bundle_with_an_empty_data_folder_and_no_network(tmp_path):
     made = run_tfwizard("mirror", "lite-debian", "--out", tmp_path / "bundle.tar")
     assert made.returncode == 0, made.said

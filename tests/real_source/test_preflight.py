@@ -43,7 +43,7 @@ def test_a_small_real_target_compiles_for_the_chosen_cpu(tmp_path):
             for step in (compile_all, list_commands):
                 argv = [word.replace(compile_all.argv[-1], target) for word in step.argv]
                 attempt.run_command(step.model_copy(update={"argv": argv}), box)
-        assert list(space.folder.glob("work/bazel/*/execroot/*/bazel-out/*/bin/**/libcommon.a"))
+        assert list(space.folder.glob("work/bazel/*/execroot/*/bazel-out/*/bin/**/libcommon.so"))
         commands = (space.folder / "work/compile-commands.txt").read_text()
     assert "tensorflow/lite/core/c/common.cc" in commands
     assert commands.count("-march=x86-64-v2") == commands.count("Command Line:")
