@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO, TypeVar, cast
-
-from django.db import transaction
+from typing import BinaryIO, TypeVar
 
 from builds import diagnosis, queueing
 from builds.diagnosis import Finding
@@ -13,7 +11,7 @@ from builds.diagnosis.remedies import Remedy, remedies
 from builds.errors import BadInput
 from builds.logs.lines import open_log
 from builds.models import Attempt, Build, State, User
-from builds.plans.steps import STAGES, Stage
+from builds.plans.steps import STAGES
 
 Result = TypeVar("Result")
 
@@ -45,29 +43,14 @@ def offered_remedies(build: Build) -> list[Remedy]:
     ]
 
 
-@transaction.atomic
 def apply_remedy(build: Build, name: str, owner: User) -> Build:
     """A second click finds the build that the first one queued."""
-    build = Build.objects.select_for_update().get(pk=build.pk)
     remedy = next((each for each in offered_remedies(build) if each.name == name), None)
     if remedy is None:
         raise BadInput(
             "no-such-remedy", f"That fix does not apply to {build}.", "Edit the recipe instead."
         )
-    if remedy.recipe == build.recipe:
-        return queueing.retry(build, owner, jobs=remedy.jobs)
-    under_way = Build.objects.active().filter(parent=build, digest=remedy.recipe.digest)
-    return under_way.filter(cancel_requested=False).first() or queueing.submit(
-        remedy.recipe,
-        owner,
-        jobs=build.jobs,
-        overruled=build.overruled,
-        licence_accepted=build.licence_accepted,
-        until=cast(Stage, build.until),
-        group=build.group,
-        parent=build,
-        only_worker=build.only_worker,
-    )
+    return queueing.retry(build, owner, jobs=remedy.jobs, recipe=remedy.recipe)
 
 
 def _overruled_codes(build: Build) -> set[str]:

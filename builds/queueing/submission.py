@@ -89,15 +89,19 @@ def cancel(build: Build) -> bool:
 
 
 @transaction.atomic
-def retry(build: Build, owner: User, *, jobs: int | None = None) -> Build:
+def retry(
+    build: Build, owner: User, *, jobs: int | None = None, recipe: Recipe | None = None
+) -> Build:
     """A new build, as its number is the build tag of its wheel. A second click finds the first."""
     build = Build.objects.select_for_update().get(pk=build.pk)
     if build.is_active:
         raise BadInput("still-active", f"{build} has not ended.", "Cancel it first.")
     jobs = build.jobs if jobs is None else jobs
-    under_way = build.retries.filter(digest=build.digest, jobs=jobs, cancel_requested=False)
+    recipe = recipe or build.recipe
+    is_same = recipe == build.recipe  # another recipe may need other tools
+    under_way = build.retries.filter(digest=recipe.digest, jobs=jobs, cancel_requested=False)
     return under_way.filter(state__in=ACTIVE).first() or submit(
-        build.recipe,
+        recipe,
         owner,
         jobs=jobs,
         overruled=build.overruled,
@@ -106,6 +110,6 @@ def retry(build: Build, owner: User, *, jobs: int | None = None) -> Build:
         group=build.group,
         parent=build,
         only_worker=build.only_worker,
-        pinned_source=build.pinned_source,
-        pinned_locks=LOCKS.validate_python(build.pinned_locks),
+        pinned_source=build.pinned_source if is_same else "",
+        pinned_locks=LOCKS.validate_python(build.pinned_locks) if is_same else None,
     )
