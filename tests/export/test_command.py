@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import tomllib
 
@@ -144,7 +143,7 @@ def test_a_dockerfile_has_an_old_compiler_where_the_plan_calls_it():
 def test_shell_scripts_pass_shellcheck(tmp_path):
     from builds.worker import conda
 
-    shellcheck = shutil.which("shellcheck") or conda.program("shellcheck", "shellcheck")
+    shellcheck = conda.program("shellcheck", "shellcheck")
     argv = [shellcheck, "--norc", *write_scripts(tmp_path, "sh")]
     result = subprocess.run(argv, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
