@@ -12,7 +12,7 @@ from benchmarks.ours import Ours, running
 from builds.environment import cache_folder
 from builds.recipes.files import load
 from builds.worker import cache, conda
-from tests.fixtures.service import TFWIZARD
+from tests.fixtures.service import TFWIZARD, eventually
 
 JOBS = os.cpu_count() or 1
 SAME_STAGES_END = "package"  # after it, the service labels and verifies, and a script only tries
@@ -59,6 +59,8 @@ class Timed:
 def timed(ours: Ours, recipe: str, until: str) -> Timed:
     pk, submitted = ours.submit(load(recipe).recipe.as_data(), until=until, jobs=JOBS)
     attempt = ours.finish(pk)
+    # Neither side is timed deleting its workspace, and neither may run beside the other's deleting.
+    eventually(lambda: not list(ours.service.data.glob("workspaces/build-*")))
 
     def since(moment: str) -> float:
         return datetime.fromisoformat(moment).timestamp() - submitted

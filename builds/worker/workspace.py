@@ -2,12 +2,13 @@
 
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from builds.environment import data_folder
 from builds.worker import cache, machine, network, sandbox
@@ -66,14 +67,27 @@ def workspace(job: Job) -> Iterator[Workspace]:
     remove_abandoned()
     with _workspaces() as parent:
         folder = Path(tempfile.mkdtemp(prefix="build-", dir=parent))
-        in_use = FileLock(folder / "in-use")
+        in_use = FileLock(folder / "in-use", thread_local=False)
         in_use.acquire()
     try:
         for name in (*FOLDERS, "work/home"):
             (folder / name).mkdir()
         yield Workspace(folder, job)
-    finally:
+    except BaseException:
         in_use.release()
+        cache.remove_tree(folder)  # at once: a full disk needs room for the outcome
+        raise
+    # Deleting a tree of this size takes many seconds, which a finished wheel need not wait for.
+    threading.Thread(target=_remove, args=(folder, in_use)).start()
+
+
+def _remove(folder: Path, in_use: BaseFileLock) -> None:
+    with suppress(OSError):  # what is left then counts as abandoned
+        try:
+            for part in filter(Path.is_dir, list(folder.iterdir())):
+                cache.remove_tree(part)
+        finally:
+            in_use.release()
         cache.remove_tree(folder)
 
 

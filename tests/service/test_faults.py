@@ -39,7 +39,7 @@ def test_a_killed_workers_build_runs_again(up, tiny_tree, victim):
     build.release()
     build.ends("lost", "succeeded")
     assert up.log(build.pk).startswith(acknowledged)
-    assert not list(up.data.glob("workspaces/build-*"))
+    eventually(lambda: not list(up.data.glob("workspaces/build-*")))
 
 
 def test_a_build_outlives_a_killed_web_process(up, tiny_tree):

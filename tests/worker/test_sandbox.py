@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from builds.environment import cache_folder, data_folder
+from tests.fixtures.service import eventually
 
 
 def processes_with(word):
@@ -72,7 +73,7 @@ def test_cancel_ends_even_a_daemon(build, tiny_tree, monkeypatch, confinement):
     assert built.outcome.state == "cancelled"
     assert seen
     assert not processes_with(marker)
-    assert not list((data_folder() / "workspaces").glob("build-*"))
+    eventually(lambda: not list((data_folder() / "workspaces").glob("build-*")))
     assert ("TFWIZARD_SANDBOX is off" in built.text) == (confinement == "off")
 
 
