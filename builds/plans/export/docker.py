@@ -41,7 +41,7 @@ def render(plan: Plan) -> str:
         "COPY --from=micromamba /bin/micromamba /usr/local/bin/micromamba",
         system_packages(recipe),
         *toolkit_links(recipe),
-        "ARG TFWIZARD_ACCEPT_LICENCE\nARG TFWIZARD_MIRRORS\nARG TFWIZARD_DEBIAN_MIRROR\n"
+        "ARG TFWIZARD_ACCEPT_NVIDIA_LICENCE\nARG TFWIZARD_MIRRORS\nARG TFWIZARD_DEBIAN_MIRROR\n"
         "ENV TFWIZARD_BUILD_DIR=/build TFWIZARD_CACHE=/cache TFWIZARD_UPLOADS=/uploads",
         *own_files(recipe),
         f"COPY <<'{end}' {SCRIPT}\n{script}{end}",
@@ -64,7 +64,7 @@ def heading(plan: Plan) -> str:
     if isinstance(plan.recipe.source, FolderSource):
         usage += " --build-context source=FOLDER"
     if any(step.licence for step in outline.installs(plan)):
-        usage += " --build-arg TFWIZARD_ACCEPT_LICENCE=1"
+        usage += " --build-arg TFWIZARD_ACCEPT_NVIDIA_LICENCE=1"
     lines = [*outline.wrapped(outline.purpose(plan.recipe)), "", f"  {usage} .", ""]
     lines.append("The wheel lands in dist. --build-arg TRY_WHEEL=0 leaves out its trial.")
     for sha256, meaning in outline.uploads(plan.recipe).items():

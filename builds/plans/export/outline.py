@@ -27,7 +27,7 @@ Settings, all optional, come from the environment:
   TFWIZARD_MIRRORS       FROM=TO pairs of address prefixes, separated by spaces
   TFWIZARD_DEBIAN_MIRROR, TFWIZARD_NPM_REGISTRY    in place of apt's and npm's settings
   TFWIZARD_DOWNLOADS=registries    only registries and mirrors, and no network for Bazel
-  TFWIZARD_ACCEPT_LICENCE=1        accepts NVIDIA's terms, where a tool comes under them"""
+  TFWIZARD_ACCEPT_NVIDIA_LICENCE=1        accepts NVIDIA's terms, where a tool comes under them"""
 
 # Where plans look for these tools, inside their folders. The others have a bin folder.
 OWN_TOOL_PLACES = {"bazel": "launcher", "cuda": "toolkit"}

@@ -47,8 +47,8 @@ function Use-OwnTool($Name, $Path, $Place) {
 }
 
 function Confirm-Licence($Terms) {
-    if ($env:TFWIZARD_ACCEPT_LICENCE -notmatch '^[1y]') {
-        throw "To accept $Terms, set TFWIZARD_ACCEPT_LICENCE=1."
+    if ($env:TFWIZARD_ACCEPT_NVIDIA_LICENCE -notmatch '^[1y]') {
+        throw "To accept $Terms, set TFWIZARD_ACCEPT_NVIDIA_LICENCE=1."
     }
 }
 

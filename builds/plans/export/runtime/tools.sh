@@ -41,9 +41,9 @@ use_own_tool() {
 }
 
 accept_licence() {
-  local answer=${TFWIZARD_ACCEPT_LICENCE:-}
+  local answer=${TFWIZARD_ACCEPT_NVIDIA_LICENCE:-}
   [[ -n $answer || ! -t 0 ]] || read -r -p "Do you accept $1? [y/N] " answer
-  [[ $answer == [1yY]* ]] || fail "To accept $1, set TFWIZARD_ACCEPT_LICENCE=1."
+  [[ $answer == [1yY]* ]] || fail "To accept $1, set TFWIZARD_ACCEPT_NVIDIA_LICENCE=1."
 }
 
 conda_create() {
