@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from builds import queueing
+from django.db import transaction
+
+from builds import orders, queueing
 from builds.environment import number
 from builds.errors import BadInput
 from builds.models import Build, Matrix, User
@@ -76,12 +78,12 @@ def submit(
     if not any(wanted) and not any(cell.build for cell in cells):
         raise BadInput("refused", f"No cell of this matrix can work. {cells[0].reasons[0]}")
     key = secrets.token_hex(8)
-    # Not one transaction: checking every cell would hold SQLite's lock against the workers.
+    checked: dict[int, Build] = {}
     for index, cell in enumerate(cells):
         if not (cell.recipe and wanted[index]):
             continue
         try:
-            build = queueing.submit(
+            checked[index] = queueing.checked(
                 cell.recipe,
                 owner,
                 jobs=jobs,
@@ -89,12 +91,15 @@ def submit(
                 licence_accepted=licence_accepted,
                 group=key,
             )
-            cells[index] = replace(cell, build=build, is_new=True)
         except queueing.Refused as error:  # the workers have changed since the preview
             cells[index] = replace(cell, verdict="refuse", reasons=(error.message,))
-    return Matrix.objects.create(
-        key=key, owner=owner, recipe_data=recipe.as_data(), cells_data=[*map(_stored, cells)]
-    )
+    with transaction.atomic():  # only now, as checking would hold SQLite's lock against the workers
+        for index, build in checked.items():
+            order = orders.place(build, rebuild=rebuild)
+            cells[index] = replace(cells[index], build=order.build, is_new=order.is_new)
+        return Matrix.objects.create(
+            key=key, owner=owner, recipe_data=recipe.as_data(), cells_data=[*map(_stored, cells)]
+        )
 
 
 def needs_building(cell: Cell, *, overruled: bool, rebuild: bool) -> bool:

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from django.db import transaction
+
 from builds import queueing
 from builds.models import Build, User
 from builds.recipes.recipe import Recipe
@@ -13,7 +15,17 @@ class Order(NamedTuple):
 
 
 def order(recipe: Recipe, owner: User, *, rebuild: bool = False, **options: Any) -> Order:
-    """`options` are those of `queueing.submit`."""
+    """`options` are those of `queueing.checked`."""
     if not rebuild and (equal := queueing.equal_build(recipe)):
         return Order(equal, is_new=False)
-    return Order(queueing.submit(recipe, owner, **options), is_new=True)
+    return place(queueing.checked(recipe, owner, **options), rebuild=rebuild)
+
+
+@transaction.atomic
+def place(build: Build, *, rebuild: bool) -> Order:
+    """Queues a checked build, unless an equal one arrived while it was being checked."""
+    # Orders take turns at the first account's row, which is never deleted.
+    User.objects.select_for_update(no_key=True).earliest("pk")
+    if not rebuild and (equal := queueing.equal_build(build.recipe, ask_git=False)):
+        return Order(equal, is_new=False)
+    return Order(queueing.enqueue(build), is_new=True)

@@ -3,6 +3,17 @@
 from builds.queueing.equality import equal_build
 from builds.queueing.fitting import judge
 from builds.queueing.position import Waiting, waiting
-from builds.queueing.submission import Refused, cancel, retry, submit
+from builds.queueing.submission import Refused, cancel, checked, enqueue, retry, submit
 
-__all__ = ["Refused", "Waiting", "cancel", "equal_build", "judge", "retry", "submit", "waiting"]
+__all__ = [
+    "Refused",
+    "Waiting",
+    "cancel",
+    "checked",
+    "enqueue",
+    "equal_build",
+    "judge",
+    "retry",
+    "submit",
+    "waiting",
+]

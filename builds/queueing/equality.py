@@ -15,7 +15,7 @@ from builds.recipes.recipe import FolderSource, GitSource, Recipe
 ASK_GIT_SECONDS = 5
 
 
-def equal_build(recipe: Recipe) -> Build | None:
+def equal_build(recipe: Recipe, *, ask_git: bool = True) -> Build | None:
     """The newest that has its files on offer, or else one that is on its way."""
     offered = Artifact.objects.filter(build=OuterRef("pk"), published=True, yanked=False)
     alike = Build.objects.filter(digest=recipe.digest, until="publish").filter(
@@ -24,14 +24,16 @@ def equal_build(recipe: Recipe) -> Build | None:
     if isinstance(recipe.source, GitSource | FolderSource) and alike.exists():
         # A branch or a folder may have changed. A build that has yet to read it sees it as it is.
         same_source = Q(state=State.QUEUED, pinned_source="")
-        if isinstance(recipe.source, GitSource) and (commit := _commit(recipe, recipe.source)):
+        if ask_git and (commit := _commit(recipe)):
             same_source |= Q(source=f"git:{commit}")
         alike = alike.filter(same_source)
     return alike.filter(state=State.SUCCEEDED).first() or alike.first()
 
 
-def _commit(recipe: Recipe, source: GitSource) -> str | None:
+def _commit(recipe: Recipe) -> str | None:
     """What the ref names now, if the server can find out. If not, nothing counts as equal."""
+    if not isinstance(source := recipe.source, GitSource):
+        return None
     if re.fullmatch(r"[0-9a-f]{40}", source.ref):
         return source.ref
     is_remote = source_roots.REMOTE.match(source.git)

@@ -1,6 +1,6 @@
 """What people do with builds: submit, cancel and retry."""
 
-from typing import cast
+from typing import Any, cast
 
 from django.db import transaction
 from django.utils import timezone
@@ -31,7 +31,12 @@ class Refused(BadInput):
         self.report = report
 
 
-def submit(
+def submit(recipe: Recipe, owner: User, **options: Any) -> Build:
+    """`options` are those of `checked`."""
+    return enqueue(checked(recipe, owner, **options))
+
+
+def checked(
     recipe: Recipe,
     owner: User,
     *,
@@ -46,6 +51,7 @@ def submit(
     pinned_locks: Locks | None = None,
     target: Hardware | None = None,  # the machine that will use the wheel
 ) -> Build:
+    """A build that is not saved yet, so that the slow checks need no lock."""
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise BadInput("bad-jobs", f"The number of jobs is from 1 to {MAX_JOBS}, not {jobs}.")
     if until not in STAGES:
@@ -56,7 +62,7 @@ def submit(
     is_refused = report.verdict == "refuse"
     if is_refused and not overruled:
         raise Refused(fitting.judge(recipe, jobs, only_worker, target=target)[0])
-    build = Build.objects.create(
+    return Build(
         owner=owner,
         **Build.columns(recipe),
         jobs=jobs,
@@ -70,6 +76,11 @@ def submit(
         pinned_source=pinned_source,
         pinned_locks=LOCKS.dump_python(pinned_locks or {}, mode="json"),
     )
+
+
+def enqueue(build: Build) -> Build:
+    build.created_at = timezone.now()
+    build.save(force_insert=True)
     transaction.on_commit(dispatch, robust=True)
     return build
 

@@ -1,6 +1,7 @@
 """One submission, several builds."""
 
 import pytest
+from django.db import OperationalError, connection
 
 from builds import matrix, queueing
 from builds.errors import BadInput
@@ -43,6 +44,17 @@ def test_doomed_cells_are_explained_and_equal_ones_are_not_built_again(builder):
         ("3.11", False),
         ("2.7", True),
     ]
+
+
+def test_a_matrix_that_cannot_be_stored_queues_none_of_its_builds(builder):
+    def fill_the_disk(execute, sql, *rest):
+        if sql.startswith('INSERT INTO "builds_matrix"'):
+            raise OperationalError("database or disk is full")
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(fill_the_disk), pytest.raises(OperationalError):
+        matrix.submit(BASE, Axes(pythons=["3.10", "3.11"]), builder)
+    assert not Build.objects.exists()
 
 
 def test_a_cell_follows_its_retry(builder):
