@@ -107,6 +107,10 @@ class Outcome(BaseEvent):
     remedy: str = ""
 
 
+def cancellation() -> Outcome:
+    return Outcome(state="cancelled", code="cancelled", message="The build was cancelled.")
+
+
 class Reporter(Protocol):
     """`log` and `report` may be called from any thread, and never raise or wait on a network."""
 

@@ -22,6 +22,7 @@ from builds.protocol import (
     Progress,
     Recovered,
     StageStarted,
+    cancellation,
 )
 from builds.queueing import products
 from builds.queueing.dispatch import dispatch
@@ -152,6 +153,13 @@ def finish(attempt: Attempt, ending: Ending) -> None:
 
 @transaction.atomic
 def _finish(attempt: Attempt, outcome: Outcome, ending: Ending) -> None:
+    if not _running(attempt).select_for_update().exists():
+        raise Superseded
+    # A cancel that was accepted holds, though the worker may not have heard of it.
+    asked = Build.objects.select_for_update().values_list("cancel_requested", flat=True)
+    if asked.get(pk=attempt.build_id) and outcome.state == "succeeded":
+        outcome = cancellation()
+    delivered = () if outcome.state == "cancelled" else ending.products
     result = {
         "state": outcome.state,
         "finished_at": timezone.now(),
@@ -159,12 +167,10 @@ def _finish(attempt: Attempt, outcome: Outcome, ending: Ending) -> None:
         "message": outcome.message.replace("\0", ""),
         "remedy": outcome.remedy.replace("\0", ""),
     }
-    listed = [product.model_dump(mode="json") for product in ending.products]
-    if not _running(attempt).update(products_data=listed, **result):
-        raise Superseded
+    listed = [product.model_dump(mode="json") for product in delivered]
+    _running(attempt).update(products_data=listed, **result)
     # Only now do files enter the store, so an attempt that is lost leaves nothing in it.
-    if outcome.state != "cancelled":
-        products.keep(attempt, ending.products, publish=outcome.state == "succeeded")
+    products.keep(attempt, delivered, publish=outcome.state == "succeeded")
     Build.objects.filter(pk=attempt.build_id).update(**result)
     announce_end(attempt.build_id)
 

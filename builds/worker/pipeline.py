@@ -5,7 +5,7 @@ import threading
 import traceback
 
 from builds.errors import Cancelled, UserFacingError
-from builds.protocol import Assignment, Event, Outcome, Reporter
+from builds.protocol import Assignment, Event, Outcome, Reporter, cancellation
 from builds.worker.attempt import Attempt
 from builds.worker.job import Job
 from builds.worker.workspace import workspace
@@ -49,7 +49,7 @@ def run_build(assignment: Assignment, reporter: Reporter) -> Outcome:
         with workspace(job) as space:
             Attempt(assignment, reporter, narrator.report, space).run()
     except Cancelled:
-        outcome = Outcome(state="cancelled", code="cancelled", message="The build was cancelled.")
+        outcome = cancellation()
     except Exception as error:
         narrator.end_line()
         failure = _explained(error, job)

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from builds.worker import sandbox
+from builds.worker.remote.courier import BEAT_SECONDS
 from tests.fixtures.service import Service, eventually, is_alive
 from tests.fixtures.surroundings import Relay
 from tests.service.held import Held
@@ -117,14 +118,28 @@ def test_cancel_while_the_wheel_is_tried(server, tiny_tree):
     cancel(server, pk, "verify")
 
 
-def test_an_upload_that_breaks_off_serves_nothing_and_then_arrives_whole(server, tiny_tree):
-    """It is also cancelled meanwhile, which comes too late for a wheel that has been tried."""
+def broken_off_in_its_upload(server, tree):
     server.network.breaks_off = b"/files/"
-    pk = server.submit(tiny_tree.data())
+    pk = server.submit(tree.data())
     eventually(lambda: server.network.is_cut, explain=lambda: server.explain(pk))
+    return pk
+
+
+def test_cancel_while_the_wheel_is_sent(server, tiny_tree):
+    pk = broken_off_in_its_upload(server, tiny_tree)
+    assert server.django("queueing.cancel(Build.objects.get(pk=pk))", pk=pk)
+    server.network.breaks_off = b"/files/"  # were the upload to go on, the build would never end
+    time.sleep(2 * BEAT_SECONDS)
+    server.network.is_cut = False
+    server.wait(pk, "cancelled", seconds=120)
+    assert not server.django("Artifact.objects.filter(build=pk).exists()", pk=pk)
+    eventually(lambda: not list(server.data.glob("incoming/*")))
+
+
+def test_an_upload_that_breaks_off_serves_nothing_and_then_arrives_whole(server, tiny_tree):
+    pk = broken_off_in_its_upload(server, tiny_tree)
     with server.client() as client:
         assert ".whl" not in client.get("/simple/tensorflow/").text
-        assert server.django("queueing.cancel(Build.objects.get(pk=pk))", pk=pk)
         server.network.is_cut = False
         server.wait(pk)
         url, sha256 = server.django("[(a.download_url, a.sha256) for a in Artifact.objects.all()]")[

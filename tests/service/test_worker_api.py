@@ -147,6 +147,15 @@ def test_cancel_reaches_the_worker_with_its_next_beat(running):
     assert state_of(build) == "cancelled"
 
 
+def test_a_cancel_that_the_worker_has_not_heard_of_publishes_nothing(running):
+    worker, build = running
+    product = worker.upload(b"library")
+    assert queueing.cancel(build)
+    assert worker.finish("succeeded", product).status_code == 200
+    assert (state_of(build), build.latest_attempt.state) == ("cancelled", "cancelled")
+    assert not build.artifacts.exists() and not build.latest_attempt.products_data
+
+
 def test_a_cancelled_build_whose_worker_is_lost_is_not_queued_again(running):
     _, build = running
     queueing.cancel(build)

@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Event as Flag
 
 from builds import wire
-from builds.protocol import Event, Outcome
+from builds.protocol import Event, Outcome, cancellation
 from builds.values import Value
 from builds.worker.remote.server import Away, Refused, Server
 from builds.worker.remote.spool import Spool, stop_marker
@@ -39,7 +39,7 @@ class Courier:
         self._sent: dict[Path, int] = {}
         self._events_sent = self._events_position = self._resends = 0
         self._last_beat = self._last_answer = time.monotonic()
-        self._away = False
+        self._away = self._is_unwanted = False
 
     def run(self) -> None:
         """Returns once the attempt is over on the server, or the worker is stopping without it."""
@@ -70,6 +70,8 @@ class Courier:
         ending = self.ending  # read first: all that precedes it is in the spool already
         if time.monotonic() - self._last_beat >= BEAT_SECONDS:
             self._beat([])  # by itself, as it must get through even when the log does not
+        if ending and ending.products and self._is_unwanted:
+            ending = wire.Ending(outcome=cancellation())
         # After a refusal, only the reason remains to be told.
         busy = not self._failure and self._send_news(ending)
         if ending and not busy:
@@ -117,6 +119,7 @@ class Courier:
     def _beat(self, events: list[Event]) -> None:
         beat, sent_at = wire.Beat(first=self._events_sent, events=tuple(events)), time.monotonic()
         if self.server.post(f"{self.spool.address}/beat", beat, wire.Orders).cancel:
+            self._is_unwanted = True
             self.cancel()
         self.heard(sent_at)
         self._events_sent += len(events)
