@@ -8,13 +8,16 @@ import re
 import threading
 import time
 from collections.abc import Callable
+from itertools import chain, repeat
 from typing import Self
 
 import psutil
 
 from builds.protocol import CacheFigures, Event, Progress
 
-SAMPLE_SECONDS = 2
+# A sample takes CPU from the compile, and a long compile changes slowly.
+FIRST_PAUSES_SECONDS = (2,) * 30
+LATER_PAUSE_SECONDS = 5
 MAX_RUNNING = 12
 COUNT = re.compile(rb"^\[([\d,]+) / ([\d,]+)\] ?(.{0,200})", re.MULTILINE)
 PROCESSES = re.compile(rb"^INFO: [\d,]+ process(?:es)?[:,] (.*)\.", re.MULTILINE)
@@ -74,7 +77,8 @@ class Monitor:
 
     def _sample(self) -> None:
         then, spent = time.monotonic(), self._usage()[0]
-        while not self._stopped.wait(SAMPLE_SECONDS):
+        pauses = chain(FIRST_PAUSES_SECONDS, repeat(LATER_PAUSE_SECONDS))
+        while not self._stopped.wait(next(pauses)):
             now, (cpu_seconds, memory, compiling) = time.monotonic(), self._usage()
             self.report(
                 Progress(
