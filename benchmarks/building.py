@@ -5,10 +5,14 @@ import subprocess
 import time
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+
+import psutil
 
 from benchmarks.comparing import Result, medians, require
 from benchmarks.ours import Ours, running
+from benchmarks.turns import Side, take_turns
 from builds.environment import cache_folder
 from builds.recipes.files import load
 from builds.worker import cache, conda
@@ -23,6 +27,7 @@ class Script:
 
     def __init__(self, folder: Path, recipe: str) -> None:
         self.folder, self.file = folder, folder / "build.sh"
+        self.workspace = folder / "workspace"
         self.compile_cache = cache.location("benchmarks", "script-compile")
         plan = [*TFWIZARD, "plan", recipe, "--format", "sh", "--jobs", str(JOBS)]
         self.file.write_bytes(subprocess.check_output(plan))
@@ -32,28 +37,47 @@ class Script:
             "PATH": f"{programs}:/usr/local/bin:/usr/bin:/bin",
             "MAMBA_ROOT_PREFIX": str(cache_folder() / "script" / "micromamba"),
             "TFWIZARD_COMPILE_CACHE": str(self.compile_cache),
-            "TFWIZARD_BUILD_DIR": str(folder / "workspace"),
+            "TFWIZARD_BUILD_DIR": str(self.workspace),
         }
 
-    def seconds(self, until: str = SAME_STAGES_END) -> float:
+    def run(self, until: str = SAME_STAGES_END) -> tuple[float, float]:
+        """When it started and ended."""
         with (output := self.folder / "script.log").open("wb") as log:
-            started = time.perf_counter()
+            started = time.time()
             argv = ["bash", str(self.file), "--until", until]
             status = subprocess.call(argv, env=self.env, cwd=self.folder, stdout=log, stderr=log)
-            elapsed = time.perf_counter() - started
+            ended = time.time()
         require(status == 0, f"the script failed.\n{output.read_text(errors='replace')[-3000:]}")
-        cache.remove_tree(self.folder / "workspace")
-        return elapsed
+        return started, ended
+
+    def seconds(self, until: str = SAME_STAGES_END) -> float:
+        started, ended = self.run(until)
+        cache.remove_tree(self.workspace)
+        return ended - started
+
+    def processes(self) -> list[psutil.Process]:
+        """By their arguments, as Bazel's server leaves the script's tree of processes."""
+        return [
+            process
+            for process in psutil.process_iter(["cmdline"])
+            for words in [process.info["cmdline"] or []]
+            if str(self.file) in words or f"--workspace_directory={self.workspace}/src" in words
+        ]
 
 
 @dataclass(frozen=True)
 class Timed:
-    """Seconds since submission, and Bazel's count of actions."""
+    """A build's moments, as `time.time` gives them, and Bazel's count of actions."""
 
+    submitted: float
     ended: float
     stages: dict[str, float]  # when each began
     hits: int | None
     executed: int | None
+
+    @property
+    def seconds(self) -> float:
+        return self.ended - self.submitted
 
 
 def timed(ours: Ours, recipe: str, until: str) -> Timed:
@@ -62,13 +86,12 @@ def timed(ours: Ours, recipe: str, until: str) -> Timed:
     # Neither side is timed deleting its workspace, and neither may run beside the other's deleting.
     eventually(lambda: not list(ours.service.data.glob("workspaces/build-*")))
 
-    def since(moment: str) -> float:
-        return datetime.fromisoformat(moment).timestamp() - submitted
+    def moment(text: str) -> float:
+        return datetime.fromisoformat(text).timestamp()
 
-    stages = {stage["stage"]: since(stage["at"]) for stage in attempt["stages_data"]}
-    return Timed(
-        since(attempt["finished_at"]), stages, attempt["cache_hits"], attempt["cache_executed"]
-    )
+    stages = {stage["stage"]: moment(stage["at"]) for stage in attempt["stages_data"]}
+    ended = moment(attempt["finished_at"])
+    return Timed(submitted, ended, stages, attempt["cache_hits"], attempt["cache_executed"])
 
 
 def _roots(recipe: str) -> dict[str, object]:
@@ -85,7 +108,7 @@ def warm_build(folder: Path, rounds: int, recipe: str) -> Result:
         mine, theirs = medians(
             rounds,
             "s",
-            tfwizard=lambda: timed(ours, recipe, SAME_STAGES_END).ended,
+            tfwizard=lambda: timed(ours, recipe, SAME_STAGES_END).seconds,
             script=script.seconds,
         )
     return Result(mine / theirs, f"script {theirs:.1f} s, tfwizard {mine:.1f} s")
@@ -98,19 +121,34 @@ def cold_build(folder: Path, recipe: str) -> dict[str, Result]:
     with running(folder / "data", CACHE=folder / "cache", **_roots(recipe)) as ours:
         timed(ours, recipe, "toolchain")
         script.seconds("toolchain")
-        print("  Compiling through the service")
-        cold = timed(ours, recipe, "publish")
+        print("  Compiling through the service and with the script, in turns")
+        up = psutil.Process(ours.service.command.process.pid)
+        service = Side(partial(timed, ours, recipe, "publish"), lambda: [up])
+        by_hand = Side(script.run, script.processes)
+        spent_before = _own_cpu_seconds(up)
+        cold, script_moments = take_turns(service, by_hand)
+        spent = _own_cpu_seconds(up) - spent_before
         require(not cold.hits, f"the cold build had {cold.hits} cache hits.")
         print("  Rebuilding in a new workspace")
         again = timed(ours, recipe, "publish")
-    print("  Compiling with the script")
-    theirs, mine = script.seconds(), cold.stages["verify"]
+    theirs = by_hand.seconds_between(*script_moments)
+    mine = service.seconds_between(cold.submitted, cold.stages["verify"])
+    whole = service.seconds_between(cold.submitted, cold.ended)
     return {
-        "cold_build": Result(mine / theirs, f"script {theirs:.0f} s, tfwizard {mine:.0f} s"),
+        "cold_build": Result(
+            mine / theirs,
+            f"script {theirs:.0f} s, tfwizard {mine:.0f} s; "
+            f"the service's own processes took {spent:.0f} CPU seconds",
+        ),
         "rebuild": Result(
-            cold.ended / again.ended,
-            f"to a verified wheel: cold {cold.ended:.0f} s, again {again.ended:.0f} s, with "
+            whole / again.seconds,
+            f"to a verified wheel: cold {whole:.0f} s, again {again.seconds:.0f} s, with "
             f"{again.hits} cache hits and {again.executed} actions run",
             "" if again.executed == 0 else "some actions ran again",
         ),
     }
+
+
+def _own_cpu_seconds(up: psutil.Process) -> float:
+    """Between builds, when no command runs under the service."""
+    return sum(sum(process.cpu_times()[:2]) for process in (up, *up.children(recursive=True)))

@@ -75,6 +75,7 @@ def history(folder: Path, rounds: int) -> Result:
     with ExitStack() as stack:
         sides = {}
         for name, size in {"small": SMALL, "large": LARGE}.items():
+            print(f"  Storing {size[0]:,} builds")
             ours = stack.enter_context(running(folder / name, "--no-worker"))
             paths = ours.seed("paths_to_time", ours.seed("seed_history", *size))
             counted = ours.service.django("Build.objects.count(), Artifact.objects.count()")
