@@ -3,32 +3,19 @@
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 
 import pytest
 
 from builds.environment import cache_folder
-from tests.fixtures.service import TFWIZARD, Command, Service, eventually
-from tests.fixtures.surroundings import NOT_ROOT, free_port, is_listening
+from tests.fixtures.service import TFWIZARD, Service
+from tests.fixtures.surroundings import free_port
 from tests.fixtures.trees import TinyTree
 from tests.service.composed import CHECKOUT, PASSWORDS, Composed, compose_config
+from tests.service.nginx import documented, nginx
 
 CPUS = ("x86-64", "x86-64-v2")
-NGINX = """
-daemon off; master_process off; pid nginx.pid; events {}
-http {
-  access_log access.log;
-  client_body_temp_path body; proxy_temp_path body; fastcgi_temp_path body;
-  uwsgi_temp_path body; scgi_temp_path body;
-  server {
-    listen 127.0.0.1:PORT;
-    root cache;
-    dav_methods PUT; create_full_put_path on; client_max_body_size 0;
-  }
-}
-"""
 
 
 @pytest.mark.parametrize("given", PASSWORDS)
@@ -53,12 +40,9 @@ def test_compose_keeps_the_worker_from_the_servers_data(tmp_path):
 def http_cache(tmp_path):
     folder, port = tmp_path / "nginx", free_port()
     (folder / "cache").mkdir(parents=True)
-    (folder / "nginx.conf").write_text(NGINX.replace("PORT", str(port)))
-    argv = [*NOT_ROOT, "nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-    nginx = Command(argv, {"PATH": f"{os.environ['PATH']}:/usr/sbin"}, folder / "output")
-    eventually(lambda: is_listening(port), 60, lambda: nginx.output)
-    yield f"http://127.0.0.1:{port}", folder / "access.log"
-    nginx.stop(signal.SIGTERM)
+    server = documented("dav_methods").replace("9090", f"127.0.0.1:{port}")
+    with nginx(folder, server.replace("/var/cache/bazel", "cache"), port):
+        yield f"http://127.0.0.1:{port}", folder / "access.log"
 
 
 @pytest.fixture
