@@ -62,9 +62,9 @@ def test_a_build_is_watched_live_and_its_wheel_installed(server, tiny_tree, brow
 
     (file,) = server.api.get(f"/builds/{build.pk}").json()["files"]
     line = shlex.split(server.api.get(f"/wheels/{file['id']}/install").json()["pip"])
-    options = ["--no-deps", "--target", tmp_path / "installed"]
-    own_index_alone = [word.replace("--extra-index-url", "--index-url") for word in line]
-    argv = [sys.executable, "-m", *own_index_alone, "--isolated", *options]
+    options = ["--isolated", "--no-deps", "--target", tmp_path / "installed"]
+    index, requirement = line[line.index("--extra-index-url") + 1 :][:2]
+    argv = [sys.executable, "-m", "pip", "install", "--index-url", index, requirement, *options]
     subprocess.run(argv, env={"REQUESTS_CA_BUNDLE": str(server.authority)}, check=True)
     assert (tmp_path / "installed" / f"tensorflow-{file['version']}.dist-info").is_dir()
 

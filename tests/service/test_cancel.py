@@ -132,6 +132,7 @@ def test_cancel_while_the_wheel_is_sent(server, tiny_tree):
     time.sleep(2 * BEAT_SECONDS)
     server.network.is_cut = False
     server.wait(pk, "cancelled", seconds=120)
+    server.network.breaks_off = None
     assert not server.django("Artifact.objects.filter(build=pk).exists()", pk=pk)
     eventually(lambda: not list(server.data.glob("incoming/*")))
 
