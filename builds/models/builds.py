@@ -132,6 +132,17 @@ class Build(models.Model):
     def latest_attempt(self) -> "Attempt | None":
         return self.attempts.select_related("worker").last()
 
+    @cached_property
+    def pinned_compiler(self) -> str | None:
+        """What `system` has to mean in an exact rebuild, as no lock covers it."""
+        if not self.pinned_source or self.recipe.compiler != "system":
+            return None
+        first = self
+        while first.pinned_source and first.parent:
+            first = first.parent
+        plan = first.latest_attempt.plan if first.latest_attempt else None
+        return plan.recipe.compiler if plan and plan.recipe.compiler != "system" else None
+
 
 @dataclass(frozen=True)
 class StageRun:

@@ -25,6 +25,14 @@ def reachable_by(recipe: Recipe, workers: Iterable[Worker], only: int | None) ->
     ]
 
 
+def candidates_for(build: Build, workers: Iterable[Worker]) -> list[Worker]:
+    return [
+        worker
+        for worker in reachable_by(build.recipe, workers, build.only_worker_id)
+        if build.pinned_compiler in (None, worker.facts.system_compiler)
+    ]
+
+
 def ranked(
     recipe: Recipe, workers: list[Worker], jobs: int | None, target: Hardware | None = None
 ) -> list[tuple[Report, Worker]]:
@@ -58,9 +66,8 @@ def judge(
 def suitable_workers(build: Build, workers: Iterable[Worker]) -> list[Worker]:
     """Best first. An overruling covers the refusals that its author saw, and no others."""
     overruled = {finding["code"] for finding in build.findings if build.overruled}
-    candidates = reachable_by(build.recipe, workers, build.only_worker_id)
     return [
         worker
-        for report, worker in ranked(build.recipe, candidates, build.jobs)
+        for report, worker in ranked(build.recipe, candidates_for(build, workers), build.jobs)
         if all(finding.code in overruled for finding in report.refusals)
     ]

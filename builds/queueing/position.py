@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from builds import source_roots
 from builds.models import Build, Worker
 from builds.queueing import fitting
+from builds.recipes.compilers import Compiler
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,13 @@ def _missing_worker(build: Build, online: list[Worker]) -> str:
     if build.only_worker and build.only_worker not in online:
         return f"Waiting for the worker {build.only_worker}, which is offline."
     kind = "macOS" if build.platform == "ios" else build.platform
-    if candidates := fitting.reachable_by(build.recipe, online, build.only_worker_id):
+    if candidates := fitting.candidates_for(build, online):
         report, worker = fitting.ranked(build.recipe, candidates, build.jobs)[0]
         reasons = " ".join(finding.message for finding in report.refusals)
         return f"Waiting for a {kind} worker that fits. {worker} does not: {reasons}"
+    if build.pinned_compiler and fitting.reachable_by(build.recipe, online, build.only_worker_id):
+        compiler = Compiler.named(build.pinned_compiler).label
+        return f"Waiting for a {kind} worker whose own compiler is {compiler}, as it was at first."
     if paths := source_roots.local_paths(build.recipe):
         return f"Waiting for a {kind} worker whose TFWIZARD_SOURCE_ROOTS allow {', '.join(paths)}."
     return f"Waiting for a {kind} worker. None is online."

@@ -23,9 +23,12 @@ def exactly(artifact: Artifact, owner: User) -> Build:
     under_way = build.retries.filter(
         state__in=ACTIVE, pinned_source=attempt.source, cancel_requested=False
     )
-    # The plan's recipe, as `native` and `system` would mean something else on another worker.
+    # The plan's recipe, as `native` would mean something else on another worker.
+    recipe = attempt.plan.recipe
+    if build.recipe.compiler == "system":  # by its name, conda-forge's would be installed
+        recipe = recipe.model_copy(update={"compiler": "system"})
     return under_way.first() or submit(
-        attempt.plan.recipe,
+        recipe,
         owner,
         jobs=build.jobs,
         overruled=build.overruled,

@@ -9,8 +9,10 @@ from builds import queueing
 from builds.errors import BadInput
 from builds.liveness import note_alive
 from builds.models import Attempt, Build, Worker
+from builds.plans.planner import plan
 from builds.queueing.dispatch import dispatch
 from builds.queueing.sweep import Sweeper
+from builds.wheels import rebuilding
 
 AN_HOUR_AGO = timezone.now() - timedelta(hours=1)
 MAC = {"platform": "macos-arm64", "cpu": "apple-m1", "system_compiler": "clang-15.0"}
@@ -89,6 +91,24 @@ def test_a_second_click_on_retry_finds_the_first(running, builder):
     worker.finish("failed")
     again = queueing.retry(build, builder)
     assert again != build and again == queueing.retry(build, builder)
+
+
+def test_an_exact_rebuild_waits_for_the_compiler_that_system_meant(join, submit, builder):
+    worker, build = join(), submit({"compiler": "system"})
+    worker.claim(build.pk)
+    planned = plan(build.recipe, Worker.objects.get().facts).model_dump(mode="json")
+    worker.beat({"type": "planned", "plan": planned, "source": "sha256:" + "a" * 64})
+    worker.finish("succeeded", worker.upload(b"library"))
+    worker.announce(facts=worker.facts | {"system_compiler": "gcc-11.4"})
+
+    rebuild = rebuilding.exactly(build.artifacts.get(), builder)
+    queueing.cancel(rebuild)
+    retried = queueing.retry(rebuild, builder)
+    assert retried.recipe.compiler == "system"
+    dispatch()
+    assert worker.claim(retried.pk).status_code == 409
+    assert "whose own compiler is GCC 12.2" in queueing.waiting(retried).reason
+    assert join("as it was").claim(retried.pk).status_code == 200
 
 
 def test_an_equal_build_is_one_that_is_under_way_or_has_its_file(running):
