@@ -37,7 +37,7 @@ def test_a_release_alone_is_fine(cuda):
         ("2.1", ("2.1.4", "3.7", "0.29.1", "gcc-7.3", "sandybridge", "10.1", "7.6", "nvcc")),
         ("2.15", ("2.15.1", "3.11", "6.1.0", "clang-16", "sandybridge", "12.2", "8.9", "clang")),
         ("2.21", ("2.21.0", "3.13", "7.7.0", "clang-18", "sandybridge", "12.5", "9.3", "clang")),
-        ("2.22", ("2.22.0", "3.13", "7.7.0", "clang-18", "sandybridge", "12.5", "9.10.2", "clang")),
+        ("2.22", ("2.22.1", "3.13", "7.7.0", "clang-18", "sandybridge", "12.5", "9.10.2", "clang")),
     ],
 )
 def test_defaults_are_the_tested_configuration(tensorflow, expected):
