@@ -2,22 +2,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run test test-full test-manual lint bench constraints system-packages
+.PHONY: run test test-full test-manual test-toolchains lint bench constraints system-packages
 
 # make run ARGS="--port 9000"
 run: .venv/installed
 	@exec $(BIN)/tfwizard up $(ARGS)
 
 test: .venv/installed-dev system-packages
-	$(BIN)/pytest -m "not full and not manual" $(ARGS)
+	$(BIN)/pytest -m "not full and not manual and not toolchains" $(ARGS)
 
 # ONLY is an expression of pytest's markers: make test-full ONLY=lite
 ONLY ?= not manual
 test-full: .venv/installed-dev system-packages
-	$(BIN)/pytest -m "$(ONLY)" $(ARGS)
+	$(BIN)/pytest -m "($(ONLY)) and not toolchains" $(ARGS)
 
 test-manual: .venv/installed-dev system-packages
 	$(BIN)/pytest -m manual $(ARGS)
+
+test-toolchains: .venv/installed-dev system-packages
+	$(BIN)/pytest -m toolchains $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
