@@ -1,6 +1,9 @@
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["api.py"])
+exports_files([
+    "api.py",
+    "training.py",
+])
 
 cc_binary(
     name = "_pywrap_tensorflow_internal.so",

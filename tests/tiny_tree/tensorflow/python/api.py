@@ -1,6 +1,8 @@
 import ctypes
 from pathlib import Path
 
+from tensorflow.training import *  # noqa: F403
+
 __version__ = "@VERSION@"
 
 _library = ctypes.CDLL(str(Path(__file__).with_name("_pywrap_tensorflow_internal.so")))

@@ -14,6 +14,7 @@ CONTENTS = [
     "//tensorflow/core/framework:libtensorflow_framework.so",
     "//tensorflow/python:_pywrap_tensorflow_internal.so",
     "//tensorflow/python:api.py",
+    "//tensorflow/python:training.py",
 ]
 
 sh_binary(

@@ -9,4 +9,4 @@ case ${2:-} in
 esac
 files=$0.runfiles/org_tensorflow/tensorflow
 bash "$files/tools/pip_package/pack.sh" "$1" "$project" "$files/tools/pip_package/setup.py" \
-  "$files"/python/{api.py,*.so} "$files"/core/framework/*.so
+  "$files"/python/{api.py,training.py,*.so} "$files"/core/framework/*.so
