@@ -21,6 +21,10 @@ Text = Annotated[str, StringConstraints(max_length=MAX_TEXT, pattern=r"^[^\x00]*
 Word = Annotated[str, StringConstraints(max_length=100, pattern=r"^[^\x00]*$")]
 Extension = Annotated[str, StringConstraints(pattern=r"^[a-z0-9.-]{1,19}$")]
 Extensions = Annotated[tuple[Extension, ...], Field(max_length=60)]
+# It goes into a command that users paste, so it can be neither an option nor an address.
+Installed = Annotated[
+    str, StringConstraints(max_length=200, pattern=r"^[a-z0-9][a-z0-9-]*==[0-9][0-9a-z.!]*$")
+]
 Capability = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,2}\.[0-9]$")]
 
 STATUS_LABELS: dict[Status, str] = {
@@ -79,6 +83,8 @@ class Verification(Value):
     checks: tuple[Check, ...] = Field(default=(), max_length=50)
     needs: Needs = Needs()
     requirements: tuple[Word, ...] = Field(default=(), max_length=100)  # installed beside the wheel
+    # Every other package in the trial's environment, as `name==version`. Empty in older records.
+    installed: tuple[Installed, ...] = Field(default=(), max_length=300)
     machine: Text = ""
     chosen_cpu: Word = ""  # the QEMU model that `verify --cpu` put in place of the real CPU
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
