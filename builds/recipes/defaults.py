@@ -84,7 +84,7 @@ def compiler(
     tested = release.tested(platform).compiler
     family = typed or _family(release, platform, cuda)
     if family == "gcc":
-        return _gcc(tested if tested.startswith("gcc") else release.default_gcc, cuda)
+        return _gcc(release.default_gcc, tested, cuda)
     if family == "clang":
         needs_newer = cuda and versions.at_least(cuda["capabilities"][-1], FIRST_BLACKWELL)
         return (needs_newer and release.blackwell_compiler) or release.default_clang
@@ -102,11 +102,16 @@ def _family(release: Release, platform: Platform, cuda: dict[str, Any] | None) -
     return Compiler.named(release.tested(platform).compiler).family
 
 
-def _gcc(usual: str, cuda: dict[str, Any] | None) -> str:
+def _gcc(usual: str, tested: str, cuda: dict[str, Any] | None) -> str:
+    """Until CUDA 9.1, nvcc takes no GCC that can be installed, so the worker needs its own."""
     toolkit = catalog.toolkit(cuda["version"]) if cuda else None
-    if toolkit is None or Compiler.named(usual).is_in("gcc", f"-{toolkit.gcc}"):
+    if toolkit is None:
         return usual
-    return f"gcc-{toolkit.gcc}"
+    newest = f"gcc-{toolkit.gcc}"
+    accepted = (
+        one for one in (usual, tested) if Compiler.named(one).is_in("gcc", f"-{toolkit.gcc}")
+    )
+    return next(accepted, newest)
 
 
 def cuda(libraries: dict[str, Any], host: str, platform: Platform) -> Cuda:

@@ -147,7 +147,7 @@ def test_the_chosen_python_reaches_hermetic_releases():
         ("2.15", {"cpu": "x86-64"}, "-march=x86-64"),
         ("2.15", {"cpu": "x86-64-v3"}, "-march=x86-64-v3"),
         ("2.5", {"cpu": "x86-64-v3"}, "-march=core-avx2"),
-        ("1.14", {}, "-march=corei7-avx"),
+        ("1.14", {"compiler": "gcc-4.8"}, "-march=corei7-avx"),
         ("2.15", {"cpu": "x86-64-v3", "platform": "windows-x86_64"}, "/arch:AVX2"),
         ("2.15", {"platform": "macos-arm64"}, "-mcpu=apple-m1"),
     ],

@@ -33,14 +33,14 @@ def test_a_release_alone_is_fine(cuda):
     ("tensorflow", "expected"),
     [
         ("1.3", ("1.3.1", "3.6", "0.4.5", "gcc-4.8", "x86-64", "8.0", "6", "nvcc")),
-        ("1.15", ("1.15.5", "3.7", "0.26.1", "gcc-7.3", "sandybridge", "10.0", "7.4", "nvcc")),
-        ("2.1", ("2.1.4", "3.7", "0.29.1", "gcc-7.3", "sandybridge", "10.1", "7.6", "nvcc")),
+        ("1.15", ("1.15.5", "3.7", "0.26.1", "gcc-7.5", "sandybridge", "10.0", "7.4", "nvcc")),
+        ("2.1", ("2.1.4", "3.7", "0.29.1", "gcc-7.5", "sandybridge", "10.1", "7.6", "nvcc")),
         ("2.15", ("2.15.1", "3.11", "6.1.0", "clang-16", "sandybridge", "12.2", "8.9", "clang")),
         ("2.21", ("2.21.0", "3.13", "7.7.0", "clang-18", "sandybridge", "12.5", "9.3", "clang")),
         ("2.22", ("2.22.1", "3.13", "7.7.0", "clang-18", "sandybridge", "12.5", "9.10.2", "clang")),
     ],
 )
-def test_defaults_are_the_tested_configuration(tensorflow, expected):
+def test_defaults_are_the_tested_configuration_or_the_nearest_that_installs(tensorflow, expected):
     made = recipe(tensorflow, cuda=True)
     tools = (made.tensorflow, made.python, made.bazel, made.compiler, made.cpu)
     assert (*tools, made.cuda.version, made.cuda.cudnn, made.cuda.compiler) == expected
@@ -147,5 +147,5 @@ def test_the_compiler_of_rtx_50_follows_the_release():
 def test_a_change_of_release_keeps_choices_and_drops_questions_that_went():
     old = recipe("1.11", python="3.6", cpu="haswell", features={"jemalloc": True, "gcp": False})
     new = changes.apply(old, {"tensorflow": "1.15"})
-    assert (new.python, new.cpu, new.bazel, new.compiler) == ("3.6", "haswell", "0.26.1", "gcc-7.3")
+    assert (new.python, new.cpu, new.bazel, new.compiler) == ("3.6", "haswell", "0.26.1", "gcc-7.5")
     assert new.features["gcp"] is False and "jemalloc" not in new.features

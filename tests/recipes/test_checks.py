@@ -35,7 +35,7 @@ REFUSED = [
     ("clang-on-windows", "2.10", {"compiler": "clang-14", **WINDOWS}),
     ("compiler-too-old", "2.11", {"compiler": "gcc-5"}),
     ("compiler-too-old", "2.4", {"compiler": "gcc-4.8"}),
-    ("compiler-too-old", "1.14", {"cxx_standard": "c++17"}),
+    ("compiler-too-old", "1.14", {"compiler": "gcc-4.8", "cxx_standard": "c++17"}),
     ("compiler-too-old", "2.19", {"compiler": "clang-14"}),
     ("standard-too-old", "2.15", {"cxx_standard": "c++14"}),
     ("cpu-architecture", "2.15", {"cpu": "armv8-a"}),

@@ -83,10 +83,10 @@ def test_an_old_cuda_must_be_on_the_worker():
 
 
 def test_an_old_compiler_must_be_on_the_worker():
-    found = finding("compiler-unobtainable", recipe("1.14"), worker())
-    assert found.fixes[0].label == "Use GCC 7"
+    old = recipe("1.14", compiler="gcc-4.8")
+    assert finding("compiler-unobtainable", old, worker()).fixes[0].label == "Use GCC 7.5"
     equipped = worker(compilers={"gcc-4.8": "/usr/bin/gcc-4.8"})
-    assert "compiler-unobtainable" not in levels(recipe("1.14"), equipped)
+    assert "compiler-unobtainable" not in levels(old, equipped)
     assert levels(LITE, worker(system_compiler=None)) == {"compiler-unobtainable": "refuse"}
 
 

@@ -38,7 +38,7 @@ def steps(context: Context) -> list[Step]:
 
 
 def notes(context: Context) -> list[str]:
-    found = []
+    found = compilers.notes(context)
     if context.own_compiler and context.recipe.compiler != "system" and context.worker is None:
         found.append(f"It expects the compiler at {context.own_compiler}: conda-forge has none.")
     if (folder := cuda.folder(context)) not in (None, cuda.INSTALLED):

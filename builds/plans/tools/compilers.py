@@ -43,28 +43,52 @@ def environment(context: Context) -> dict[str, str]:
     return env if context.own_compiler else {**env, "GCC_HOST_COMPILER_PREFIX": f"{HOME}/bin"}
 
 
+def notes(context: Context) -> list[str]:
+    recipe = context.recipe
+    has_old_abi_on_pypi = versions.at_most(context.release.series, "2.8") and not context.is_lite
+    if context.own_compiler or recipe.cxx11_abi is not None or not has_old_abi_on_pypi:
+        return []
+    return [
+        f"{Compiler.named(recipe.compiler).label} uses the C++11 ABI, and the official wheels of "
+        "this release use the older one. To load custom ops that were compiled for those, such as "
+        "tensorflow-text from PyPI, set cxx11_abi to false."
+    ]
+
+
 def _compiler(context: Context) -> Install:
     recipe = context.recipe
     compiler = Compiler.named(recipe.compiler)
     subdir = "linux-64" if recipe.platform == "linux-x86_64" else "linux-aarch64"
     glibc = _newest_up_to(SYSROOTS, recipe.oldest_system.glibc)
-    packages = [f"gxx_impl_{subdir}={compiler.version}"]
-    if compiler.is_in("gcc", "-14"):
-        # Later ones have no gold, and Bazel would take the worker's own, which no lock covers.
-        packages.append(f"binutils_impl_{subdir}<2.44")
-    if compiler.family == "clang":
-        # Left alone, conda pairs any Clang with headers that only the newest can compile.
-        headers = "12" if compiler.is_in("clang", "12+") else "9"
-        packages = [f"clangxx={compiler.version}", f"lld={versions.major(compiler.version)}"]
-        packages += [f"{name}-devel_{subdir}={headers}" for name in ("libstdcxx", "libgcc")]
-        packages.append(f"binutils_impl_{subdir}")
     return Install(
         title=f"Install {compiler.label}, for glibc {glibc}",
         stage="toolchain",
         name="compiler",
-        conda=(*packages, f"sysroot_{subdir}={glibc}"),
+        conda=(
+            *_drivers(compiler, subdir),
+            *_linker(compiler, subdir),
+            f"sysroot_{subdir}={glibc}",
+        ),
         setup=setup_script("compiler", "Make the compiler independent of its folder"),
     )
+
+
+def _drivers(compiler: Compiler, subdir: str) -> list[str]:
+    if compiler.family == "gcc":
+        return [f"gxx_impl_{subdir}={compiler.version}"]
+    # Left alone, conda pairs any Clang with headers that only the newest can compile.
+    headers = "12" if compiler.is_in("clang", "12+") else "9"
+    libraries = (f"{name}-devel_{subdir}={headers}" for name in ("libstdcxx", "libgcc"))
+    return [f"clangxx={compiler.version}", *libraries]
+
+
+def _linker(compiler: Compiler, subdir: str) -> list[str]:
+    if compiler.is_in("clang", "16+"):
+        return [f"lld={versions.major(compiler.version)}", f"binutils_impl_{subdir}"]
+    if compiler.is_in("gcc", "15+"):
+        return []
+    # Later ones have no gold, and Bazel would take the worker's own, which no lock covers.
+    return [f"binutils_impl_{subdir}<2.44"]
 
 
 def _runtime(context: Context) -> Install:

@@ -30,7 +30,7 @@ class Release(Entry):
 
     gcc: Span  # versions that upstream or packagers build it with
     clang: Span
-    default_gcc: str  # what a bare "gcc" means
+    default_gcc: str  # what a bare "gcc" means: the tested one, or the nearest that installs
     default_clang: str
     hermetic_compiler: str | None = None  # what Bazel downloads and uses on Linux, unless told
     cxx_standard: str

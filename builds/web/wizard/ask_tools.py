@@ -44,7 +44,7 @@ def _compiler(ask: Asker) -> Question:
         "linux": [release.default_clang, release.default_gcc],
         "windows": ["msvc-2022", "msvc-2019", "msvc-2017", "msvc-2015"],
     }.get(system, [])
-    listed = dict.fromkeys([release.tested(ask.recipe.platform).compiler, *names])
+    listed = dict.fromkeys([ask.default("compiler"), *names])
     options = [Option(name, Compiler.named(name).label) for name in listed if name != "system"]
     options.append(Option("system", "The worker's own"))
     help = "GCC and Clang are installed for the build. Under Other, write gcc-12 or clang-17."
