@@ -10,7 +10,7 @@ from pydantic import Field
 from builds.plans.steps import Plan, Stage
 from builds.recipes.recipe import Recipe
 from builds.values import Value
-from builds.verification import Verification
+from builds.verification import BuildRecord, Verification
 
 PROTOCOL_FORMAT = 1
 
@@ -26,6 +26,17 @@ class LockedPackage(Value):
 Locks = dict[str, tuple[LockedPackage, ...]]  # by the name of the Install step
 
 
+class Product(Value):
+    """A finished file. One whose verification failed is kept, but not published."""
+
+    filename: str
+    sha256: str
+    size: int
+    verification: Verification | None = None  # None for a file that is no wheel
+    build_record: BuildRecord | None = None
+    replaces: str = ""  # after a repeated verification: the SHA-256 of the file that was kept
+
+
 class Assignment(Value):
     format: int = PROTOCOL_FORMAT
     build: int  # also the wheel's build tag
@@ -38,6 +49,7 @@ class Assignment(Value):
     owner: str = "local"  # names the private compile cache of builds that run their own code
     pinned_source: str | None = None  # to rebuild exactly: Planned.source of the first build
     pinned_locks: Locks = {}
+    kept: tuple[Product, ...] = ()  # if any: compile nothing, and verify these again
 
 
 class BaseEvent(Value):
@@ -91,15 +103,6 @@ Event = Annotated[
 ]
 
 
-class Product(Value):
-    """A finished file. One whose verification failed is kept, but never published."""
-
-    filename: str
-    sha256: str
-    size: int
-    verification: Verification | None = None  # None for a file that is no wheel
-
-
 class Outcome(BaseEvent):
     state: Literal["succeeded", "failed", "cancelled"]
     code: str = ""
@@ -124,4 +127,4 @@ class Reporter(Protocol):
         """Hands a finished file over, and returns once it is safe."""
 
     def fetch_upload(self, sha256: str, destination: Path) -> None:
-        """Brings a file that the recipe names by checksum."""
+        """Brings a file that the assignment names by checksum: an upload, or one that was kept."""

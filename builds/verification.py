@@ -10,12 +10,25 @@ from builds.values import Value
 
 Status = Literal["verified", "gpu-not-run", "not-run-here", "failed"]
 CheckName = Literal[
-    "python-tag", "floors", "library-paths", "gpu-code", "install", "trial", "emulation", "gpu"
+    "cpu-flags",
+    "label",
+    "project",
+    "python-tag",
+    "floors",
+    "library-paths",
+    "gpu-code",
+    "install",
+    "trial",
+    "emulation",
+    "gpu",
+    "unfinished",
 ]
 # "noted" is a fact that was reported without being judged.
 CheckOutcome = Literal["passed", "failed", "skipped", "noted"]
 
 MAX_TEXT = 4000
+MAX_FLAGS = 100
+MAX_FLAG_SETS = 50
 # A record comes from another machine, and the database takes neither NUL nor any length.
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT, pattern=r"^[^\x00]*$")]
 Word = Annotated[str, StringConstraints(max_length=100, pattern=r"^[^\x00]*$")]
@@ -34,6 +47,9 @@ STATUS_LABELS: dict[Status, str] = {
     "failed": "Failed",
 }
 CHECK_TITLES: dict[CheckName, str] = {
+    "cpu-flags": "CPU flags",
+    "label": "Label",
+    "project": "Project",
     "python-tag": "Python tag",
     "floors": "System libraries",
     "library-paths": "Library paths",
@@ -42,6 +58,7 @@ CHECK_TITLES: dict[CheckName, str] = {
     "trial": "Computed result",
     "emulation": "CPU level",
     "gpu": "On a GPU",
+    "unfinished": "Remaining checks",
 }
 
 
@@ -92,6 +109,34 @@ class Verification(Value):
     @property
     def label(self) -> str:
         return STATUS_LABELS[self.status]
+
+    @property
+    def failed_checks(self) -> list[Check]:
+        return [check for check in self.checks if check.outcome == "failed"]
+
+
+class FlagSet(Value):
+    flags: tuple[Word, ...] = Field(max_length=MAX_FLAGS)  # the -m words, in their order
+    commands: int = Field(ge=1)  # how many have exactly these
+
+
+class CompileFlags(Value):
+    """The CPU flags of the real compile commands, the commonest first."""
+
+    sets: tuple[FlagSet, ...] = Field(default=(), max_length=MAX_FLAG_SETS)
+    unknown_because: Text = ""
+    assumed: tuple[Word, ...] = Field(default=(), max_length=MAX_FLAGS)  # for the label, if unknown
+
+
+class BuildRecord(Value):
+    """What the checks need to know of a wheel's build. It is stored, so that they can run again."""
+
+    source: Word
+    own_compiler: bool = True
+    toolchain_roots: tuple[Text, ...] = Field(default=(), max_length=50)  # as the build saw them
+    # Names in the worker's cache of tools.
+    cuda_tools: tuple[Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,99}$")], ...] = ()
+    compile_flags: CompileFlags = CompileFlags()
 
 
 def standing(first: Status, later: Sequence[Verification]) -> Status:

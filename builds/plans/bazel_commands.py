@@ -98,14 +98,18 @@ class BazelBuild:
         )
 
     def _list_compile_commands(self) -> Run:
-        """Of the core only: some libraries compile AVX-512 kernels and choose at run time."""
-        folder = "lite" if self.context.is_lite else "core/framework"
+        """Of the core only: some libraries compile AVX-512 kernels and choose at run time.
+
+        Before 2.2, core/framework is no package, and its objects are among those of core itself.
+        """
+        folder = "lite" if self.context.is_lite else "core/(framework|_objs)"
         query = (
             f'outputs(".*/bin/tensorflow/{folder}/.*", mnemonic("CppCompile", deps({self.target})))'
         )
         quiet = ("--noinclude_artifacts",) if self.context.bazel_is("1+") else ()
         argv = (self.bazel, "aquery", *quiet, *self.build_options, query)
-        return self.run("List the real compile commands", "compile", *argv, stdout=COMPILE_COMMANDS)
+        title = "List the real compile commands"
+        return self.run(title, "compile", *argv, stdout=COMPILE_COMMANDS)
 
     def _package_lite(self) -> list[Step]:
         # The script splits CUSTOM_BAZEL_FLAGS at spaces, and ignores CC_OPT_FLAGS.

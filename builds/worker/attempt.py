@@ -57,15 +57,14 @@ class Attempt:
         if not self._wanted("verify"):
             return
         self._start("verify")
-        finished = self.recovering(self._finish)
-        if self._wanted("publish"):
-            self._start("publish")
-            for file, product in finished:
-                self.job.say(
-                    f"{product.filename}: {product.size:,} bytes, SHA-256 {product.sha256}"
-                )
-                self.reporter.deliver(file, product)
-        products.require_success(finished)
+        finished = products.finish(
+            self.plan.recipe,
+            self.files,
+            self.tools,
+            build_tag=self.assignment.build,
+            source=self.source,
+        )
+        products.hand_over(finished, self.reporter.deliver, self._start_publishing, self.job)
 
     def prepare(self, compile_cache: Mount) -> None:
         """The stages that use the network, and run nothing from the source."""
@@ -122,11 +121,10 @@ class Attempt:
 
             run_step(step, box, self.files, machine_env=self.machine_env, on_output=on_output)
 
-    def _finish(self) -> list[products.Finished]:
-        tag, source = self.assignment.build, self.source
-        return products.finish(
-            self.plan.recipe, self.files, self.tools, build_tag=tag, source=source
-        )
+    def _start_publishing(self) -> bool:
+        if wanted := self._wanted("publish"):
+            self._start("publish")
+        return wanted
 
     def _execute(self, stage: Stage, index: int, box: Sandbox) -> None:
         """By position, because a recovery plans again."""

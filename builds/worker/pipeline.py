@@ -6,6 +6,7 @@ import traceback
 
 from builds.errors import Cancelled, UserFacingError
 from builds.protocol import Assignment, Event, Outcome, Reporter, cancellation
+from builds.worker import reverification
 from builds.worker.attempt import Attempt
 from builds.worker.job import Job
 from builds.worker.workspace import workspace
@@ -47,7 +48,10 @@ def run_build(assignment: Assignment, reporter: Reporter) -> Outcome:
     outcome = Outcome(state="succeeded")
     try:
         with workspace(job) as space:
-            Attempt(assignment, reporter, narrator.report, space).run()
+            if assignment.kept:
+                reverification.run(assignment, reporter, narrator.report, space)
+            else:
+                Attempt(assignment, reporter, narrator.report, space).run()
     except Cancelled:
         outcome = cancellation()
     except Exception as error:

@@ -1,23 +1,23 @@
-"""Takes what a build left in $OUT: tries each wheel, and hands every file over."""
+"""Takes what a build left in $OUT, and verifies each wheel. No failure here costs the file."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
+import traceback
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from builds.errors import BuildFailure
+from builds.errors import BuildFailure, Cancelled, UserFacingError
 from builds.plans import answers
 from builds.plans.bazel_commands import COMPILE_COMMANDS
 from builds.protocol import Product
 from builds.recipes.recipe import Recipe
-from builds.worker import conda, verify
-from builds.worker.downloads import sha256_of
+from builds.verification import BuildRecord, Check, Verification, fitted
+from builds.wheels.archive import sha256_of
+from builds.worker import cache, compile_flags, conda, verify
 from builds.worker.files import Files
 from builds.worker.job import Job
 from builds.worker.toolchains import Tool
 
-MACHINE_FLAG = re.compile(r"(?<![\w=-])'?(-m[a-z][\w.=+-]*|/arch:\w+)")
+KEPT = "The wheel is kept out of the index, and can be verified again without compiling."
 
 
 class Finished(NamedTuple):
@@ -25,52 +25,123 @@ class Finished(NamedTuple):
     product: Product
 
 
-def finish(
-    recipe: Recipe, files: Files, tools: Sequence[Tool], *, build_tag: int, source: str
-) -> list[Finished]:
-    out = files.path("$OUT")
-    finished = []
-    for file in _regular_files(out):
-        verification = None
+class Verifier(NamedTuple):
+    """All that verifying needs, which is the same after the compile and at any later time."""
+
+    recipe: Recipe
+    build_tag: int
+    scratch: Path
+    job: Job
+
+    def finish(self, file: Path, describe: Callable[[], BuildRecord]) -> Finished:
+        """Raises only for a cancel. A fault of the checks themselves gives a failed record."""
+        verification = record = None
         if file.suffix == ".whl":
-            file, verification = verify.finish_wheel(
-                file,
-                recipe,
-                build_tag=build_tag,
-                source=source,
-                own_compiler=not any(tool.name == "compiler" for tool in tools),
-                machine_flags=_machine_flags(recipe, files),
-                toolchain_roots=[files.seen["TOOLS"], *(str(tool.folder) for tool in tools)],
-                cuobjdump=cuobjdump(recipe, tools, files.job),
-                scratch=out.with_name("trial"),
-                job=files.job,
-            )
+            try:
+                record = describe()
+                file, verification = self._verify(file, record)
+            except Cancelled:
+                raise
+            except Exception as error:
+                verification = self._unfinished(error, file)
         product = Product(
             filename=file.name,
             sha256=sha256_of(file),
             size=file.stat().st_size,
             verification=verification,
+            build_record=record,
         )
-        finished.append(Finished(file, product))
-    return finished
+        return Finished(file, product)
+
+    def _verify(self, wheel: Path, record: BuildRecord) -> tuple[Path, Verification]:
+        check, flags = compile_flags.judge(record.compile_flags, answers.cpu_flags(self.recipe))
+        folders = [cache.location("tools", name) for name in record.cuda_tools]
+        return verify.finish_wheel(
+            wheel,
+            self.recipe,
+            build_tag=self.build_tag,
+            source=record.source,
+            own_compiler=record.own_compiler,
+            machine_flags=flags,
+            build_checks=(check,),
+            toolchain_roots=record.toolchain_roots,
+            cuobjdump=_cuobjdump(self.recipe, folders, self.job),
+            scratch=self.scratch / wheel.name,
+            job=self.job,
+        )
+
+    def _unfinished(self, error: Exception, wheel: Path) -> Verification:
+        cache.remove_tree(self.scratch / wheel.name)  # the disk may be full
+        if isinstance(error, UserFacingError):
+            cause = str(error)
+        elif isinstance(error, OSError):
+            cause = f"The worker could not use a file: {error}."
+        else:
+            self.job.say(traceback.format_exc())
+            cause = f"tfwizard itself failed: {error!r}. Please report it, with the end of the log."
+        summary = fitted(f"The checks did not finish. {cause}")
+        self.job.say(summary)
+        check = Check.of("unfinished", "skipped", cause)
+        return Verification(status="failed", summary=summary, checks=(check,))
 
 
-def require_success(finished: Sequence[Finished]) -> None:
+def finish(
+    recipe: Recipe, files: Files, tools: Sequence[Tool], *, build_tag: int, source: str
+) -> list[Finished]:
+    def describe() -> BuildRecord:
+        return BuildRecord(
+            source=source,
+            own_compiler=not any(tool.name == "compiler" for tool in tools),
+            toolchain_roots=(files.seen["TOOLS"], *(str(tool.folder) for tool in tools)),
+            cuda_tools=tuple(tool.folder.name for tool in tools if tool.name == "cuda"),
+            compile_flags=compile_flags.read(files.path(COMPILE_COMMANDS)),
+        )
+
+    out = files.path("$OUT")
+    verifier = Verifier(recipe, build_tag, out.with_name("trial"), files.job)
+    return [verifier.finish(file, describe) for file in _regular_files(out)]
+
+
+def hand_over(
+    finished: Sequence[Finished],
+    deliver: Callable[[Path, Product], None],
+    start_publishing: Callable[[], bool],
+    job: Job,
+) -> None:
+    """Files that failed are delivered too, but within the verify stage, which then fails.
+
+    `start_publishing` says whether files that passed are wanted.
+    """
+    failure = _failure(finished)
+    if failure is None and not start_publishing():
+        return
+    for file, product in finished:
+        job.say(f"{product.filename}: {product.size:,} bytes, SHA-256 {product.sha256}")
+        deliver(file, product)
+    if failure:
+        raise failure
+
+
+def _failure(finished: Sequence[Finished]) -> BuildFailure | None:
     for _, product in finished:
-        if product.verification and product.verification.status == "failed":
-            raise BuildFailure(
-                "verification-failed",
-                f"The wheel was built, but failed its trial. {product.verification.summary}",
-                "It is kept for inspection, and not published.",
-            )
+        if (verification := product.verification) and verification.status == "failed":
+            message = f"The wheel was built, but failed verification. {verification.summary}"
+            if any(check.name == "cpu-flags" for check in verification.failed_checks):
+                remedy = f"Remove the patch or flag that resets the compiler's options. {KEPT}"
+                return BuildFailure("cpu-not-applied", message, remedy)
+            return BuildFailure("verification-failed", message, KEPT)
+    return None
 
 
 def cuobjdump(recipe: Recipe, tools: Sequence[Tool], job: Job) -> Path | None:
+    return _cuobjdump(recipe, [tool.folder for tool in tools if tool.name == "cuda"], job)
+
+
+def _cuobjdump(recipe: Recipe, toolkits: Sequence[Path], job: Job) -> Path | None:
     """The toolkit's own where there is one, as a newer one cannot read the oldest GPUs' code."""
     if recipe.cuda is None or not recipe.platform.startswith("linux"):
         return None
-    folders = [tool.folder for tool in tools if tool.name == "cuda"]
-    folders += [Path(recipe.cuda.path)] if recipe.cuda.path else []
+    folders = [*toolkits, *([Path(recipe.cuda.path)] if recipe.cuda.path else [])]
     folders += [Path(f"/usr/local/cuda-{recipe.cuda.version}")]
     for folder in folders:
         if (program := folder / "bin/cuobjdump").is_file():
@@ -78,8 +149,8 @@ def cuobjdump(recipe: Recipe, tools: Sequence[Tool], job: Job) -> Path | None:
     major = max(12, int(recipe.cuda.version.partition(".")[0]))
     try:
         return conda.program(f"cuda-cuobjdump={major}", "cuobjdump", job)
-    except BuildFailure as failure:  # hours of compiling must not be lost to this
-        job.say(f"WARNING: cuobjdump cannot be had. {failure.message}")
+    except BuildFailure as failure:  # the check that needs it is then skipped
+        job.say(f"WARNING: cuobjdump is not available. {failure.message}")
         return None
 
 
@@ -91,24 +162,3 @@ def _regular_files(out: Path) -> list[Path]:
             "no-product", "The build succeeded, but left no file.", "Read the end of its log."
         )
     return found
-
-
-def _machine_flags(recipe: Recipe, files: Files) -> tuple[str, ...]:
-    """The -m flags of the commonest real compile command, to which a tree's BUILD files add."""
-    chosen = answers.cpu_flags(recipe)
-    listing = files.path(COMPILE_COMMANDS)
-    text = listing.read_text(errors="replace") if listing.is_file() else ""
-    commands = Counter(
-        tuple(MACHINE_FLAG.findall(each)) for each in text.split("Command Line:")[1:]
-    )
-    if not commands:  # Bazel before 0.24 cannot list them; the preflight has tried the recipe's
-        return ()
-    [(flags, count)] = commands.most_common(1)
-    files.job.say(f"{count} of {commands.total()} compile commands have: {' '.join(flags)}")
-    if missing := [flag for flag in chosen if flag not in flags]:
-        raise BuildFailure(
-            "cpu-not-applied",
-            f"The compile commands lack {' '.join(missing)}, so the wheel is not for that CPU.",
-            "Remove the patch or flag that resets the compiler's options.",
-        )
-    return flags

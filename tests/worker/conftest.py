@@ -16,6 +16,7 @@ class Recorder:
         self.output = bytearray()
         self.events = []
         self.products = []
+        self.uploads = {}
 
     @property
     def text(self):
@@ -24,6 +25,10 @@ class Recorder:
     @property
     def stages(self):
         return [event.stage for event in self.of_type("stage")]
+
+    @property
+    def recipe(self):
+        return self.of_type("planned")[-1].plan.recipe
 
     def of_type(self, name):
         return [event for event in self.events if event.type == name]
@@ -42,15 +47,21 @@ class Recorder:
         self.products.append(product)
 
     def fetch_upload(self, sha256, destination):
-        raise AssertionError("These recipes name no upload")
+        destination.write_bytes(self.uploads[sha256].read_bytes())
 
 
 @pytest.fixture
 def build(tmp_path):
-    """Runs the worker's pipeline in this process, and returns its Recorder, with `outcome`."""
+    """Runs the worker's pipeline in this process, and returns its Recorder, with `outcome`.
 
-    def run(recipe, on_log=None, **details):
+    With `earlier`, it only verifies the wheel that that Recorder was given.
+    """
+
+    def run(recipe, on_log=None, earlier=None, **details):
         recorder = Recorder(tmp_path, on_log)
+        if earlier:
+            details["kept"] = earlier.products
+            recorder.uploads = {earlier.products[0].sha256: earlier.wheel}
         recorder.outcome = run_build(Assignment(build=1, recipe=recipe, **details), recorder)
         return recorder
 

@@ -3,7 +3,7 @@
 import platform
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from builds.errors import BadInput, BuildFailure
@@ -30,6 +30,7 @@ class Subject:
     cuobjdump: Path | None = None
     toolchain_roots: Sequence[str] = ()
     chosen_cpu: str = ""  # a QEMU model, to use in place of the real CPU
+    build_checks: Sequence[Check] = ()  # those that were made of the build, not of the file
 
 
 def finish_wheel(
@@ -44,6 +45,7 @@ def finish_wheel(
     cuobjdump: Path | None,
     scratch: Path,
     job: Job,
+    build_checks: Sequence[Check] = (),
 ) -> tuple[Path, Verification]:
     """The labelled wheel, under `scratch`, and its record. A bad wheel is a result, not an error.
 
@@ -52,15 +54,22 @@ def finish_wheel(
     """
     stamp = Stamp.of(recipe, source, machine_flags, own_compiler=own_compiler)
     try:
-        labelled = labelling.apply(wheel, scratch / "labelled", stamp, build_tag)
+        labelled = wheel  # one that is verified again keeps its name and bytes
+        if not _has_stamp(wheel, stamp, build_tag):
+            labelled = labelling.apply(wheel, scratch / "labelled", stamp, build_tag)
     except BadInput as error:
         job.say(error.message)
-        check = Check.of("install", "failed", error.message)
-        return wheel, Verification(status="failed", summary=check.detail, checks=(check,))
+        check = Check.of("label", "failed", error.message)
+        checks = (*build_checks, check)
+        return wheel, Verification(status="failed", summary=check.detail, checks=checks)
     job.say(f"Trying {labelled.name}")
     info = archive.read(labelled)
     subject = Subject(labelled, info, stamp, scratch / "trial", job, cuobjdump, toolchain_roots)
-    return labelled, _verify(subject)
+    return labelled, _verify(replace(subject, build_checks=build_checks))
+
+
+def _has_stamp(wheel: Path, stamp: Stamp, build_tag: int) -> bool:
+    return f"-{build_tag}_" in wheel.name and labelling.stamp_in(archive.read(wheel)) == stamp
 
 
 def verify_file(
@@ -86,7 +95,7 @@ def _verify(subject: Subject) -> Verification:
     cache.remove_tree(subject.scratch)
     try:
         needs, found = _inspect(subject)
-        for check in found:
+        for check in (*subject.build_checks, *found):
             note(check)
         if found[0].outcome == "passed":
             for check in _try(subject, needs, hardware):

@@ -1,0 +1,85 @@
+"""Verifies the files that an earlier attempt kept. Nothing is fetched, installed or compiled."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from builds.errors import BadInput
+from builds.protocol import Assignment, Event, Product, Reporter, StageStarted
+from builds.verification import BuildRecord, CompileFlags, Verification, fitted
+from builds.wheels import archive, labelling
+from builds.worker import products
+from builds.worker.job import Job
+from builds.worker.workspace import Workspace
+
+UNRECORDED = "The build's compile commands were not recorded."
+
+
+def run(
+    assignment: Assignment, reporter: Reporter, report: Callable[[Event], None], space: Workspace
+) -> None:
+    job = space.job
+
+    def start_publishing() -> bool:
+        job.check()
+        report(StageStarted(stage="publish"))
+        job.say("==> publish")
+        return True
+
+    report(StageStarted(stage="verify"))
+    job.say("==> verify")
+    verifier = products.Verifier(assignment.recipe, assignment.build, space.folder / "trial", job)
+    finished = []
+    for kept in assignment.kept:
+        job.say(f"Fetching {kept.filename}, which an earlier attempt kept")
+        file = space.folder / "out" / Path(kept.filename).name
+        reporter.fetch_upload(kept.sha256, file)
+        file, product = verifier.finish(file, partial(_build_record, kept, file, assignment))
+        changes = {
+            "replaces": kept.sha256,
+            "build_record": kept.build_record,
+            "verification": _with_standing_failures(product.verification, kept.verification, job),
+        }
+        finished.append(products.Finished(file, product.model_copy(update=changes)))
+    products.hand_over(finished, reporter.deliver, start_publishing, job)
+
+
+def _build_record(kept: Product, wheel: Path, assignment: Assignment) -> BuildRecord:
+    """Where none was stored, the wheel's own stamp tells what it can."""
+    if kept.build_record:
+        return kept.build_record
+    stamp = None
+    with suppress(BadInput):  # labelling will say what is wrong with it
+        stamp = labelling.stamp_in(archive.read(wheel))
+    if stamp is None:
+        unknown = CompileFlags(unknown_because=UNRECORDED)
+        return BuildRecord(source=assignment.pinned_source or "", compile_flags=unknown)
+    assumed = (f"-march={stamp.cpu}", *(f"-m{name}" for name in stamp.cpu_extensions))
+    return BuildRecord(
+        source=stamp.source,
+        own_compiler=stamp.own_compiler,
+        compile_flags=CompileFlags(unknown_because=UNRECORDED, assumed=assumed),
+    )
+
+
+def _with_standing_failures(
+    now: Verification | None, before: Verification | None, job: Job
+) -> Verification | None:
+    """A failure stands until its check is made again, so a lesser machine cannot clear it."""
+    if now is None or before is None:
+        return now
+    repeated = {check.name for check in now.checks if check.outcome != "skipped"}
+    standing = {check.name: check for check in before.failed_checks if check.name not in repeated}
+    if not standing:
+        return now
+    others = [check for check in now.checks if check.name not in standing]
+    summary = now.summary
+    if now.status != "failed":
+        first = next(iter(standing.values()))
+        skipped = (check.detail for check in now.checks if check.name == first.name)
+        why = next(skipped, now.summary)
+        summary = fitted(f"“{first.title}” failed before, and could not be repeated here. {why}")
+        job.say(f"Failed. {summary}")
+    checks = (*others, *standing.values())
+    return now.model_copy(update={"status": "failed", "summary": summary, "checks": checks})
