@@ -148,7 +148,7 @@ def _cell(
     except InvalidRecipe as error:
         return Cell(python, cpu, cuda, "refuse", tuple(error.problems.values()))
     report, _ = queueing.judge(recipe, jobs, find_fixes=False)
-    reasons = tuple(found.message for found in report.findings if found.level == report.verdict)
+    reasons = tuple(found.message for found in report.concerns if found.level == report.verdict)
     return Cell(python, cpu, cuda, report.verdict, reasons, recipe, queueing.equal_build(recipe))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from builds.diagnosis.findings import Finding
 from builds.diagnosis.rulebook import rulebook
-from builds.recipes import changes, fixes, versions
+from builds.recipes import changes, checks, failures, versions
 from builds.recipes.diffs import parse_diff
 from builds.recipes.presets import presets
 from builds.recipes.recipe import Recipe, UserPatch
@@ -46,8 +46,9 @@ def remedies(finding: Finding, recipe: Recipe, jobs: int | None = None) -> list[
     """The likeliest first. One that would leave the build as it was is not offered."""
     rule = rulebook().rule(finding.rule)
     failure = Failure(finding, recipe, jobs)
-    # These two go by the file that is named, so they apply whatever the rule.
-    names = dict.fromkeys(("catalog-fix", *(rule.remedies if rule else ()), "drop-patch"))
+    # These go by the known failure or the file that is named, so no rule need list them.
+    own = rule.remedies if rule else ()
+    names = dict.fromkeys(("catalog-fix", "nearest-recipe", *own, "drop-patch"))
     found: dict[tuple[str, int | None], Remedy] = {}
     for remedy in filter(None, (_remedy(name, failure) for name in names)):
         found.setdefault((remedy.recipe.digest, remedy.jobs), remedy)
@@ -73,14 +74,27 @@ def _remedy(name: str, failure: Failure) -> Remedy | None:
     return Remedy(name, label, recipe)
 
 
-def _catalog_fix(failure: Failure) -> Proposal:
-    recipe, rule = failure.recipe, rulebook().rule(failure.finding.rule)
-    for fix in fixes.catalog().values():
-        mends_the_file = any(failure.is_in(edit.file) for edit in fix.edits_for(recipe))
-        is_named = rule and fix.name in rule.fixes
-        if fix.name not in recipe.fixes and fix.suits(recipe) and (mends_the_file or is_named):
-            return f"Add the known fix “{fix.title}”", {"fixes": [*recipe.fixes, fix.name]}
+def _cure(failure: Failure) -> Proposal:
+    recipe = failure.recipe
+    for name, cure in failures.cures().items():
+        mends_the_file = any(failure.is_in(edit.file) for edit in cure.edits_for(recipe))
+        if not cure.suits(recipe) or not (mends_the_file or name == failure.finding.rule):
+            continue
+        label = f"Apply the cure “{cure.title}”"
+        if recipe.cures.get(name) is False:
+            return label, {f"cures.{name}": None}
+        if cure not in failures.applied(recipe):
+            return label, {"fixes": [*recipe.fixes, name]}
     return None
+
+
+def _nearest_recipe(failure: Failure) -> Proposal:
+    """For a known failure whose refusal was overruled, or whose warning came true."""
+    if not (known := failures.known().get(failure.finding.rule)):
+        return None
+    concerns = checks.check(failure.recipe).concerns
+    fixes = (fix for found in concerns if found.code == known.code for fix in found.fixes)
+    return next(((fix.label, fix.changes) for fix in fixes), None)
 
 
 def patch_at_fault(finding: Finding, recipe: Recipe) -> UserPatch | None:
@@ -161,7 +175,8 @@ def _known_eigen(failure: Failure) -> Proposal:
 
 
 PROPOSALS: dict[str, Callable[[Failure], Proposal]] = {
-    "catalog-fix": _catalog_fix,
+    "catalog-fix": _cure,
+    "nearest-recipe": _nearest_recipe,
     "drop-patch": _drop_patch,
     "drop-flag": _drop_flag,
     "drop-capability": _drop_capability,

@@ -1,4 +1,4 @@
-"""Loads `rules/*.toml`. docs/diagnosis.md describes their format.
+"""Loads `rules/*.toml`, which docs/diagnosis.md describes, and the known failures' patterns.
 
 Patterns run on RE2, whose time is linear in the text whatever a user pastes, and which tries
 all of them in one pass.
@@ -13,6 +13,8 @@ from typing import Any, Literal, get_args
 
 import re2
 from pydantic import BaseModel, ConfigDict
+
+from builds.recipes import failures
 
 RULES = Path(__file__).with_name("rules")
 
@@ -42,7 +44,6 @@ class Rule(Strict):
     in_warnings: bool = False
     cleared_by: tuple[str, ...] = ()  # a later line which shows that it did no harm
     remedies: tuple[str, ...] = ()  # names in remedies.py
-    fixes: tuple[str, ...] = ()  # names in the catalog of known fixes
 
 
 class Common(Strict):
@@ -112,7 +113,18 @@ def rulebook() -> Rulebook:
     common = Common.model_validate(_read(RULES / "common.toml"))
     files = sorted(RULES.glob("[0-9]*.toml"))
     rules = [Rule(name=name, **rule) for file in files for name, rule in _read(file).items()]
-    return Rulebook(common, rules)
+    known = [_rule_for(failure) for failure in failures.known().values() if failure.log]
+    return Rulebook(common, known + rules)
+
+
+def _rule_for(failure: failures.KnownFailure) -> Rule:
+    if cure := failure.cure:
+        fix = f"{cure.title}. In a build by tfwizard, the cure {cure.name} does that."
+    else:
+        advice = [f"{alternative.label}." for alternative in failure.alternatives[:1]]
+        fix = " ".join([*advice, "`tfwizard check` names the nearest recipe that works."])
+    cause = failure.general_problem
+    return Rule(name=failure.name, kind=failure.kind, match=failure.log, cause=cause, fix=fix)
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from builds.recipes import failures
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe
 
@@ -52,7 +53,7 @@ class TeamPreset(models.Model):
 
     @cached_property
     def recipe(self) -> Recipe:
-        return Recipe.model_validate(self.recipe_data)
+        return failures.up_to_date(Recipe.model_validate(self.recipe_data))
 
 
 class Matrix(models.Model):

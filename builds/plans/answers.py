@@ -8,7 +8,7 @@ All text that is returned is template text, as steps.py describes it.
 from typing import NamedTuple
 
 from builds.plans.steps import literal
-from builds.recipes import catalog, versions
+from builds.recipes import catalog, failures, versions
 from builds.recipes.compilers import Compiler
 from builds.recipes.facts import TreeFacts
 from builds.recipes.recipe import Cuda, Recipe
@@ -50,6 +50,8 @@ def configure_environment(recipe: Recipe, paths: ToolPaths) -> dict[str, str]:
     environment |= _feature_variables(recipe) | _compiler_variables(recipe, paths.c_compiler)
     if recipe.cuda:
         environment |= _cuda_variables(recipe, recipe.cuda, paths)
+    for cure in failures.applied(recipe):
+        environment |= cure.environment
     return environment
 
 
@@ -68,10 +70,10 @@ def bazel_options(recipe: Recipe, tree: TreeFacts | None = None) -> list[str]:
         *_wheel_options(recipe),
         *(f"--copt={flag}" for flag in cpu_flags(recipe)),
         *_language_options(recipe),
-        *(f"--copt={flag}" for flag in recipe.compiler_flags),
-        *own_flags,
     ]
-    return [literal(option) for option in options]
+    cures = [flag for cure in failures.applied(recipe) for flag in cure.bazel_flags]
+    last = [*(f"--copt={flag}" for flag in recipe.compiler_flags), *own_flags]
+    return [*map(literal, options), *cures, *map(literal, last)]
 
 
 def packaging_options(recipe: Recipe) -> list[str]:
@@ -302,10 +304,6 @@ def _compiler_options(recipe: Recipe, tree: TreeFacts | None) -> list[str]:
     if recipe.cuda and _replaces_hermetic_compiler(recipe, tree):
         # --config=cuda no longer names the toolchain that passes kernels to the CUDA compiler.
         options.append("--crosstool_top=@local_config_cuda//crosstool:toolchain")
-    is_strict = Compiler.named(recipe.compiler).is_in("clang", "16+") and not _is_windows(recipe)
-    has_upb = recipe.package != "tflite-runtime"
-    if is_strict and has_upb and catalog.applies("upb_offsetof", recipe.tensorflow):
-        options.append("--copt=-Wno-gnu-offsetof-extensions")
     return options
 
 

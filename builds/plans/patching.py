@@ -1,4 +1,4 @@
-"""The steps that change the source: the user's patches, known fixes, and replaced dependencies."""
+"""The steps that change the source: the user's patches, cures, and replaced dependencies."""
 
 import re
 from importlib.resources import files
@@ -7,7 +7,7 @@ from builds.errors import BadInput
 from builds.plans import redirect
 from builds.plans.routes import windows
 from builds.plans.steps import Edit, Fetch, Run, Step, Write, literal
-from builds.recipes import fixes, versions
+from builds.recipes import failures, versions
 from builds.recipes.diffs import parse_diff, render_diff
 from builds.recipes.facts import TreeFacts
 from builds.recipes.recipe import Override, Recipe
@@ -21,21 +21,32 @@ GONE = "If the address is gone, give the override another one, or upload the arc
 
 
 def steps(recipe: Recipe, tree: TreeFacts | None = None) -> list[Step]:
-    # A diff needs its lines as they were, while a fix only needs its anchor. So diffs come first.
-    planned: list[Step] = [*user_patches(recipe), *known_fixes(recipe)]
-    for override in recipe.overrides:
+    # A diff needs its lines as they were, while a cure only needs its anchor. So diffs come first.
+    planned: list[Step] = [*user_patches(recipe), *cure_edits(recipe)]
+    overrides = overrides_in(recipe, tree)
+    for override in overrides:
         if recipe.route == "cmake":
             planned += cmake_override(override)
         if recipe.route == "makefile":
             planned += makefile_override(override)
-    if recipe.overrides and (recipe.route == "bazel" or recipe.graph):
-        planned += bazel_overrides(recipe, tree)
+    if overrides and (recipe.route == "bazel" or recipe.graph):
+        planned += bazel_overrides(overrides, recipe, tree)
     return planned
+
+
+def overrides_in(recipe: Recipe, tree: TreeFacts | None) -> list[Override]:
+    """A user's own source may lack the dependency that a cure replaces."""
+    declared = tree.repositories if tree and not isinstance(recipe.source, str) else None
+    return [
+        override
+        for override in failures.overrides(recipe)
+        if declared is None or override.name in declared or override in recipe.overrides
+    ]
 
 
 def bazelrc_lines(recipe: Recipe) -> list[str]:
     """Told not to download, Bazel 4 and later refuse even a file: address, but not a distdir."""
-    if recipe.overrides and recipe.bazel and versions.major(recipe.bazel) >= 4:
+    if failures.overrides(recipe) and recipe.bazel and versions.major(recipe.bazel) >= 4:
         return [f'common "--distdir={ARCHIVES}"']
     return []
 
@@ -47,31 +58,38 @@ def user_patches(recipe: Recipe) -> list[Edit]:
     ]
 
 
-def known_fixes(recipe: Recipe) -> list[Edit]:
-    chosen = [fixes.catalog()[name] for name in recipe.fixes]
-    return [
-        Edit(title=fix.title, stage="source", **edit.model_dump(exclude={"releases"}))
-        for fix in chosen
-        for edit in fix.edits_for(recipe)
-    ]
+def cure_edits(recipe: Recipe) -> list[Edit]:
+    """In a file that is not upstream's the fault may be gone, so a cure that nobody asked for
+    by name gives way there."""
+    patched = {change.path for patch in recipe.patches for change in parse_diff(patch.diff)}
+    planned = []
+    for cure in failures.applied(recipe):
+        for edit in cure.edits_for(recipe):
+            may_differ = not isinstance(recipe.source, str) or edit.file in patched
+            optional = edit.optional or (may_differ and cure.name not in recipe.fixes)
+            details = edit.model_dump(exclude={"releases", "optional"})
+            planned.append(Edit(title=cure.title, stage="source", optional=optional, **details))
+    return planned
 
 
-def bazel_overrides(recipe: Recipe, tree: TreeFacts | None) -> list[Step]:
+def bazel_overrides(
+    overrides: list[Override], recipe: Recipe, tree: TreeFacts | None
+) -> list[Step]:
     known = tree.repositories if tree else None
-    for override in recipe.overrides:
+    for override in overrides:
         if known is not None and override.name not in known:
             message = redirect.unknown_name(override.name, known)
             raise BadInput("unknown-dependency", message, "Correct the name of the override.")
     program = files("builds.plans").joinpath("redirect.py").read_text("utf-8")
     return [
-        *(fetch(each, f"{ARCHIVES}/{each.name}", unpack=False) for each in recipe.overrides),
+        *(fetch(each, f"{ARCHIVES}/{each.name}", unpack=False) for each in overrides),
         Write(
             title="Write the program that replaces dependencies",
             stage="configure",
             path=REDIRECT,
             content=literal(program),
         ),
-        *(point_bazel_at(override, recipe) for override in recipe.overrides),
+        *(point_bazel_at(override, recipe) for override in overrides),
     ]
 
 

@@ -6,8 +6,8 @@ from typing import Protocol
 from builds.plans import patching, sources
 from builds.plans.context import Context
 from builds.plans.routes import bazel_linux, ios_makefile, macos_bazel, windows_bazel, windows_cmake
-from builds.plans.steps import STAGES, Plan, Step
-from builds.recipes import catalog, defaults
+from builds.plans.steps import STAGES, Install, Plan, Step
+from builds.recipes import catalog, defaults, failures
 from builds.recipes.checks import default_jobs
 from builds.recipes.checks.obtainable import nearest_bazel
 from builds.recipes.compilers import Compiler
@@ -49,6 +49,7 @@ def plan(
     )
     route = ROUTES[recipe.route, recipe.platform.partition("-")[0]]
     steps = [sources.tree(recipe), *patching.steps(context.recipe, tree), *route.steps(context)]
+    steps = [_with_packages_of_cures(step, context.recipe) for step in steps]
     return Plan(
         recipe=context.recipe,
         jobs=context.jobs,
@@ -58,15 +59,25 @@ def plan(
 
 
 def resolved(recipe: Recipe, worker: WorkerFacts | None, tree: TreeFacts | None) -> Recipe:
-    """`native` and `system` get names, so that a shared cache never serves another machine's."""
+    """`native` and `system` get names, so that a shared cache never serves another machine's.
+    Only the cures that this worker needs are left."""
+    if (pinned := defaults.bazel_for_tree(recipe, tree)) and pinned != recipe.bazel:
+        bazel = (worker and nearest_bazel(pinned, worker)) or pinned
+        recipe = recipe.model_copy(update={"bazel": bazel})
+    recipe = failures.with_cures(failures.Situation(recipe, worker))
     changes = {}
     if worker and recipe.cpu == "native" and worker.platform == recipe.platform:
         changes["cpu"] = worker.cpu
     if worker and recipe.compiler == "system" and worker.system_compiler:
         changes["compiler"] = worker.system_compiler
-    if (pinned := defaults.bazel_for_tree(recipe, tree)) and pinned != recipe.bazel:
-        changes["bazel"] = (worker and nearest_bazel(pinned, worker)) or pinned
     return recipe.model_copy(update=changes)
+
+
+def _with_packages_of_cures(step: Step, recipe: Recipe) -> Step:
+    if not isinstance(step, Install):
+        return step
+    added = (spec for cure in failures.applied(recipe) for spec in cure.packages.get(step.name, ()))
+    return step.model_copy(update={"conda": tuple(dict.fromkeys((*step.conda, *added)))})
 
 
 def _host_system(recipe: Recipe) -> str:

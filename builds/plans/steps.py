@@ -86,6 +86,7 @@ class Edit(BaseStep):
     pattern: str = ""
     replacement: str = ""
     everywhere: bool = False
+    optional: bool = False  # where the file, the anchor or a match is missing, it is skipped
 
 
 class Run(BaseStep):

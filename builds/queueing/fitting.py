@@ -41,7 +41,7 @@ def ranked(
     def rank(pair: tuple[Report, Worker]) -> tuple[int, ...]:
         report, facts = pair[0], pair[1].facts
         gpu_mismatch = bool(facts.gpus) != bool(recipe.cuda)
-        return (len(report.refusals), gpu_mismatch, len(report.findings), -facts.cores)
+        return (len(report.refusals), gpu_mismatch, len(report.concerns), -facts.cores)
 
     reports = (check(recipe, w.facts, jobs=jobs, target=target, find_fixes=False) for w in workers)
     return sorted(zip(reports, workers, strict=True), key=rank)

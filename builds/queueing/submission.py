@@ -15,6 +15,7 @@ from builds.protocol import Locks
 from builds.queueing import fitting
 from builds.queueing.attempts import announce_end
 from builds.queueing.dispatch import dispatch
+from builds.recipes import failures
 from builds.recipes.checks import Report
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe
@@ -108,8 +109,8 @@ def retry(
     if build.is_active:
         raise BadInput("still-active", f"{build} has not ended.", "Cancel it first.")
     jobs = build.jobs if jobs is None else jobs
-    recipe = recipe or build.recipe
-    is_same = recipe == build.recipe  # another recipe may need other tools
+    recipe = failures.up_to_date(recipe or build.recipe)
+    is_same = recipe == failures.up_to_date(build.recipe)  # another may need other tools
     under_way = build.retries.filter(digest=recipe.digest, jobs=jobs, cancel_requested=False)
     return under_way.filter(state__in=ACTIVE).first() or submit(
         recipe,

@@ -28,8 +28,10 @@ def minimal_data(recipe: Recipe) -> dict[str, Any]:
         for name, is_on in recipe.features.items()
         if name not in questions or is_on != questions[name].default
     }
-    if not data["features"]:
-        del data["features"]
+    data["cures"] = {name: False for name, is_on in recipe.cures.items() if not is_on}
+    for table in ("features", "cures"):
+        if not data[table]:
+            del data[table]
     if recipe.cuda:
         data["cuda"]["compiler"] = recipe.cuda.compiler
     for key in reversed(DERIVED):
@@ -41,7 +43,8 @@ def minimal_data(recipe: Recipe) -> dict[str, Any]:
 
 def _resolves_to(data: dict[str, Any], recipe: Recipe) -> bool:
     try:
-        return resolve(data) == recipe
+        # A recipe that was stored before a cure was known has no switch for it.
+        return resolve(data).model_copy(update={"cures": recipe.cures}) == recipe
     except InvalidRecipe:
         return False
 

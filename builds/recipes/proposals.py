@@ -75,17 +75,17 @@ def _proposals(machine: Hardware, platform: Platform, *, has_cuda: bool) -> list
         report = check(recipe, target=machine, find_fixes=False)
         if not report.refusals:
             workable.append((recipe, report))
-        if not report.findings:
+        if not report.concerns:
             break
     if not workable:
         return []
-    best = min(workable, key=lambda pair: len(pair[1].findings))
-    why = "the fewest warnings" if best[1].findings else "no warning from the checks"
+    best = min(workable, key=lambda pair: len(pair[1].concerns))
+    why = "the fewest warnings" if best[1].concerns else "no warning from the checks"
     found = [_proposal(*best, f"The newest combination for this machine with {why}.")]
     newer = [pair for pair in workable[: workable.index(best)] if _is_near_tested(pair[0])]
     if newer and (newest := newer[0][0].tensorflow) != best[0].tensorflow:
         alike = (pair for pair in newer if pair[0].tensorflow == newest)
-        other = min(alike, key=lambda pair: len(pair[1].findings))
+        other = min(alike, key=lambda pair: len(pair[1].concerns))
         found.append(_proposal(*other, "A newer release, which is not known to fail here."))
     return found
 

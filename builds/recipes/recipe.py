@@ -84,7 +84,8 @@ class Recipe(Value):
     cxx11_abi: bool | None = None
     compiler_flags: tuple[str, ...] = ()
     bazel_flags: tuple[str, ...] = ()
-    fixes: tuple[str, ...] = ()  # names in the patch catalog
+    cures: dict[str, bool] = {}  # of the known failures that it meets; a missing one is on
+    fixes: tuple[str, ...] = ()  # cures to apply although their failure is not expected
     patches: tuple[UserPatch, ...] = ()
     overrides: tuple[Override, ...] = ()
     ios_architectures: tuple[str, ...] = ()

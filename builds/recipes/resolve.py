@@ -1,10 +1,10 @@
 """The one validator: answers from a file, the wizard, the API or a preset become a Recipe."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
 
 from builds.errors import BadInput
-from builds.recipes import catalog, defaults, fixes
+from builds.recipes import catalog, defaults, failures
 from builds.recipes.catalog import Release
 from builds.recipes.recipe import RECIPE_FORMAT, Cuda, OldestSystem, Recipe
 from builds.recipes.typed import names, own_code, plain
@@ -61,7 +61,7 @@ def resolve(data: Mapping[str, Any]) -> Recipe:
     recipe = Recipe(**values)
     if problems := _unoffered(recipe, chosen) | _contradictions(recipe):
         raise InvalidRecipe(problems)
-    return recipe
+    return failures.up_to_date(recipe)
 
 
 def _read(data: object) -> dict[str, Any]:
@@ -114,11 +114,15 @@ def _format(value: object) -> int:
 def _inner_table(
     value: object, readers: Mapping[str, Callable[[Any], Any]], aliases: Mapping[str, str]
 ) -> dict[str, Any]:
-    # In TOML, a line added at the end of a file lands in its last table.
-    for key in plain.entries(value, aliases):
-        if key in READERS and key not in readers:
-            raise Unreadable(f"{key} is a key of the recipe itself: move it above the tables.", key)
+    _refuse_outer_keys(plain.entries(value, aliases).keys() - readers.keys())
     return plain.table(value, readers, aliases=aliases)
+
+
+def _refuse_outer_keys(keys: Iterable[str]) -> None:
+    """In TOML, a line added at the end of a file lands in its last table."""
+    for key in sorted(keys):
+        if key in READERS:
+            raise Unreadable(f"{key} is a key of the recipe itself: move it above the tables.", key)
 
 
 def _features(value: object) -> dict[str, bool]:
@@ -154,8 +158,20 @@ def _oldest_system(value: object) -> OldestSystem:
     return OldestSystem(**_inner_table(value, readers, {}))
 
 
+def _cures(value: object) -> dict[str, bool]:
+    given, switches = plain.entries(value), {}
+    _refuse_outer_keys(given)
+    for key, typed in given.items():
+        name = key.replace("_", "-")
+        try:
+            switches[plain.choice(name, failures.cures())] = plain.switch(typed)
+        except Unreadable as error:
+            raise Unreadable(error.message, name[:60]) from None
+    return switches
+
+
 def _fixes(value: object) -> tuple[str, ...]:
-    return tuple(sorted({plain.choice(name, fixes.catalog()) for name in plain.words(value)}))
+    return tuple(sorted({plain.choice(name, failures.cures()) for name in plain.words(value)}))
 
 
 def _ios_architectures(value: object) -> tuple[str, ...]:
@@ -180,6 +196,7 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "cxx11_abi": plain.switch,
     "compiler_flags": own_code.compiler_flags,
     "bazel_flags": own_code.bazel_flags,
+    "cures": _cures,
     "fixes": _fixes,
     "patches": own_code.patches,
     "overrides": own_code.overrides,
@@ -235,6 +252,9 @@ def _contradictions(recipe: Recipe) -> dict[str, str]:
             problems[field] = f"The {recipe.route} route has no use for it. Leave it out."
     if recipe.bazel and recipe.route != "bazel" and not recipe.graph:
         problems["bazel"] = f"The {recipe.route} route does not use Bazel. Leave it out."
+    for name in recipe.fixes:
+        if not recipe.cures.get(name, True):
+            problems[f"cures.{name}"] = "It is switched off here, and also named in fixes."
     return problems
 
 

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from builds.recipes import failures
 from builds.recipes.recipe import ArchiveSource, FolderSource, GitSource, Recipe, Source
 
 
@@ -49,7 +50,8 @@ def recipe_facts(recipe: Recipe) -> list[tuple[str, str]]:
         "C++11 ABI": {True: "on", False: "off", None: None}[recipe.cxx11_abi],
         "Compiler flags": " ".join(recipe.compiler_flags),
         "Bazel flags": " ".join(recipe.bazel_flags),
-        "Known fixes": ", ".join(recipe.fixes),
+        "Cures": ", ".join(cure.name for cure in failures.applied(recipe)),
+        "Cures switched off": ", ".join(name for name, on in recipe.cures.items() if not on),
         "Patches": ", ".join(patch.name for patch in recipe.patches),
         "Overrides": ", ".join(f"{each.name} ({each.sha256[:8]})" for each in recipe.overrides),
         "Architectures": ", ".join(recipe.ios_architectures),

@@ -61,4 +61,6 @@ def _patches(recipe: Recipe) -> list[dict[str, str]]:
         }
         for each in recipe.patches
     ]
-    return [*({"name": name, "from": "catalog"} for name in recipe.fixes), *own]
+    switched_on = [name for name, is_on in recipe.cures.items() if is_on]
+    cures = dict.fromkeys((*recipe.fixes, *switched_on))
+    return [*({"name": name, "from": "catalog"} for name in cures), *own]

@@ -179,7 +179,8 @@ class Attempt:
                 "Change the recipe, or overrule the refusal.",
             )
         for finding in findings if self.tree else ():
-            self.job.say(f"{'OVERRULED' if finding in refusals else 'NOTE'}: {finding.message}")
+            label = "OVERRULED" if finding in refusals else "CURED" if finding.cured else "NOTE"
+            self.job.say(f"{label}: {finding.message}")
 
     def _tools_key(self) -> str:
         """Part of every compile's path, and so of its cache key.

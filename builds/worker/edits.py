@@ -9,7 +9,7 @@ from builds.errors import BadInput, BuildFailure
 from builds.plans.steps import Edit
 from builds.recipes.diffs import FileChange, Hunk, parse_diff, split_lines
 
-REMEDY = "Remove it from the recipe, or make it again for this source."
+REMEDY = "Remove the patch or switch off the cure, or make it again for this source."
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ class Draft:
                 path.chmod(file.mode)
 
 
-def apply_edit(edit: Edit, root: Path) -> None:
-    """`root` is the folder that `edit.root` stands for."""
+def apply_edit(edit: Edit, root: Path) -> str | None:
+    """`root` is the folder that `edit.root` stands for. Says why, if an optional one is skipped."""
     draft, name = Draft(root), edit.file
     try:
         if edit.diff is None:
@@ -78,11 +78,14 @@ def apply_edit(edit: Edit, root: Path) -> None:
                 apply_change(change, draft)
         draft.save()
     except DoesNotApply as reason:
+        if edit.optional:
+            return f"{name} {reason}"
         raise BuildFailure("patch-failed", f"{edit.title}: {name} {reason}.", REMEDY) from None
     except BadInput as error:
         raise BuildFailure(error.code, f"{edit.title}: {error.message}", error.remedy) from None
     except OSError as error:
         raise BuildFailure("patch-failed", f"{edit.title}: cannot change {name}: {error}") from None
+    return None
 
 
 def replace_anchored(edit: Edit, text: str) -> str:

@@ -29,7 +29,8 @@ class Files:
             case Write():
                 self.write(step)
             case Edit():
-                edits.apply_edit(step, self.path(step.root))
+                if why := edits.apply_edit(step, self.path(step.root)):
+                    self.job.say(f"Skipped, as {why}.")
 
     def path(self, template: str) -> Path:
         """A tree's own links must not lead the worker, which is unconfined, to other files."""

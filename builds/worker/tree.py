@@ -5,6 +5,7 @@ from pathlib import Path
 
 from builds.errors import BuildFailure
 from builds.plans.redirect import declared_names
+from builds.recipes import failures
 from builds.recipes.facts import TreeFacts
 from builds.recipes.recipe import Recipe
 
@@ -28,12 +29,13 @@ def read_tree(folder: Path, recipe: Recipe) -> TreeFacts:
     rc = "\n".join(_text(folder, name) for name in RC_FILES)
     version = VERSION.search("\n".join(_text(folder, name) for name in VERSION_FILES))
     bazel = re.match(r"\s*(\d+\.\d+\.\d+)\s", _text(folder, ".bazelversion") + "\n")
+    may_override = failures.overrides(failures.up_to_date(recipe))
     return TreeFacts(
         version=version[1] if version else None,
         bazel_version=bazel[1] if bazel else None,
         configs=frozenset(re.findall(r"(?m)^\s*(?:build|common):(\S+)", rc)),
         hermetic_compiler="USE_HERMETIC_CC_TOOLCHAIN" in rc,
-        repositories=frozenset(declared_names(str(folder))) if recipe.overrides else None,
+        repositories=frozenset(declared_names(str(folder))) if may_override else None,
     )
 
 

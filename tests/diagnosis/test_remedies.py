@@ -5,7 +5,6 @@ import pytest
 from builds.diagnosis import diagnose
 from builds.diagnosis.remedies import PROPOSALS, remedies
 from builds.diagnosis.rulebook import rulebook
-from builds.recipes import fixes
 from builds.recipes.resolve import resolve
 
 KILLED = "gcc: fatal error: Killed signal terminated program cc1plus"
@@ -21,10 +20,9 @@ def offered(log, jobs=None, **recipe):
     return remedies(cause, resolve({"tensorflow": "2.15.1", **recipe}), jobs)
 
 
-def test_rules_name_only_remedies_and_fixes_that_exist():
+def test_rules_name_only_remedies_that_exist():
     named = {name for rule in rulebook().rules for name in rule.remedies}
-    assert named | {"catalog-fix", "drop-patch"} == {*PROPOSALS, "fewer-jobs"}
-    assert {name for rule in rulebook().rules for name in rule.fixes} <= set(fixes.catalog())
+    assert named | {"catalog-fix", "nearest-recipe", "drop-patch"} == {*PROPOSALS, "fewer-jobs"}
 
 
 # A log, the keys of the recipe that failed, and the keys once the first remedy is applied.
@@ -76,8 +74,8 @@ CASES = {
     ),
     "catalog-fix": (
         "./tensorflow/tsl/lib/io/cache.h:99:11: error: 'uint64_t' does not name a type",
+        {"tensorflow": "2.13.1", "compiler": "gcc-13", "cures": {"gcc13-cstdint": False}},
         {"tensorflow": "2.13.1", "compiler": "gcc-13"},
-        {"tensorflow": "2.13.1", "compiler": "gcc-13", "fixes": ["gcc13-cstdint"]},
     ),
     "drop-patch": (
         "/sandbox/tensorflow/a.cc:1:1: error: 'b' does not name a type",

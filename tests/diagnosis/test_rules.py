@@ -7,9 +7,11 @@ import pytest
 
 from builds.diagnosis import diagnose
 from builds.diagnosis.rulebook import PLACEHOLDER, rulebook
+from builds.recipes import failures
 
 SAMPLES = tomllib.loads(Path(__file__).with_name("samples.toml").read_text(encoding="utf-8"))
 HARMLESS = SAMPLES.pop("harmless")
+SAMPLES |= {name: [one.sample] for name, one in failures.known().items() if one.log}
 CASES = Path(__file__).parents[3] / "shared/cases/failures"
 
 

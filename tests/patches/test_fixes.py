@@ -1,4 +1,4 @@
-"""The catalog of known fixes. Those of the presets are tried in tests/routes."""
+"""Cures that edit the source. Those of the presets are tried in tests/routes."""
 
 import subprocess
 from types import SimpleNamespace
@@ -6,34 +6,16 @@ from types import SimpleNamespace
 import pytest
 
 from builds.plans.planner import plan
-from builds.recipes import fixes, presets
+from builds.recipes import failures
 from builds.recipes.resolve import resolve
 from tests.routes.plans import edited
-
-
-def offered(**data):
-    return {fix.name for fix in fixes.offered(resolve(data))}
-
-
-@pytest.mark.parametrize("name", ["windows-cmake", "ios", "cpu-cxx17"])
-def test_a_presets_fixes_are_offered_for_its_recipe(name):
-    recipe = presets.find(name).recipe
-    assert recipe.fixes
-    assert set(recipe.fixes) <= {fix.name for fix in fixes.offered(recipe)}
-
-
-def test_a_fix_is_offered_only_where_it_is_needed():
-    assert offered(tensorflow="2.14", compiler="gcc-13") == {"gcc13-cstdint"}
-    assert offered(tensorflow="2.14", compiler="gcc-12") == set()
-    assert offered(tensorflow="2.18", compiler="gcc-13") == set()
-    assert "gif-cstring" not in offered(tensorflow="1.14")
 
 
 @pytest.mark.parametrize(("release", "count"), [("2.11", 2), ("2.13", 3), ("2.14", 2), ("2.15", 1)])
 def test_cstdint_goes_into_the_files_that_the_release_has(tmp_path, release, count):
     files = {
         edit.file: '#include "own.h"\n#include <vector>\n'
-        for edit in fixes.catalog()["gcc13-cstdint"].edits
+        for edit in failures.cures()["gcc13-cstdint"].edits
     }
     planned = plan(resolve({"tensorflow": release, "fixes": ["gcc13-cstdint"]}))
     assert sum("stdint" in text for text in edited(planned, tmp_path, files).values()) == count

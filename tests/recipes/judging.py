@@ -29,8 +29,8 @@ def worker(**changes):
 
 def levels(*arguments, **options):
     report = check(*arguments, **options, find_fixes=False)
-    return {finding.code: finding.level for finding in report.findings}
+    return {finding.code: finding.level for finding in report.concerns}
 
 
 def finding(code, *arguments, **options):
-    return {one.code: one for one in check(*arguments, **options).findings}[code]
+    return {one.code: one for one in check(*arguments, **options).concerns}[code]

@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, given, reject, settings
 from hypothesis import strategies as st
 
 from builds.errors import BadInput
-from builds.recipes import catalog, changes, files, fixes
+from builds.recipes import catalog, changes, failures, files
 from builds.recipes.checks import check
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import READERS, InvalidRecipe, resolve
@@ -50,7 +50,7 @@ OWN_CODE = {
     ),
     "compiler_flags": st.lists(line.map("-D{}".format), max_size=2),
     "bazel_flags": st.lists(line.map("--define={}".format), max_size=2),
-    "fixes": st.lists(st.sampled_from(list(fixes.catalog())), max_size=2),
+    "fixes": st.lists(st.sampled_from(list(failures.cures())), max_size=2),
     "patches": st.lists(patch, max_size=2),
     "overrides": st.tuples(
         st.fixed_dictionaries({"name": st.just("eigen"), "sha256": digest})
@@ -83,7 +83,7 @@ def test_a_recipe_survives_every_form_that_it_is_kept_in(recipe):
 def test_every_finding_has_a_fix_that_removes_it_and_adds_no_refusal(recipe):
     report = check(recipe)
     refused = {finding.code for finding in report.refusals}
-    for finding in report.findings:
+    for finding in report.concerns:
         assert finding.fixes, finding
         after = levels(changes.apply(recipe, finding.fixes[0].changes))
         assert finding.code not in after

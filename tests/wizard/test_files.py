@@ -73,12 +73,14 @@ def test_a_graph_brings_selective_registration_to_ios(wizard):
     assert tab.go("tools").send({"remove": "graph"}).recipe.graph is None
 
 
-def test_a_known_fix_is_offered_and_listed_on_the_review(wizard):
-    from builds.recipes import fixes
+def test_a_cure_is_explained_on_the_review_and_can_be_switched_off(wizard):
+    tab = wizard("review", tensorflow="2.13", compiler="gcc-13")
+    assert "The cure is to include <cstdint> where GCC 13 misses it." in tab.text
+    assert "stdint.h" in tab.text and "Refused" not in tab.text
 
-    tab = wizard("review", tensorflow="1.14", cxx_standard="c++17")
-    fix = fixes.catalog()["gif-cstring"]
-    assert f"{fix.title}{fix.reason}Not chosen" in tab.text
-    assert "Recommended" in tab.go("tools").text
-    tab.send({"fixes.gif-cstring": "on", "go": "review"})
-    assert f"{fix.title}{fix.reason}Known fix" in tab.text
+    tab.go("tools").send({"cures.gcc13-cstdint": None, "go": "review"})
+    assert "Its cure, gcc13-cstdint, is switched off." in tab.text
+    assert "stdint.h" not in tab.text
+
+    tab.fix("Include <cstdint>")
+    assert tab.recipe.cures["gcc13-cstdint"]

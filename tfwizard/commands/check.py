@@ -15,7 +15,7 @@ from builds.recipes.facts import WorkerFacts
 from builds.recipes.recipe import Recipe
 
 THIS_MACHINE = "local"
-COLOURS = {"fine": "green", "warn": "yellow", "refuse": "red"}
+COLOURS = {"fine": "green", "cured": "green", "warn": "yellow", "refuse": "red"}
 MEANINGS = {
     "fine": "nothing is known against this build",
     "warn": "it is untested, or needs a workaround",
@@ -95,8 +95,11 @@ def _described(report: Report, recipe: Recipe) -> str:
 
 
 def _paragraph(finding: Finding, given: dict[str, Any]) -> str:
-    level = click.style(finding.level, fg=COLOURS[finding.level], bold=True)
+    word = "cured" if finding.cured else finding.level
+    level = click.style(word, fg=COLOURS[word], bold=True)
     lines = textwrap.wrap(finding.message, 96, break_long_words=False, break_on_hyphens=False)
+    if finding.cured:
+        lines.append(f"To switch it off: cures.{finding.cure} = false")
     for fix in finding.fixes:
         lines += [f"Fix: {fix.label}", *(f"     {edit}" for edit in _edits(fix, given))]
     return "\n  ".join([f"{level} {finding.field} [{finding.code}]", *lines])

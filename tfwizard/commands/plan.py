@@ -27,7 +27,7 @@ def command(recipe: str, form: export.Format | None, jobs: int | None, as_json: 
     """
     loaded = files.load(recipe)
     planned = plan(loaded.recipe, jobs=jobs or loaded.jobs)
-    for finding in check(loaded.recipe).findings:
+    for finding in check(loaded.recipe).concerns:
         label = "Known not to work" if finding.level == "refuse" else "Warning"
         click.echo(f"{label}: {finding.message}", err=True)
     if form not in (None, "toml"):

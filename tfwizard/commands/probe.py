@@ -46,7 +46,7 @@ def _paragraphs(machine: Hardware, advice: Advice) -> Iterator[str]:
         if remark.command:
             yield f"    {remark.command}"
     for proposal in advice.proposals:
-        warnings = [f"Warning: {finding.message}" for finding in proposal.report.findings]
+        warnings = [f"Warning: {finding.message}" for finding in proposal.report.concerns]
         heading = click.style(f"To build: {proposal.title}", bold=True)
         yield "\n".join([heading, *map(_wrapped, [proposal.reason, *warnings])])
         yield textwrap.indent(tomli_w.dumps(changes.minimal_data(proposal.recipe)).strip(), "    ")

@@ -108,7 +108,9 @@ def edit(step: Edit, indent: str) -> str:
         outline.portable_replacement(step.replacement),
     )
     name = "replace_all" if step.everywhere else "replace_first"
-    return command([name, word(step.root), *map(text, texts)], indent)
+    return command(
+        [name, word(step.root), *map(text, texts), *["optional"] * step.optional], indent
+    )
 
 
 def run(step: Run, shared: dict[str, str], indent: str) -> str:

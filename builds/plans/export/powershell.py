@@ -176,6 +176,7 @@ def edit(step: Edit, indent: str) -> str:
         Pattern=text(outline.portable_pattern(step.pattern)),
         Replacement=text(outline.portable_replacement(step.replacement)),
         Everywhere=step.everywhere,
+        Optional=step.optional,
     )
 
 

@@ -75,6 +75,7 @@ def describe_edit(step: Edit) -> str:
     if step.diff is not None:
         return f"patch {shown(step.root)}:\n{indented(step.diff)}"
     place = f", after {step.anchor}" if step.anchor else ""
+    place += ", if it matches" if step.optional else ""
     which = "every" if step.everywhere else "the first"
     verb = "replace" if step.replacement else "remove"
     new = f"\n  with\n{indented(step.replacement)}" if step.replacement else ""

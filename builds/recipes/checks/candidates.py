@@ -11,7 +11,7 @@ from builds.recipes.compilers import Compiler
 FOLLOW_THE_TOOLKIT = ("cuda.cudnn", "cuda.compiler")
 FOLLOW_THE_RELEASE = ("python", "bazel", "compiler", "route", "cuda.version", *FOLLOW_THE_TOOLKIT)
 # What a user is likely to hold on to, so that another release is the way out.
-WORTH_ANOTHER_RELEASE = ("python", "package", "platform", "cuda")
+WORTH_ANOTHER_RELEASE = ("tensorflow", "python", "package", "platform", "cuda")
 COMMON_GCCS = tuple(f"gcc-{major}" for major in range(7, 15))
 
 

@@ -21,6 +21,8 @@ class Finding(Value):
     field: str  # a recipe's key, such as cuda.version; or jobs, or worker
     message: str
     fixes: tuple[Fix, ...] = ()  # best first; none where only an admin can help
+    cure: str | None = None  # the name by which its cure is switched
+    cured: bool = False  # the plan works around it, so it does not count towards the verdict
 
     @property
     def is_only_untested(self) -> bool:
@@ -29,12 +31,22 @@ class Finding(Value):
 
 class Report(Value):
     verdict: Verdict
-    findings: tuple[Finding, ...]  # refusals first
+    findings: tuple[Finding, ...]  # refusals first, and the cured last
 
     @classmethod
     def of(cls, findings: Iterable[Finding]) -> Self:
-        ordered = tuple(sorted(findings, key=lambda finding: finding.level != "refuse"))
-        return cls(verdict=ordered[0].level if ordered else "fine", findings=ordered)
+        ordered = tuple(sorted(findings, key=lambda one: (one.cured, one.level != "refuse")))
+        is_fine = not ordered or ordered[0].cured
+        return cls(verdict="fine" if is_fine else ordered[0].level, findings=ordered)
+
+    @property
+    def concerns(self) -> tuple[Finding, ...]:
+        """The warnings and refusals."""
+        return tuple(finding for finding in self.findings if not finding.cured)
+
+    @property
+    def cured(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.cured)
 
     @property
     def refusals(self) -> tuple[Finding, ...]:

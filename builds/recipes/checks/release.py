@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from builds.recipes import catalog, fixes, versions
+from builds.recipes import catalog, versions
 from builds.recipes.checks.findings import Finding, Fix, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
-    for rule in (_version, _source, _platform, _python, _features, _fixes, _overrides):
+    for rule in (_version, _source, _platform, _python, _features, _overrides):
         yield from rule(subject)
 
 
@@ -121,19 +121,6 @@ def _features(subject: Subject) -> Iterator[Finding]:
             yield warn(f"{feature.name}-needs-library", field, message, off)
         if feature.is_gpu_platform:
             platforms.append(feature.label)
-
-
-def _fixes(subject: Subject) -> Iterator[Finding]:
-    recipe, known = subject.recipe, fixes.catalog()
-    unsuited = [name for name in recipe.fixes if name in known and not known[name].suits(recipe)]
-    if unsuited:
-        yield warn(
-            "fix-unsuited",
-            "fixes",
-            f"Written for other releases than {subject.release.series}: {listed(unsuited)}. "
-            "A fix that does not apply stops the build.",
-            change("Leave them out", "fixes", [one for one in recipe.fixes if one not in unsuited]),
-        )
 
 
 def _overrides(subject: Subject) -> Iterator[Finding]:

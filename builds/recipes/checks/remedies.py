@@ -19,8 +19,15 @@ MAX_FIXES = 3
 
 
 def with_fixes(subject: Subject, findings: list[Finding]) -> list[Finding]:
-    trial = _Trial(subject, findings)
-    return [one.model_copy(update={"fixes": trial.fixes_for(one)}) for one in findings]
+    trial = _Trial(subject, _uncured(findings))
+    return [
+        one if one.cured else one.model_copy(update={"fixes": trial.fixes_for(one)})
+        for one in findings
+    ]
+
+
+def _uncured(findings: list[Finding]) -> list[Finding]:
+    return [finding for finding in findings if not finding.cured]
 
 
 class _Trial:
@@ -49,7 +56,7 @@ class _Trial:
             except InvalidRecipe:
                 continue
             jobs = fix.jobs or self.subject.jobs
-            after = findings_for(replace(self.subject, recipe=recipe, jobs=jobs))
+            after = _uncured(findings_for(replace(self.subject, recipe=recipe, jobs=jobs)))
             if any(one.code == finding.code for one in after):
                 continue
             new = [one for one in after if (one.code, one.level) not in self.before]

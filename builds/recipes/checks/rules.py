@@ -3,7 +3,7 @@
 from builds.recipes.checks import (
     cuda,
     flags,
-    known_problems,
+    known_failures,
     obtainable,
     release,
     resources,
@@ -13,11 +13,13 @@ from builds.recipes.checks import (
 from builds.recipes.checks.findings import Finding
 from builds.recipes.checks.subject import Subject
 
-MODULES = (release, known_problems, toolchain, cuda, flags, obtainable, resources, target)
+MODULES = (release, known_failures, toolchain, cuda, flags, obtainable, resources, target)
 
 
 def findings_for(subject: Subject) -> list[Finding]:
     """Saying that a choice is untested adds nothing where more is known about it."""
     found = [finding for module in MODULES for finding in module.findings(subject)]
-    explained = {finding.field for finding in found if not finding.is_only_untested}
+    explained = {
+        finding.field for finding in found if not (finding.is_only_untested or finding.cured)
+    }
     return [one for one in found if not (one.is_only_untested and one.field in explained)]

@@ -5,16 +5,14 @@ from functools import cached_property
 
 from builds.recipes import catalog
 from builds.recipes.checks.findings import Finding, Fix, refuse, warn
-from builds.recipes.compilers import Compiler
-from builds.recipes.facts import TreeFacts, WorkerFacts
+from builds.recipes.facts import TreeFacts
+from builds.recipes.failures import Situation
 from builds.recipes.hardware.machine import Hardware
-from builds.recipes.recipe import GitSource, Recipe
+from builds.recipes.recipe import GitSource
 
 
 @dataclass(frozen=True)
-class Subject:
-    recipe: Recipe
-    worker: WorkerFacts | None = None
+class Subject(Situation):
     tree: TreeFacts | None = None
     jobs: int | None = None
     target: Hardware | None = None
@@ -26,34 +24,6 @@ class Subject:
     @property
     def name(self) -> str:
         return f"TensorFlow {self.release.series}"
-
-    @property
-    def system(self) -> str:
-        return catalog.system_of(self.recipe.platform)
-
-    @property
-    def is_lite(self) -> bool:
-        return self.recipe.package == "tflite-runtime"
-
-    @cached_property
-    def builder(self) -> WorkerFacts | None:
-        """The worker, unless it is of the wrong platform."""
-        if self.worker is None:
-            return None
-        for_ios = self.system == "ios" and self.worker.platform.startswith("macos")
-        return self.worker if for_ios or self.worker.platform == self.recipe.platform else None
-
-    @cached_property
-    def compiler(self) -> Compiler:
-        """Only on Linux is `system` looked up: Apple numbers its Clang in its own way."""
-        is_system = self.recipe.compiler == "system" and self.system == "linux"
-        own = self.builder.system_compiler if self.builder and is_system else None
-        return Compiler.named(own or self.recipe.compiler)
-
-    @cached_property
-    def cpu(self) -> catalog.Cpu | None:
-        is_native = self.recipe.cpu == "native" and self.builder
-        return catalog.cpu(self.builder.cpu if is_native and self.builder else self.recipe.cpu)
 
     @cached_property
     def is_unreleased_git(self) -> bool:

@@ -8,7 +8,7 @@ from ninja import Field, Router, Schema, Status
 from builds import team_presets
 from builds.accounts.access import signed_in
 from builds.models import TeamPreset
-from builds.recipes import catalog, fixes, presets
+from builds.recipes import catalog, failures, presets
 from builds.recipes.hardware import known
 from builds.recipes.recipe import Recipe
 from builds.web.api.auth import BUILDER
@@ -94,7 +94,7 @@ def read_catalog(request: HttpRequest) -> dict[str, Any]:
         "cpus": list(catalog.cpus().values()),
         "cuda": list(catalog.toolkits().values()),
         "gpus": known.names(),
-        "fixes": list(fixes.catalog().values()),
+        "fixes": list(failures.cures().values()),
     }
 
 

@@ -11,7 +11,7 @@ from builds import queueing, uploads
 from builds.models import Build
 from builds.plans import export, planner
 from builds.plans.steps import Plan
-from builds.recipes import catalog, changes, checks, fixes, proposals, transcripts
+from builds.recipes import catalog, changes, checks, failures, proposals, transcripts
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe, Upload
 from builds.web.api.auth import BUILDER, ONLY_READS
@@ -46,7 +46,7 @@ class Checked(Schema):
     worker: str | None = Field(description="The best one online, whose room and tools were judged.")
     evidence: catalog.Mark
     questions: list[FeatureQuestion]
-    offered_fixes: list[KnownFix]
+    offered_fixes: list[KnownFix] = Field(description="The cures that the recipe has switches for.")
     equal_build: BuildSummary | None
 
 
@@ -89,7 +89,7 @@ def check_recipe(request: HttpRequest, wanted: CheckRequest) -> dict[str, Any]:
         "worker": worker and worker.name,
         "evidence": catalog.evidence(recipe).mark,
         "questions": list(catalog.questions_for(recipe).values()),
-        "offered_fixes": fixes.offered(recipe),
+        "offered_fixes": [failures.cures()[name] for name in recipe.cures],
         "equal_build": queueing.equal_build(recipe),
     }
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from builds.queueing.submission import MAX_JOBS
-from builds.recipes import catalog, changes, fixes
+from builds.recipes import catalog, changes, failures
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import ONLY_ON_ROUTES, InvalidRecipe, resolve
 from builds.recipes.typed import own_code, plain
@@ -41,7 +41,7 @@ class Outcome:
 
 def is_switch(key: str) -> bool:
     table, _, name = key.partition(".")
-    known = {"features": catalog.features(), "fixes": fixes.catalog()}
+    known = {"features": catalog.features(), "cures": failures.cures(), "fixes": failures.cures()}
     return key == "cuda" or name in known.get(table, ())
 
 

@@ -1,7 +1,7 @@
 """The fourth step: the compiler and its flags, and changes to the source."""
 
 from builds import uploads
-from builds.recipes import catalog, fixes, versions
+from builds.recipes import catalog, failures, versions
 from builds.recipes.checks import default_jobs
 from builds.recipes.compilers import Compiler
 from builds.recipes.typed.names import IOS_ARCHITECTURES
@@ -14,14 +14,16 @@ MOST_OVERRIDES = 100
 
 def sections(ask: Asker) -> list[Section]:
     ios = Section("iOS", [_architectures(ask)], template="wizard/_graph.html")
-    known_fixes = _fixes(ask)
+    cures = _cures(ask)
     return [
         *([ios] if ask.recipe.route == "makefile" else []),
         Section("Tools", [_compiler(ask), _bazel(ask), _jobs(ask)]),
         Section(
-            "Known fixes",
-            known_fixes,
-            help="" if known_fixes else "The catalog has no fix for this release.",
+            "Cures",
+            cures,
+            help="Each works around a known failure of this build."
+            if cures
+            else "No known failure of this build needs a cure.",
         ),
         Section("Your patches", [], template="wizard/_patches.html"),
         Section("C++ and flags", _language(ask), is_folded=True),
@@ -67,18 +69,15 @@ def _jobs(ask: Asker) -> Question:
     return ask.text("jobs", "Parallel jobs", help, default=usual)
 
 
-def _fixes(ask: Asker) -> list[Question]:
-    recipe, offered = ask.recipe, fixes.offered(ask.recipe)
+def _cures(ask: Asker) -> list[Question]:
+    """Those that the build needs, and any others that a recipe file or a diagnosis has named."""
+    recipe, known = ask.recipe, failures.cures()
+    named = [name for name in known if f"fixes.{name}" in ask.answers]
+    switches = [("cures", name, is_on) for name, is_on in recipe.cures.items() if name not in named]
+    switches += [("fixes", name, name in recipe.fixes) for name in named]
     return [
-        ask.switch(
-            f"fixes.{name}",
-            fix.title,
-            f"{fix.reason} For {versions.describe(fix.releases)}.",
-            name in recipe.fixes,
-            badge="Recommended" if fix in offered else "",
-        )
-        for name, fix in fixes.catalog().items()
-        if fix.suits(recipe) or name in recipe.fixes
+        ask.switch(f"{table}.{name}", known[name].title, known[name].reason, is_on)
+        for table, name, is_on in switches
     ]
 
 

@@ -124,6 +124,6 @@ class Asker:
             why_not=answering.why_not(key, self.recipe, self.answers),
             is_answered=key in self.answers,
             problem=self.assessment.problems.get(key),
-            findings=[found for found in self.assessment.report.findings if found.field == key],
+            findings=[found for found in self.assessment.report.concerns if found.field == key],
             **details,
         )

@@ -16,7 +16,7 @@ from builds.errors import BadInput
 from builds.models import Draft, Role
 from builds.plans import export, planner
 from builds.plans.steps import STAGES, Plan
-from builds.recipes import fixes
+from builds.recipes import failures
 from builds.web.wizard import drafts, steps
 from builds.web.wizard.assessment import Assessment, apply_fix, assess, licence_in
 
@@ -105,10 +105,9 @@ def _plan(now: Assessment) -> Plan:
 
 def _context(request: HttpRequest, now: Assessment) -> dict[str, Any]:
     recipe = now.recipe
-    context: dict[str, Any] = {
-        "chosen_fixes": [fixes.catalog()[name] for name in recipe.fixes],
-        "other_fixes": [fix for fix in fixes.offered(recipe) if fix.name not in recipe.fixes],
-    }
+    expected = {finding.cure for finding in now.report.cured}
+    named = [failures.cures()[name] for name in recipe.fixes if name not in expected]
+    context: dict[str, Any] = {"named_cures": named}
     if now.problems:
         return context
     try:

@@ -108,7 +108,7 @@ def page_context(assessment: Assessment, page: str) -> dict[str, Any]:
         return found
 
     here = {key for key, (name, _) in questions.items() if name == page}
-    findings = assessment.report.findings
+    findings = assessment.report.concerns
     tones = {step_of(one.field): one.level for one in reversed(findings) if one.field in questions}
     tones |= {step_of(key): "refuse" for key in assessment.problems}
     titles = [*(step.title for step in STEPS.values()), "Review"]

@@ -147,16 +147,19 @@ function Invoke-Patch($Root, $Diff) {
 
 # After the anchor, replaces the first match of the regular expression, or every one.
 function Edit-File($Root, $File, [string] $Anchor, [string] $Pattern, [string] $Replacement,
-    [switch] $Everywhere) {
-    if (-not [IO.File]::Exists("$Root/$File")) { throw "$File is not in this source." }
+    [switch] $Everywhere, [switch] $Optional) {
+    function Stop-Edit($Why) {
+        if ($Optional) { Write-Host "Skipped, as $File $Why" } else { throw "$File $Why" }
+    }
+    if (-not [IO.File]::Exists("$Root/$File")) { return Stop-Edit 'is not in this source.' }
     $text = $Bytewise.GetString([IO.File]::ReadAllBytes("$Root/$File"))
     $Anchor, $Pattern, $Replacement = $Anchor, $Pattern, $Replacement |
         ForEach-Object { $Bytewise.GetString($Utf8.GetBytes($_)) }
     $start = $text.IndexOf($Anchor, [StringComparison]::Ordinal)
-    if ($start -lt 0) { throw "$File does not hold the anchor $Anchor" }
+    if ($start -lt 0) { return Stop-Edit "does not hold the anchor $Anchor" }
     $end = $start + $Anchor.Length
     $regex = New-Object regex $Pattern, 'Multiline'
-    if (-not $regex.IsMatch($text.Substring($end))) { throw "$File has no match for $Pattern" }
+    if (-not $regex.IsMatch($text.Substring($end))) { return Stop-Edit "has no match for $Pattern" }
     $count = if ($Everywhere) { -1 } else { 1 }
     $text = $text.Substring(0, $end) + $regex.Replace($text.Substring($end), $Replacement, $count)
     (Get-Item -LiteralPath "$Root/$File" -Force).IsReadOnly = $false

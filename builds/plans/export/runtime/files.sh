@@ -151,16 +151,21 @@ apply_diff() {
 
 # replace_first ROOT FILE ANCHOR PATTERN REPLACEMENT: after the anchor, replaces a match of the
 # regular expression. In the replacement, ${1} is a group and $$ a dollar sign.
-replace_first() { replace "$@" 1; }
-replace_all() { replace "$@" -1; }
+replace_first() { replace 1 "$@"; }
+replace_all() { replace -1 "$@"; }
 replace() {
   need perl perl
   perl - "$@" <<'PERL'
-my ($root, $name, $anchor, $pattern, $new, $left) = @ARGV;
-open my $file, "<:raw", "$root/$name" or die "error: $name is not in this source.\n";
+my ($left, $root, $name, $anchor, $pattern, $new, $optional) = @ARGV;
+sub lacking {
+  die "error: $name @_\n" unless $optional;
+  print "Skipped, as $name @_\n";
+  exit;
+}
+open my $file, "<:raw", "$root/$name" or lacking "is not in this source.";
 my $text = do { local $/; <$file> };
 my $start = index $text, $anchor;
-die "error: $name does not hold the anchor $anchor\n" if $start < 0;
+lacking "does not hold the anchor $anchor" if $start < 0;
 my $head = substr $text, 0, $start + length $anchor, "";
 sub filled {
   my @groups = map { defined $-[$_] ? substr $_[0], $-[$_], $+[$_] - $-[$_] : "" } 0 .. $#+;
@@ -168,8 +173,7 @@ sub filled {
   (my $result = $new) =~ s/\$(?:\$|\{(\d+)\})/defined $1 ? $groups[$1] : "\$"/ge;
   return $result;
 }
-(my $tail = $text) =~ s/(?:$pattern)/filled($text)/gme
-  or die "error: $name has no match for $pattern\n";
+(my $tail = $text) =~ s/(?:$pattern)/filled($text)/gme or lacking "has no match for $pattern";
 chmod +((stat $file)[2] | 0200) & 0777, "$root/$name";
 open $file, ">:raw", "$root/$name" or die "error: cannot change $name: $!\n";
 print $file $head, $tail;

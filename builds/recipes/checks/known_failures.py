@@ -1,0 +1,58 @@
+"""What the records of known failures say about a recipe."""
+
+from collections.abc import Iterator
+
+from builds.recipes import failures
+from builds.recipes.checks.findings import Finding, Fix, change, listed, refuse, warn
+from builds.recipes.checks.subject import Subject
+from builds.recipes.failures import Cure, KnownFailure
+
+
+def findings(subject: Subject) -> Iterator[Finding]:
+    """Of the uncured failures with one code, the first is shown."""
+    seen = set()
+    for failure in failures.arising(subject):
+        if failure.cure and subject.recipe.cures.get(failure.name, True):
+            yield _cured(failure, failure.cure, subject)
+        elif failure.code not in seen:
+            seen.add(failure.code)
+            yield _uncured(failure, subject)
+    yield from _unsuited_fixes(subject)
+
+
+def _cured(failure: KnownFailure, cure: Cure, subject: Subject) -> Finding:
+    message = f"{failure.problem_in(subject)} The cure is to {_in_a_sentence(cure)}."
+    found = warn(failure.code, failure.field, message)
+    return found.model_copy(update={"cured": True, "cure": cure.name})
+
+
+def _uncured(failure: KnownFailure, subject: Subject) -> Finding:
+    message = failure.problem_in(subject)
+    fixes = [Fix(label=other.label, changes=other.changes) for other in failure.alternatives]
+    if cure := failure.cure:
+        message += f" Its cure, {cure.name}, is switched off."
+        fixes.insert(0, change(cure.title, f"cures.{cure.name}", None))
+    # Who switches a cure off and brings patches or flags may have cured it in another way.
+    if failure.level == "warn" or (cure and subject.recipe.runs_own_code):
+        make = warn
+    else:
+        make = refuse if failure.releases == "any" else subject.release_refuses
+    found = make(failure.code, failure.field, message, *fixes)
+    return found.model_copy(update={"cure": cure and cure.name})
+
+
+def _in_a_sentence(cure: Cure) -> str:
+    return cure.title[0].lower() + cure.title[1:]
+
+
+def _unsuited_fixes(subject: Subject) -> Iterator[Finding]:
+    recipe, cures = subject.recipe, failures.cures()
+    unsuited = [name for name in recipe.fixes if name in cures and not cures[name].suits(recipe)]
+    if unsuited:
+        yield warn(
+            "fix-unsuited",
+            "fixes",
+            f"Written for other releases than {subject.release.series}: {listed(unsuited)}. "
+            "A fix that does not apply stops the build.",
+            change("Leave them out", "fixes", [one for one in recipe.fixes if one not in unsuited]),
+        )
