@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from builds.plans.steps import Fetch, Install, Run, Write
+from builds.plans.steps import Edit, Fetch, Install, Run, Write
 from builds.plans.tools import bazel, cuda
 
 PRINT_ENVIRONMENT = "import json, os; print(json.dumps(dict(os.environ)))"
@@ -28,6 +28,19 @@ def run(*argv, stage="source", **details):
 
 def sha256(data):
     return hashlib.sha256(data).hexdigest()
+
+
+def test_an_optional_edit_is_made_where_it_can_be_and_skipped_elsewhere(scripts):
+    def edit(**details):
+        usual = {"file": "a", "pattern": "old", "replacement": "new"}
+        return Edit(title="Edit it", stage="source", optional=True, **usual | details)
+
+    misses = [edit(file="b"), edit(anchor="absent"), edit(pattern="absent")]
+    result = scripts.run([write("$SRC/a", "old old"), *misses, edit()])
+
+    assert result.returncode == 0, result.said
+    assert result.said.count("Skipped, as ") == 3
+    assert (scripts.src / "a").read_text() == "new old"
 
 
 def test_each_kind_of_source_is_fetched(scripts, served_folder, packed, tmp_path):

@@ -127,7 +127,7 @@ def test_presets_warn_only_of_what_a_person_has_to_do():
         "lite-debian": {},
         "no-avx": {},
         "rtx-50": {},
-        "jetson-tx2": {"eigen-neon": "warn"},
+        "jetson-tx2": {"untested-archive": "warn"},
         "windows-cmake": {"toolkit-hadd": "warn"},
         "ios": {},
         "cpu-cxx17": {},

@@ -150,7 +150,7 @@ def test_a_graph_trims_the_library():
 
 
 def test_later_scripts_are_told_their_architectures(tmp_path):
-    later = {"tensorflow": "1.12", "fixes": []}
+    later = {"tensorflow": "1.12", "cures": {"device-attributes-return": False}}
     assert compile_step(preset_plan("ios", **later)).argv[-2:] == ("-a", "arm64")
 
     two = preset_plan("ios", **later, ios_architectures=["x86_64", "arm64"])
