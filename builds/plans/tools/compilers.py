@@ -60,15 +60,15 @@ def _compiler(context: Context) -> Install:
     compiler = Compiler.named(recipe.compiler)
     subdir = "linux-64" if recipe.platform == "linux-x86_64" else "linux-aarch64"
     glibc = _newest_up_to(SYSROOTS, recipe.oldest_system.glibc)
+    packages = [*_drivers(compiler, subdir), *_linker(compiler, subdir)]
+    if compiler.family == "clang" and recipe.features.get("mkl"):
+        # Only for omp.h, which GCC has of its own. TensorFlow brings the library.
+        packages.append(f"llvm-openmp={compiler.version}")
     return Install(
         title=f"Install {compiler.label}, for glibc {glibc}",
         stage="toolchain",
         name="compiler",
-        conda=(
-            *_drivers(compiler, subdir),
-            *_linker(compiler, subdir),
-            f"sysroot_{subdir}={glibc}",
-        ),
+        conda=(*packages, f"sysroot_{subdir}={glibc}"),
         setup=setup_script("compiler", "Make the compiler independent of its folder"),
     )
 

@@ -8,8 +8,11 @@ for path in bin/*-conda*-linux-gnu-*; do
   [ -e "bin/$name" ] || ln -s "${path#bin/}" "bin/$name"
 done
 
+# Keep only the system root. From Clang 20 these files also write conda's folder into every RPATH,
+# and put its headers, such as ICU's, ahead of those that TensorFlow brings.
 for file in bin/*.cfg; do
-  [ ! -f "$file" ] || sed -i -E 's|--sysroot[= ].*/([^/]+/sysroot)$|--sysroot=<CFGDIR>/../\1|' "$file"
+  [ ! -f "$file" ] ||
+    sed -i -n -E 's|.*--sysroot[= ].*/([^/]+/sysroot)$|--sysroot=<CFGDIR>/../\1|p' "$file"
 done
 
 # conda's GCC would write its own folder into every library's RPATH.
