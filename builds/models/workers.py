@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from builds.broker import queue_name
 from builds.environment import number
+from builds.recipes import abilities
 from builds.recipes.facts import WorkerFacts
 
 
@@ -54,6 +55,10 @@ class Worker(models.Model):
     @property
     def is_online(self) -> bool:
         return not self.stopped and self.last_contact_at >= heard_since()
+
+    @property
+    def is_outdated(self) -> bool:
+        return abilities.is_outdated(self.facts)
 
     @property
     def queue(self) -> str:

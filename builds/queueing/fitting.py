@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from builds import source_roots
 from builds.models import Build, Worker
+from builds.recipes import abilities
 from builds.recipes.checks import Report, check
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe
@@ -15,7 +16,13 @@ def platforms_built_on(worker: Worker) -> tuple[str, ...]:
 
 
 def reachable_by(recipe: Recipe, workers: Iterable[Worker], only: int | None) -> list[Worker]:
-    """Those with the recipe's platform and files. No one can overrule a lack of either."""
+    """Those that have the recipe's platform and files, and understand it. No one can overrule a
+    lack of any of these."""
+    placed = well_placed(recipe, workers, only)
+    return [worker for worker in placed if not abilities.lacking(recipe, worker.facts)]
+
+
+def well_placed(recipe: Recipe, workers: Iterable[Worker], only: int | None) -> list[Worker]:
     return [
         worker
         for worker in workers

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from builds import source_roots
 from builds.models import Build, Worker
 from builds.queueing import fitting
+from builds.recipes import abilities
 from builds.recipes.compilers import Compiler
 
 
@@ -38,6 +39,9 @@ def _missing_worker(build: Build, online: list[Worker]) -> str:
     if build.pinned_compiler and fitting.reachable_by(build.recipe, online, build.only_worker_id):
         compiler = Compiler.named(build.pinned_compiler).label
         return f"Waiting for a {kind} worker whose own compiler is {compiler}, as it was at first."
+    if outdated := fitting.well_placed(build.recipe, online, build.only_worker_id):
+        unknown = abilities.describe(abilities.lacking(build.recipe, outdated[0].facts))
+        return f"Upgrade tfwizard on {outdated[0]}, whose version does not know {unknown}."
     if paths := source_roots.local_paths(build.recipe):
         return f"Waiting for a {kind} worker whose TFWIZARD_SOURCE_ROOTS allow {', '.join(paths)}."
     return f"Waiting for a {kind} worker. None is online."

@@ -30,6 +30,7 @@ class WorkerFacts(Value):
     has_debian_mirror: bool = False
     has_npm_registry: bool = False
     sandbox_problem: str | None = None  # why builds run unconfined here, and the remedy
+    abilities: tuple[str, ...] | None = None  # as abilities.py words them
 
 
 class TreeFacts(Value):

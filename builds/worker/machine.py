@@ -13,7 +13,7 @@ import psutil
 
 from builds.environment import data_folder, registries_only, setting
 from builds.errors import BadInput
-from builds.recipes import catalog
+from builds.recipes import abilities, catalog
 from builds.recipes.facts import Gpu, WorkerFacts
 from builds.recipes.hardware import this_machine
 from builds.recipes.recipe import Platform
@@ -51,6 +51,7 @@ def describe() -> WorkerFacts:
         has_debian_mirror=network.debian_mirror() is not None or bundled.has_debian_source(),
         has_npm_registry=npm.has_registry() or bundled.has_npm_package(),
         sandbox_problem=sandbox.problem(),
+        abilities=tuple(sorted(abilities.own())),
     )
 
 

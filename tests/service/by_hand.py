@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+from builds.recipes import abilities
 from tests.fixtures.history import RECIPE
 
 FACTS = {
@@ -14,6 +15,7 @@ FACTS = {
     "system_compiler": "gcc-12.2",
     "programs": ["git", "zip", "unzip", "swig", "patchelf"],
     "has_debian_mirror": True,
+    "abilities": sorted(abilities.own()),
 }
 SOUND_RECIPE = {"tensorflow": RECIPE["tensorflow"]}
 

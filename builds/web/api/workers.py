@@ -13,6 +13,9 @@ class WorkerStatus(Schema):
     id: int = Field(alias="worker.id")
     name: str = Field(alias="worker.name")
     online: bool = Field(alias="worker.is_online")
+    outdated: bool = Field(
+        alias="worker.is_outdated", description="It gets only the builds that it understands."
+    )
     last_contact_at: datetime = Field(alias="worker.last_contact_at")
     build_id: int | None = Field(None, alias="attempt.build_id", description="What it is running.")
     cpu_percent: float = Field(alias="worker.cpu_percent")
