@@ -3,6 +3,7 @@
     redirect.py TREE NAME ARCHIVE STRIP_PREFIX
 
 Only the address, checksum and prefix change, so TensorFlow's BUILD file and patches still apply.
+If the tree holds tfwizard_override.bzl, WORKSPACE is also made to call that.
 Plans run this with the build's own Python, which may be 2.7.
 """
 
@@ -26,6 +27,8 @@ TOKEN = re.compile(
 REPLACED = ("url", "urls", "sha256", "integrity", "strip_prefix", "type")
 # Bazel knows an archive's type by its suffix, which an upload does not have.
 SUFFIXES = {b"\x1f\x8b": ".tar.gz", b"PK": ".zip", b"BZ": ".tar.bz2", b"\xfd7": ".tar.xz"}
+GUARD = "tfwizard_override"
+LOADED = re.compile(r"""(?m)^load\(\s*["']@([\w.-]+)//""")
 
 
 def calls(text):
@@ -33,7 +36,7 @@ def calls(text):
     """Where each argument of each call of an archive rule starts and ends, its comma included."""
     found = []  # type: list[dict[str, tuple[int, int]]]
     depth, key = 0, ""
-    for token in TOKEN.finditer(text):
+    for token in TOKEN.finditer(text if "url" in text else ""):
         word = token.group()
         if not depth:
             if word != "(" and word.endswith("(") and word[0] not in "#\"'":
@@ -59,7 +62,7 @@ def name_of(call, text, path):
     return "llvm-raw" if os.path.basename(os.path.dirname(path)) == "llvm" else ""
 
 
-def declaring_files(tree):
+def bazel_files(tree):
     # type: (str) -> list[tuple[str, str]]
     found = []
     for folder, _, names in os.walk(tree):
@@ -68,14 +71,16 @@ def declaring_files(tree):
             if re.match(r"WORKSPACE|.*\.bzl$", name) and not os.path.islink(path):
                 with io.open(path, encoding="latin-1", newline="") as file:
                     found.append((path, file.read()))
-    return sorted((path, text) for path, text in found if "url" in text)
+    return sorted(found)
 
 
 def declared_names(tree):
     # type: (str) -> frozenset[str]
-    files = declaring_files(tree)
-    names = (name_of(call, text, path) for path, text in files for call in calls(text))
-    return frozenset(name for name in names if name)
+    """With those that the tree only loads from, as a dependency declares them."""
+    files = bazel_files(tree)
+    names = {name_of(call, text, path) for path, text in files for call in calls(text)}
+    names.update(name for _, text in files for name in LOADED.findall(text))
+    return frozenset(names - {"", "bazel_tools", "org_tensorflow"})
 
 
 def unknown_name(name, known):
@@ -95,6 +100,36 @@ def redirected(call, text, url, sha256, prefix):
     for start, end in sorted((call[key] for key in REPLACED if key in call), reverse=True):
         text, new = text[:start] + new + text[end:], ""
     return text
+
+
+def section_ends(text):
+    # type: (str) -> list[int]
+    """Where each load starts that follows a statement of another kind."""
+    found, depth, after_load = [], 0, False
+    for token in TOKEN.finditer(text):
+        word = token.group()
+        if word[0] == "#":
+            continue
+        if not depth and text[token.start() - 1 : token.start()] in ("", "\n"):
+            if word == "load" and not after_load:
+                found.append(token.start())
+            after_load = word == "load"
+        depth += (word[-1] in "([{") - (word[-1] in ")]}")
+    return found
+
+
+def guarded(text, details):
+    # type: (str, tuple[str, ...]) -> str
+    """The first section needs no call: it holds only the tree's own declarations."""
+    call = "%s(%s" % (GUARD, ", ".join(json.dumps(each) for each in details))
+    load = 'load("//:%s.bzl", "%s")\n' % (GUARD, GUARD)
+    text += "\n"
+    ends = section_ends(text) or [len(text)]
+    for end in reversed(ends[1:]):
+        text = text[:end] + call + ")\n" + text[end:]
+    if load not in text:
+        text = text[: ends[0]] + load + text[ends[0] :]
+    return text + call + ", last = True)\n"
 
 
 def with_suffix(archive):
@@ -140,15 +175,23 @@ def main(tree, name, archive, prefix):
     sha256 = checksum(archive)
     address = archive.replace(os.sep, "/").lstrip("/")
     url = "file:///" + re.sub("[ %#?]", lambda odd: "%%%02X" % ord(odd.group()), address)
-    for path, text in declaring_files(tree):
-        chosen = [call for call in calls(text) if name_of(call, text, path) == name]
-        for call in reversed(chosen):
-            text = redirected(call, text, url, sha256, prefix)
-        if chosen:
+    has_guard = os.path.exists(os.path.join(tree, GUARD + ".bzl"))
+    changed = []
+    for path, original in bazel_files(tree):
+        text = original
+        for call in reversed(calls(original)):
+            if name_of(call, original, path) == name:
+                text = redirected(call, text, url, sha256, prefix)
+        if has_guard and path == os.path.join(tree, "WORKSPACE"):
+            text = guarded(text, (name, url, sha256, prefix))
+        if text != original:
             os.remove(path)  # it may be a hard link to the cached source
             with io.open(path, "w", encoding="latin-1", newline="") as file:
                 file.write(text)
-            print("%s: %s now comes from %s" % (os.path.relpath(path, tree), name, url))
+            changed.append(os.path.relpath(path, tree))
+    if not changed:
+        return "error: %s is not declared as an archive, so only a patch can change it." % name
+    print("%s: %s now comes from %s" % (", ".join(changed), name, url))
     return None
 
 
