@@ -7,7 +7,7 @@ If the tree holds tfwizard_override.bzl, WORKSPACE is also made to call that.
 Plans run this with the build's own Python, which may be 2.7.
 """
 
-# ruff: noqa: UP020, UP031, PTH100, PTH107, PTH114, PTH118, PTH119, PTH120, PTH123
+# ruff: noqa: UP020, UP031, PTH100, PTH107, PTH110, PTH114, PTH118, PTH119, PTH120, PTH123
 
 import difflib
 import hashlib
