@@ -4,20 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from builds.verification import MAX_FLAG_SETS, MAX_FLAGS, Check, CompileFlags, FlagSet
 
 MACHINE_FLAG = re.compile(r"(?<![\w=/.-])(-m[a-z][\w.=+-]{0,90}|/arch:\w{1,90})", re.ASCII)
-# Build tools compile the framework again, without the target's flags. Their configuration is
-# "host" in older Bazels, and otherwise has a name such as k8-opt-exec-50AE0418.
+# The folder of the object file names its configuration. The listing's own `Configuration` field
+# will not do: Bazel 0.24 to 0.28 gives the target's there for every action.
+OBJECT_FOLDER = re.compile(r"bazel-out/([^/\s]+)/bin/\S*_objs/")
+# Build tools compile the framework again, without the target's flags.
 TOOL_CONFIGURATION = re.compile(r"host$|.*-exec(-|$)")
 PARAMETER_FILE = re.compile(r"(?<![\w.])@\S+\.params")
-
-
-class Command(NamedTuple):
-    configuration: str
-    text: str
 
 
 def read(listing: Path) -> CompileFlags:
@@ -34,12 +30,11 @@ def count(lines: Iterable[str]) -> CompileFlags:
     found: Counter[tuple[str, ...]] = Counter()
     reason = "Bazel listed no compile command of the wheel's core."
     for command in _commands(lines):
-        if TOOL_CONFIGURATION.match(command.configuration):
-            continue
-        if PARAMETER_FILE.search(command.text):
+        folder = OBJECT_FOLDER.search(command)
+        if PARAMETER_FILE.search(command):
             reason = "The compiler takes its options from files, which Bazel does not list."
-            continue
-        found[tuple(MACHINE_FLAG.findall(command.text))[-MAX_FLAGS:]] += 1
+        elif folder and not TOOL_CONFIGURATION.match(folder[1]):
+            found[tuple(MACHINE_FLAG.findall(command))[-MAX_FLAGS:]] += 1
     sets = [FlagSet(flags=flags, commands=n) for flags, n in found.most_common(MAX_FLAG_SETS)]
     return CompileFlags(sets=tuple(sets), unknown_because="" if sets else reason)
 
@@ -73,19 +68,14 @@ def judge(seen: CompileFlags, wanted: Iterable[str]) -> tuple[Check, tuple[str, 
     return Check.of("cpu-flags", "passed", detail), flags
 
 
-def _commands(lines: Iterable[str]) -> Iterator[Command]:
+def _commands(lines: Iterable[str]) -> Iterator[str]:
     """An action is a heading, then its fields. Only `Command Line` goes on over several lines."""
-    configuration = ""
     command: list[str] = []
     for line in lines:
-        if command and (line.startswith("action ") or re.match(r"#|  [A-Z][\w ]*: |\s*$", line)):
-            yield Command(configuration, "".join(command))
+        if command and re.match(r"action |#|  [A-Z][\w ]*: |\s*$", line):
+            yield "".join(command)
             command = []
-        if line.startswith("action "):
-            configuration = ""
-        elif line.startswith("  Configuration: "):
-            configuration = line.partition(":")[2].strip()
-        elif command or line.startswith("  Command Line: "):
+        if command or line.startswith("  Command Line: "):
             command.append(line)
     if command:
-        yield Command(configuration, "".join(command))
+        yield "".join(command)
