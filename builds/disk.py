@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,3 +56,14 @@ class Policy:
                 return
             total -= candidate.size
             yield candidate.thing
+
+
+def unpublished_policy() -> Policy:
+    return Policy.of("UNPUBLISHED", days=14, megabytes=10_000)
+
+
+def unpublished_surplus(candidates: Sequence[Candidate[Thing]]) -> Iterator[Thing]:
+    """A file may have cost hours, so no limit takes it before its owner has had a day."""
+    older = [each for each in candidates if time.time() - each.last_used > DAY]
+    spared = sum(each.size for each in candidates) - sum(each.size for each in older)
+    return unpublished_policy().surplus(older, spared)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Q, Sum
 from django.utils import timezone
 
 from builds import uploads
-from builds.disk import DAY, Candidate, Policy, files_under, size_of
+from builds.disk import DAY, Candidate, Policy, files_under, size_of, unpublished_surplus
 from builds.models import Artifact, Attempt, Build, State
 from builds.models.builds import ACTIVE
 from builds.queueing import products
@@ -38,10 +38,6 @@ class _Measured(Value):
 
 def log_policy() -> Policy:
     return Policy.of("LOGS", days=180, megabytes=20_000)
-
-
-def unpublished_policy() -> Policy:
-    return Policy.of("UNPUBLISHED", days=14, megabytes=10_000)
 
 
 def apply() -> None:
@@ -80,9 +76,12 @@ def _remove_logs() -> int:
 def _remove_unpublished() -> None:
     removable = store.removable().values_list("pk", "size", "created_at")
     candidates = [Candidate(pk, size, created.timestamp()) for pk, size, created in removable]
-    for pk in unpublished_policy().surplus(candidates):
-        if artifact := store.removable().filter(pk=pk).first():
-            store.remove(artifact)
+    for pk in unpublished_surplus(candidates):
+        with transaction.atomic():
+            # Its build may be queued for another verification at this moment.
+            Build.objects.select_for_update(of=("self",)).filter(artifacts=pk).first()
+            if artifact := store.removable().filter(pk=pk).first():
+                store.remove(artifact)
 
 
 def _remove_abandoned_pieces() -> None:

@@ -24,12 +24,12 @@ def set_up_django() -> None:
 
 def _check_settings() -> None:
     """These are read as they are needed, and a mistake should not wait for the first build."""
-    from builds import matrix, retention, source_roots, uploads, wire
+    from builds import disk, matrix, retention, source_roots, uploads, wire
     from builds.accounts.proxy import trusted_proxies
     from builds.models.workers import silence_limit
 
     limits = (matrix.size_limit, uploads.size_limit, wire.log_limit, wire.wheel_limit)
-    policies = (retention.log_policy, retention.unpublished_policy)
+    policies = (retention.log_policy, disk.unpublished_policy)
     for read in (*limits, *policies, silence_limit, source_roots.configured, trusted_proxies):
         read()
 

@@ -109,7 +109,7 @@ class BazelBuild:
         quiet = ("--noinclude_artifacts",) if self.context.bazel_is("1+") else ()
         argv = (self.bazel, "aquery", *quiet, *self.build_options, query)
         title = "List the real compile commands"
-        return self.run(title, "compile", *argv, stdout=COMPILE_COMMANDS)
+        return self.run(title, "compile", *argv, stdout=COMPILE_COMMANDS, optional=True)
 
     def _package_lite(self) -> list[Step]:
         # The script splits CUSTOM_BAZEL_FLAGS at spaces, and ignores CC_OPT_FLAGS.

@@ -99,6 +99,7 @@ class Run(BaseStep):
     stdout: str | None = None  # a file that takes standard output, in place of the log
     timeout_seconds: int | None = None
     creates: tuple[str, ...] = ()  # globs that must match afterwards, whatever the exit status
+    optional: bool = False  # the build goes on if it fails
     remedy: str = ""
 
 

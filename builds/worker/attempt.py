@@ -8,12 +8,12 @@ from typing import TypeVar
 
 from builds.errors import BuildFailure
 from builds.plans.planner import plan
-from builds.plans.steps import STAGES, Fetch, Install, Run, Stage
+from builds.plans.steps import STAGES, Fetch, Install, Run, Stage, Write
 from builds.protocol import Assignment, Event, Planned, Reporter, StageStarted
 from builds.recipes.checks import check
 from builds.recipes.facts import TreeFacts
 from builds.worker import cache, licences, machine, machine_options, products, toolchains, workspace
-from builds.worker.commands import run_step
+from builds.worker.commands import CommandFailed, run_step
 from builds.worker.progress import Monitor
 from builds.worker.recovery import Recovery
 from builds.worker.sandbox import Mount, Sandbox
@@ -64,7 +64,9 @@ class Attempt:
             build_tag=self.assignment.build,
             source=self.source,
         )
-        products.hand_over(finished, self.reporter.deliver, self._start_publishing, self.job)
+        products.hand_over(
+            finished, self.reporter.deliver, self._start_publishing, self.assignment.build, self.job
+        )
 
     def prepare(self, compile_cache: Mount) -> None:
         """The stages that use the network, and run nothing from the source."""
@@ -130,10 +132,17 @@ class Attempt:
         """By position, because a recovery plans again."""
         step = self.plan.steps_in(stage)[index]
         assert not isinstance(step, Install)
-        if isinstance(step, Run):
-            self.run_command(step, box)
-        else:
+        if not isinstance(step, Run):
             self.files.execute(step)
+            return
+        try:
+            self.run_command(step, box)
+        except CommandFailed as failure:
+            if not step.optional:
+                raise
+            self.job.say(f"WARNING: {failure.message} The build goes on without it.")
+            if step.stdout:  # half of an answer must not be judged
+                self.files.write(Write(title="", stage=stage, path=step.stdout, content=""))
 
     def recovering(self, action: Callable[[], T]) -> T:
         while True:

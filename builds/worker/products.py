@@ -12,12 +12,12 @@ from builds.protocol import Product
 from builds.recipes.recipe import Recipe
 from builds.verification import BuildRecord, Check, Verification, fitted
 from builds.wheels.archive import sha256_of
-from builds.worker import cache, compile_flags, conda, verify
+from builds.worker import cache, compile_flags, conda, rescue, verify
 from builds.worker.files import Files
 from builds.worker.job import Job
 from builds.worker.toolchains import Tool
 
-KEPT = "The wheel is kept out of the index, and can be verified again without compiling."
+REMEDY = "If the fault is the wheel's, correct it and build again. If not, verify it again."
 
 
 class Finished(NamedTuple):
@@ -106,6 +106,7 @@ def hand_over(
     finished: Sequence[Finished],
     deliver: Callable[[Path, Product], None],
     start_publishing: Callable[[], bool],
+    build: int,
     job: Job,
 ) -> None:
     """Files that failed are delivered too, but within the verify stage, which then fails.
@@ -115,9 +116,16 @@ def hand_over(
     failure = _failure(finished)
     if failure is None and not start_publishing():
         return
-    for file, product in finished:
-        job.say(f"{product.filename}: {product.size:,} bytes, SHA-256 {product.sha256}")
-        deliver(file, product)
+    try:
+        for file, product in finished:
+            job.say(f"{product.filename}: {product.size:,} bytes, SHA-256 {product.sha256}")
+            deliver(file, product)
+    except OSError as error:
+        where = rescue.keep({product.filename: file for file, product in finished}, build)
+        message = f"The build's files could not be saved: {error}."
+        raise BuildFailure(
+            "not-saved", message, where or "Retry. Compiled work is kept."
+        ) from error
     if failure:
         raise failure
 
@@ -127,9 +135,9 @@ def _failure(finished: Sequence[Finished]) -> BuildFailure | None:
         if (verification := product.verification) and verification.status == "failed":
             message = f"The wheel was built, but failed verification. {verification.summary}"
             if any(check.name == "cpu-flags" for check in verification.failed_checks):
-                remedy = f"Remove the patch or flag that resets the compiler's options. {KEPT}"
+                remedy = "Remove the patch or flag that resets the compiler's options."
                 return BuildFailure("cpu-not-applied", message, remedy)
-            return BuildFailure("verification-failed", message, KEPT)
+            return BuildFailure("verification-failed", message, REMEDY)
     return None
 
 

@@ -42,7 +42,7 @@ def run(
             "verification": _with_standing_failures(product.verification, kept.verification, job),
         }
         finished.append(products.Finished(file, product.model_copy(update=changes)))
-    products.hand_over(finished, reporter.deliver, start_publishing, job)
+    products.hand_over(finished, reporter.deliver, start_publishing, assignment.build, job)
 
 
 def _build_record(kept: Product, wheel: Path, assignment: Assignment) -> BuildRecord:
@@ -70,6 +70,7 @@ def _with_standing_failures(
     if now is None or before is None:
         return now
     repeated = {check.name for check in now.checks if check.outcome != "skipped"}
+    repeated.add("label")  # recorded only when it fails, and nothing is published without one
     standing = {check.name: check for check in before.failed_checks if check.name not in repeated}
     if not standing:
         return now

@@ -1,7 +1,9 @@
 """A Reporter for `tfwizard build`: the log goes to the terminal, and the files to a folder."""
 
 import contextlib
+import shlex
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -12,9 +14,13 @@ from threading import Event as Flag
 
 from builds.diagnosis import diagnose
 from builds.errors import BadInput, BuildFailure
-from builds.protocol import CacheFigures, Event, Outcome, Product, StageStarted
+from builds.protocol import Assignment, CacheFigures, Event, Outcome, Planned, Product, StageStarted
+from builds.recipes.recipe import Recipe
+from builds.wheels.archive import sha256_of
+from builds.worker.pipeline import run_build
 
 FAILED_FOLDER = "failed"
+EXIT_STATUS = {"succeeded": 0, "failed": 1, "cancelled": 130}
 
 
 def local_build_tag() -> int:
@@ -31,6 +37,31 @@ def require_writable(out: Path) -> None:
         raise BadInput("bad-folder", f"{out} cannot be written: {error.strerror}.") from error
 
 
+def note_beside(wheel: Path) -> Path:
+    """Holds what `tfwizard reverify` needs to know of the wheel's build."""
+    return wheel.with_name(f"{wheel.name}.json")
+
+
+def read_note(wheel: Path) -> Assignment:
+    try:
+        assignment = Assignment.model_validate_json(note_beside(wheel).read_bytes())
+        [kept] = assignment.kept
+        is_same = sha256_of(wheel) == kept.sha256
+    except (OSError, ValueError) as error:
+        raise BadInput(
+            "nothing-kept",
+            f"{wheel} is missing, or lacks the note that `tfwizard build` leaves beside it.",
+            "Use `tfwizard verify` for any other wheel, and --server for a server's build.",
+        ) from error
+    if not is_same:
+        raise BadInput(
+            "checksum-mismatch",
+            f"{wheel.name} has changed since it was built.",
+            "Use `tfwizard verify` to try it as it is.",
+        )
+    return assignment
+
+
 class TerminalReporter:
     def __init__(self, out: Path, uploads: Mapping[str, Path]) -> None:
         self.out = out
@@ -39,7 +70,17 @@ class TerminalReporter:
         self.stages: list[StageStarted] = []
         self.cache: CacheFigures | None = None
         self.delivered: list[tuple[Path, Product]] = []
+        self._recipe: Recipe | None = None  # as planned
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lasts as long as the command
+
+    def run(self, assignment: Assignment) -> int:
+        """Runs it, and says how it ended. Returns the exit status."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: self.cancelled.set())
+        outcome = run_build(assignment, self)
+        self._leave_notes(assignment)
+        self.summarise(outcome)
+        return EXIT_STATUS[outcome.state]
 
     def log(self, data: bytes) -> None:
         with contextlib.suppress(OSError):  # a closed pipe must not cost the build
@@ -53,14 +94,19 @@ class TerminalReporter:
             self.stages.append(event)
         elif isinstance(event, CacheFigures):
             self.cache = event
+        elif isinstance(event, Planned):
+            self._recipe = event.plan.recipe
 
     def deliver(self, file: Path, product: Product) -> None:
         # Apart, so that `pip install DIR/*.whl` never picks a wheel that failed.
-        failed = product.verification and product.verification.status == "failed"
-        folder = self.out / FAILED_FOLDER if failed else self.out
+        folder = self.out / FAILED_FOLDER if _has_failed(product) else self.out
         folder.mkdir(parents=True, exist_ok=True)
         draft = folder / f".{product.filename}.part"
-        shutil.copyfile(file, draft)
+        try:
+            shutil.copyfile(file, draft)
+        except OSError:
+            draft.unlink(missing_ok=True)
+            raise
         self.delivered.append((draft.replace(folder / product.filename), product))
 
     def fetch_upload(self, sha256: str, destination: Path) -> None:
@@ -82,9 +128,24 @@ class TerminalReporter:
             lines.append(f"{path}{label}")
         if outcome.state == "failed":
             lines += [*self._diagnosis(outcome), f"Failed: {outcome.message} {outcome.remedy}"]
+            for path, _ in self._failed():
+                again = shlex.join(["tfwizard", "reverify", str(path)])
+                lines.append(f"To verify it again without compiling: {again}")
         else:
             lines.append("Cancelled." if outcome.state == "cancelled" else "Done.")
         print("\n".join(line.rstrip() for line in lines), file=sys.stderr)
+
+    def _failed(self) -> list[tuple[Path, Product]]:
+        return [(path, product) for path, product in self.delivered if _has_failed(product)]
+
+    def _leave_notes(self, assignment: Assignment) -> None:
+        recipe = self._recipe or assignment.recipe
+        for path, product in self._failed():
+            again = Assignment(build=assignment.build, recipe=recipe, kept=(product,))
+            try:
+                note_beside(path).write_text(again.model_dump_json(indent=2), encoding="utf-8")
+            except OSError as error:
+                print(f"WARNING: {note_beside(path)}: {error.strerror}.", file=sys.stderr)
 
     def _stage_times(self, outcome: Outcome) -> list[str]:
         times = pairwise([*(event.at for event in self.stages), outcome.at])
@@ -98,3 +159,7 @@ class TerminalReporter:
             return []
         self._log.seek(0)
         return [f"Cause: {found.cause}\nFix: {found.fix}" for found in diagnose(self._log)[:1]]
+
+
+def _has_failed(product: Product) -> bool:
+    return product.verification is not None and product.verification.status == "failed"

@@ -67,6 +67,13 @@ def test_size_takes_the_oldest_first(finished, monkeypatch):
     assert (use["logs"], use["wheels"]) == (2 * 2**20, 2**20)
 
 
+def test_no_limit_takes_a_file_on_its_first_day(finished, monkeypatch):
+    monkeypatch.setenv("TFWIZARD_KEEP_UNPUBLISHED_MB", "1")
+    _, today = (finished("failed", days, megabytes=2) for days in (2, 0))
+    retention.apply()
+    assert with_files() == {today}
+
+
 def test_zero_means_no_limit(finished, monkeypatch):
     monkeypatch.setenv("TFWIZARD_KEEP_LOGS_DAYS", "0")
     build = finished("failed", 4000)

@@ -1,6 +1,5 @@
 """`tfwizard build`: the worker, reporting to a terminal; or a server's, followed from here."""
 
-import signal
 import sys
 from pathlib import Path
 
@@ -10,8 +9,6 @@ from builds.plans.steps import STAGES, Stage
 from builds.protocol import Assignment
 from builds.recipes.files import load
 from builds.worker.terminal import TerminalReporter, local_build_tag, require_writable
-
-INTERRUPTED = 130
 
 
 @click.command()
@@ -66,8 +63,6 @@ def command(
             uploads=loaded.uploads,
         )
         sys.exit(status)
-    from builds.worker.pipeline import run_build
-
     assignment = Assignment(
         build=local_build_tag(),
         recipe=loaded.recipe,
@@ -76,9 +71,4 @@ def command(
         overruled=force,
         licence_accepted=accept_nvidia_licence,
     )
-    reporter = TerminalReporter(out, loaded.uploads)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: reporter.cancelled.set())
-    outcome = run_build(assignment, reporter)
-    reporter.summarise(outcome)
-    sys.exit({"succeeded": 0, "failed": 1, "cancelled": INTERRUPTED}[outcome.state])
+    sys.exit(TerminalReporter(out, loaded.uploads).run(assignment))

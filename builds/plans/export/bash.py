@@ -118,7 +118,8 @@ def run(step: Run, shared: dict[str, str], indent: str) -> str:
     timeout = str(step.timeout_seconds) if step.timeout_seconds else None
     words = ["run", word(step.cwd), *options({"stdout": step.stdout, "timeout": timeout})]
     words += ['"${SHARED[@]}"'] * uses_shared + assignments(env)
-    lines = [command([*words, "--", *map(word, step.argv)], indent)]
+    words += ["--", *map(word, step.argv)]
+    lines = [command(words, indent) + (" || true" if step.optional else "")]
     lines += [command(["expect_file", glob(pattern)], indent) for pattern in step.creates]
     return "\n".join(lines)
 

@@ -189,6 +189,7 @@ def run(step: Run, shared: dict[str, str], indent: str) -> str:
         Stdout=step.stdout and word(step.stdout),
         Seconds=str(step.timeout_seconds) if step.timeout_seconds else None,
         Shared=uses_shared,
+        Optional=step.optional,
         Variables=pairs(env, indent) if env else None,
         Command=array(map(word, step.argv), indent),
         Creates=array(map(word, step.creates), indent) if step.creates else None,

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 
 from builds import retention
 from builds.accounts.access import role_required
-from builds.disk import Policy
+from builds.disk import Policy, unpublished_policy
 from builds.models import Role
 from builds.web.overview.dashboard import worker_rows
 
@@ -18,7 +18,7 @@ def show(request: HttpRequest) -> HttpResponse:
     use = retention.disk_use()
     kept = {
         "logs": capfirst(_limits(retention.log_policy())),
-        "wheels": f"Published ones for good; others {_limits(retention.unpublished_policy())}",
+        "wheels": f"Published ones for good; others {_limits(unpublished_policy())}",
     }
     rows = [(kind, kept.get(kind, ""), size) for kind, size in use.by_kind.items()]
     context = {"use": use, "rows": rows, "workers": worker_rows([])}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from builds.disk import size_of
 from builds.environment import cache_folder, data_folder
-from builds.worker import workspace
+from builds.worker import rescue, workspace
 from builds.worker.remote import pruning, task
 from builds.worker.remote.presence import Presence
 from builds.worker.remote.spool import stop_marker, turn
@@ -31,6 +31,7 @@ def tidy() -> dict[str, int]:
     surplus = pruning.surplus(candidates, total)
     with turn(timeout=-1):
         workspace.remove_abandoned()
+        rescue.prune()
         for path in surplus:
             pruning.remove(path)
     return {

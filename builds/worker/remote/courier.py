@@ -10,6 +10,7 @@ from threading import Event as Flag
 from builds import wire
 from builds.protocol import Event, Outcome, cancellation
 from builds.values import Value
+from builds.worker import rescue
 from builds.worker.remote.server import Away, Refused, Server
 from builds.worker.remote.spool import Spool, stop_marker
 
@@ -55,15 +56,22 @@ class Courier:
             except Refused as refusal:
                 self.cancel()
                 if refusal.code in FINAL_REFUSALS or self._failure:
-                    logger.warning("Leaving %s: %s", self.spool.address, refusal.message)
+                    where = "" if self._failure else self._rescue()
+                    logger.warning("Leaving %s: %s %s", self.spool.address, refusal.message, where)
                     break
                 self._failure = Outcome(
                     state="failed",
                     code=refusal.code,
                     message=refusal.message,
-                    remedy=refusal.remedy,
+                    remedy=f"{refusal.remedy} {self._rescue()}".strip(),
                 )
         self.spool.remove()
+
+    def _rescue(self) -> str:
+        """Files that the server will not take stay on this machine. Says where."""
+        products = self.ending.products if self.ending and not self._is_unwanted else ()
+        files = {each.filename: self.spool.file(each) for each in products if not each.replaces}
+        return rescue.keep(files, self.spool.build) if files else ""
 
     def _step(self) -> bool:
         self.news.clear()

@@ -43,6 +43,7 @@ def turn(timeout: float) -> Iterator[bool]:
 
 class Spool:
     def __init__(self, build: int, attempt: int) -> None:
+        self.build = build
         self.address = f"builds/{build}/attempts/{attempt}"
         self.folder = spool_folder() / f"v1-{build}-{attempt}"
         self.log = self.folder / "log"

@@ -46,7 +46,8 @@ def _claim(server: Server, build: int) -> wire.Grant | None:
 
 def _run(assignment: Assignment, reporter: HttpReporter) -> Outcome:
     try:
-        source_roots.require_allowed_here(assignment.recipe)
+        if not assignment.kept:  # verifying reads no source
+            source_roots.require_allowed_here(assignment.recipe)
         return run_build(assignment, reporter)
     except BadInput as error:
         return Outcome(state="failed", code=error.code, message=error.message, remedy=error.remedy)

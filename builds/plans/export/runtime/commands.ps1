@@ -1,7 +1,7 @@
 # Commands
 
 function Invoke-Program($Folder, $Stdout, $Seconds, [switch] $Shared, [string[]] $Variables,
-    [string[]] $Command, [string[]] $Creates) {
+    [string[]] $Command, [string[]] $Creates, [switch] $Optional) {
     $assignments = @(foreach ($name in $PassedOn) {
         $value = [Environment]::GetEnvironmentVariable($name)
         if ($value) { "$name=$value" }
@@ -18,7 +18,7 @@ function Invoke-Program($Folder, $Stdout, $Seconds, [switch] $Shared, [string[]]
         $launch.EnvironmentVariables[$name] = $value
     }
     $status = Wait-Launch $launch $Stdout $Seconds
-    if ($status) { throw "$($Command[0]) exited with status $status." }
+    if ($status -and -not $Optional) { throw "$($Command[0]) exited with status $status." }
     foreach ($pattern in $Creates) {
         if (-not (Get-Item ($pattern -replace '[\[\]]', '`$0') -Force -ErrorAction Ignore)) {
             throw "The command reported success, but did not write $pattern."
