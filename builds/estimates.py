@@ -64,6 +64,8 @@ def _similar(attempt: Attempt) -> Sequence[Attempt]:
     past = Attempt.objects.filter(
         state=State.SUCCEEDED, **{f"build__{name}": getattr(build, name) for name in alike}
     )
+    # One that only verified a wheel again says nothing about a compile.
+    past = past.exclude(number__gt=1, plan_data__isnull=True)
     past = past.defer("plan_data", "locks_data").order_by("-pk")
     return list(past.filter(worker=attempt.worker_id)[:PAST_ATTEMPTS] or past[:PAST_ATTEMPTS])
 

@@ -70,7 +70,7 @@ class Artifact(models.Model):
     version = models.CharField(max_length=255, default="")  # with its label
     requires_python = models.CharField(max_length=200, default="")
     metadata_sha256 = models.CharField(max_length=64, default="")
-    verification_data = models.JSONField(null=True)  # the first record, which never changes
+    verification_data = models.JSONField(null=True)  # a worker's latest; attempts hold the earlier
     status = models.CharField(max_length=20, default="")  # once later trials are counted
 
     published = models.BooleanField(default=False)

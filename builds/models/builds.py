@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from builds.models.workers import Worker
 from builds.plans.steps import Plan, Stage
-from builds.protocol import Locks, Progress, Recovered
+from builds.protocol import Locks, Product, Progress, Recovered
 from builds.recipes.recipe import Recipe
 
 LOCKS: TypeAdapter[Locks] = TypeAdapter(Locks)
@@ -124,13 +124,31 @@ class Build(models.Model):
 
     @property
     def duration(self) -> timedelta | None:
+        """Without the waits between attempts, which can be days before a second verification."""
         if self.started_at is None:
             return None
+        if self.attempt_count > 1 or self.state == State.QUEUED:
+            times = self.attempts.only("build", "started_at", "finished_at")
+            return sum((attempt.duration for attempt in times), timedelta())
         return (self.finished_at or timezone.now()) - self.started_at
 
     @cached_property
     def latest_attempt(self) -> "Attempt | None":
         return self.attempts.select_related("worker").last()
+
+    @cached_property
+    def compile_attempt(self) -> "Attempt | None":
+        """The one that made the files, or else the latest. Those after it only verify."""
+        if self.attempt_count > 1 and (first := self._attempts_with_files().first()):
+            return first
+        return self.latest_attempt
+
+    @cached_property
+    def is_reverifying(self) -> bool:
+        return self.is_active and self.attempt_count > 0 and self._attempts_with_files().exists()
+
+    def _attempts_with_files(self) -> "models.QuerySet[Attempt]":
+        return self.attempts.select_related("worker").exclude(products_data=[])
 
     @cached_property
     def pinned_compiler(self) -> str | None:
@@ -140,7 +158,7 @@ class Build(models.Model):
         first = self
         while first.pinned_source and first.parent:
             first = first.parent
-        plan = first.latest_attempt.plan if first.latest_attempt else None
+        plan = first.compile_attempt.plan if first.compile_attempt else None
         return plan.recipe.compiler if plan and plan.recipe.compiler != "system" else None
 
 
@@ -210,6 +228,15 @@ class Attempt(models.Model):
     def duration(self) -> timedelta:
         return (self.finished_at or timezone.now()) - self.started_at
 
+    @property
+    def verifies_only(self) -> bool:
+        compiled = self.build.compile_attempt
+        return compiled is not None and self.number > compiled.number
+
+    @property
+    def products(self) -> list[Product]:
+        return [Product.model_validate(entry) for entry in self.products_data]
+
     @cached_property
     def plan(self) -> Plan | None:
         return Plan.model_validate(self.plan_data) if self.plan_data else None
@@ -220,11 +247,14 @@ class Attempt(models.Model):
 
     @property
     def stages(self) -> list[StageRun]:
-        starts = [datetime.fromisoformat(entry["at"]) for entry in self.stages_data]
+        entries = self.stages_data
+        if self.code == "verification-failed":  # older workers began to publish before they failed
+            entries = [entry for entry in entries if entry["stage"] != "publish"]
+        starts = [datetime.fromisoformat(entry["at"]) for entry in entries]
         ends = [*starts[1:], self.finished_at]
         return [
             StageRun(entry["stage"], start, end, entry["log_offset"])
-            for entry, start, end in zip(self.stages_data, starts, ends, strict=False)
+            for entry, start, end in zip(entries, starts, ends, strict=False)
         ]
 
     @property

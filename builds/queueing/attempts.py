@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import Any
 
 from django.db import transaction
@@ -10,7 +11,6 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from builds.errors import UserFacingError
 from builds.logs.wakeups import wake
 from builds.models import Attempt, Build, State, Worker
 from builds.protocol import (
@@ -19,6 +19,7 @@ from builds.protocol import (
     Event,
     Outcome,
     Planned,
+    Product,
     Progress,
     Recovered,
     StageStarted,
@@ -66,7 +67,7 @@ def claim(build: int, worker: Worker, nonce: str) -> Assignment | None:
 
 def _assignment(attempt: Attempt) -> Assignment:
     build = attempt.build
-    return Assignment.model_validate(
+    assignment = Assignment.model_validate(
         {
             "build": build.pk,
             "attempt": attempt.number,
@@ -80,6 +81,13 @@ def _assignment(attempt: Attempt) -> Assignment:
             "pinned_locks": build.pinned_locks,
         }
     )
+    if not (compiled := build.compile_attempt) or compiled == attempt:
+        return assignment
+    # The plan's recipe, as `native` and `system` would mean something else on another worker.
+    recipe = compiled.plan.recipe if compiled.plan else build.recipe
+    kept = tuple(products.kept_from(build))
+    changes = {"recipe": recipe, "kept": kept, "pinned_source": compiled.source or None}
+    return assignment.model_copy(update=changes)
 
 
 def _running(attempt: Attempt) -> QuerySet[Attempt]:
@@ -141,25 +149,25 @@ def finish(attempt: Attempt, ending: Ending) -> None:
         lose(_running(attempt), WORKER_STOPPED if ending.orderly else "worker-died")
         return
     products.require_whole(attempt, ending.products)
-    try:
-        _finish(attempt, ending.outcome, ending)
-    except UserFacingError as error:  # the store refused a file
-        failure = Outcome(
-            state="failed", code=error.code, message=error.message, remedy=error.remedy
-        )
-        _finish(attempt, failure, ending.model_copy(update={"products": ()}))
+    _finish(attempt, ending.outcome, ending.products)
     products.discard(attempt.pk)
 
 
 @transaction.atomic
-def _finish(attempt: Attempt, outcome: Outcome, ending: Ending) -> None:
+def _finish(attempt: Attempt, outcome: Outcome, delivered: Sequence[Product]) -> None:
     if not _running(attempt).select_for_update().exists():
         raise Superseded
     # A cancel that was accepted holds, though the worker may not have heard of it.
     asked = Build.objects.select_for_update().values_list("cancel_requested", flat=True)
     if asked.get(pk=attempt.build_id) and outcome.state == "succeeded":
         outcome = cancellation()
-    delivered = () if outcome.state == "cancelled" else ending.products
+    delivered = () if outcome.state == "cancelled" else delivered
+    # Only now do files enter the store, so an attempt that is lost leaves nothing in it.
+    refusal = products.keep(attempt, delivered, publish=outcome.state == "succeeded")
+    if refusal and outcome.state == "succeeded":
+        outcome = Outcome(
+            state="failed", code=refusal.code, message=refusal.message, remedy=refusal.remedy
+        )
     result = {
         "state": outcome.state,
         "finished_at": timezone.now(),
@@ -169,8 +177,6 @@ def _finish(attempt: Attempt, outcome: Outcome, ending: Ending) -> None:
     }
     listed = [product.model_dump(mode="json") for product in delivered]
     _running(attempt).update(products_data=listed, **result)
-    # Only now do files enter the store, so an attempt that is lost leaves nothing in it.
-    products.keep(attempt, delivered, publish=outcome.state == "succeeded")
     Build.objects.filter(pk=attempt.build_id).update(**result)
     announce_end(attempt.build_id)
 
@@ -191,8 +197,12 @@ def lose(running: QuerySet[Attempt], code: str) -> None:
 
 def _after_loss(pk: int, code: str, message: str) -> None:
     row = Build.objects.filter(pk=pk)
-    losses = Attempt.objects.filter(build=pk, state=State.LOST).exclude(code=WORKER_STOPPED).count()
-    if losses < MAX_LOSSES and row.filter(cancel_requested=False).update(state=State.QUEUED):
+    # Each verification that is asked for starts a new count, even of a build that was lost.
+    history = Attempt.objects.filter(build=pk).values_list("state", "code").order_by("-number")
+    lost = takewhile(lambda ending: ending[0] == State.LOST, history)
+    losses = sum(why != WORKER_STOPPED for _, why in lost)
+    may_go_on = code == WORKER_STOPPED or losses % MAX_LOSSES != 0
+    if may_go_on and row.filter(cancel_requested=False).update(state=State.QUEUED):
         wake("change", pk)
         transaction.on_commit(dispatch, robust=True)
         return

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from builds import source_roots
 from builds.models import Build, Worker
+from builds.queueing import resuming
 from builds.recipes import abilities
 from builds.recipes.checks import Report, check
 from builds.recipes.hardware import Hardware
@@ -71,6 +72,42 @@ def judge(
 
 
 def suitable_workers(build: Build, workers: Iterable[Worker]) -> list[Worker]:
+    """Best first. A build that was compiled before prefers the worker that has that work."""
+    if build.is_reverifying:
+        return _verifiers(build, workers)
+    able = _able_to_build(build, workers)
+    if not able or not (earlier := resuming.earlier_compile(build)):
+        return able
+    if resuming.is_worth_waiting_for(build, earlier) and _able_to_build(
+        build, Worker.objects.online().filter(pk=earlier.worker_id)
+    ):
+        return [worker for worker in able if worker.pk == earlier.worker_id]
+    return sorted(able, key=lambda worker: worker.pk != earlier.worker_id)
+
+
+def placed_to_verify(build: Build, workers: Iterable[Worker]) -> list[Worker]:
+    """Verifying needs neither the source nor the memory and tools of a compile."""
+    return [
+        worker
+        for worker in workers
+        if build.only_worker_id in (None, worker.pk)
+        and build.platform in platforms_built_on(worker)
+    ]
+
+
+def _verifiers(build: Build, workers: Iterable[Worker]) -> list[Worker]:
+    """One with a GPU for a CUDA wheel, and then the one that built it, whose CPU may be needed."""
+    builder = build.compile_attempt.worker_id if build.compile_attempt else None
+    able = [
+        worker
+        for worker in placed_to_verify(build, workers)
+        if "task:reverify" in abilities.of(worker.facts)
+        and not abilities.lacking(build.recipe, worker.facts)
+    ]
+    return sorted(able, key=lambda w: (bool(build.cuda) and not w.facts.gpus, w.pk != builder))
+
+
+def _able_to_build(build: Build, workers: Iterable[Worker]) -> list[Worker]:
     """Best first. An overruling covers the refusals that its author saw, and no others."""
     overruled = {finding["code"] for finding in build.findings if build.overruled}
     return [

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from builds import source_roots
 from builds.models import Build, Worker
-from builds.queueing import fitting
+from builds.queueing import fitting, resuming
 from builds.recipes import abilities
 from builds.recipes.compilers import Compiler
 
@@ -25,13 +25,20 @@ def waiting(build: Build) -> Waiting:
     if build.sent_to in suitable:
         return Waiting(position, f"Starting on {build.sent_to}.", needs_worker=False)
     names = " or ".join(worker.name for worker in suitable[:3])
-    return Waiting(position, f"Waiting for {names} to be free.", needs_worker=False)
+    earlier = None if build.is_reverifying else resuming.earlier_compile(build)
+    has_work = earlier and [earlier.worker_id] == [worker.pk for worker in suitable]
+    why = " It has the compiled work." if has_work else ""
+    return Waiting(position, f"Waiting for {names} to be free.{why}", needs_worker=False)
 
 
 def _missing_worker(build: Build, online: list[Worker]) -> str:
     if build.only_worker and build.only_worker not in online:
         return f"Waiting for the worker {build.only_worker}, which is offline."
     kind = "macOS" if build.platform == "ios" else build.platform
+    if build.is_reverifying:
+        if too_old := fitting.placed_to_verify(build, online):
+            return f"Upgrade tfwizard on {too_old[0]}, whose version cannot verify this again."
+        return f"Waiting for a {kind} worker. None is online."
     if candidates := fitting.candidates_for(build, online):
         report, worker = fitting.ranked(build.recipe, candidates, build.jobs)[0]
         reasons = " ".join(finding.message for finding in report.refusals)

@@ -1,20 +1,24 @@
 """An attempt's files, from their first piece until they enter the store."""
 
 import hashlib
+import logging
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import transaction
 
 from builds import wire
 from builds.errors import BadInput
 from builds.logs.append import append_at
-from builds.models import Attempt
+from builds.models import Attempt, Build
 from builds.protocol import Product
 from builds.wheels import store
 
 MAX_FILES = 100
+logger = logging.getLogger(__name__)
 
 
 class Damaged(Exception):
@@ -54,9 +58,50 @@ def require_whole(attempt: Attempt, products: Sequence[Product]) -> None:
             raise Damaged(product.filename)
 
 
-def keep(attempt: Attempt, products: Sequence[Product], *, publish: bool) -> None:
-    for product in products:
+def keep(attempt: Attempt, products: Sequence[Product], *, publish: bool) -> BadInput | None:
+    """Stores every file. If the store refuses one, none is published, and that is the answer."""
+    try:
+        with transaction.atomic():
+            for product in products:
+                _add(attempt, product, publish=publish)
+        return None
+    except BadInput as refusal:
+        for product in products:
+            try:
+                _add(attempt, product, publish=False)
+            except BadInput as error:
+                store.hold(attempt.build, _path(attempt, product.sha256), product, error.message)
+        return refusal
+
+
+def _add(attempt: Attempt, product: Product, *, publish: bool) -> None:
+    try:
         store.add(attempt.build, _path(attempt, product.sha256), product, publish=publish)
+    except (BadInput, OSError, DatabaseError):  # the worker waits out the last two
+        raise
+    except Exception as error:  # it would be sent, and fail, for ever
+        logger.exception("The store failed on %r of %s", product.filename, attempt)
+        raise BadInput(
+            "internal-error",
+            f"tfwizard itself failed, as it read the file: {error!r}.",
+            "Please report it, with the server's log.",
+        ) from error
+
+
+def kept_from(build: Build) -> list[Product]:
+    """The build's stored files, as a worker needs them to verify them again."""
+    attempts = build.attempts.only("build", "products_data")
+    records = {each.sha256: each.build_record for a in attempts for each in a.products}
+    return [
+        Product(
+            filename=file.filename,
+            sha256=file.sha256,
+            size=file.size,
+            verification=file.verification,
+            build_record=records.get(file.sha256),
+        )
+        for file in build.artifacts.order_by("pk")
+    ]
 
 
 def discard(attempt: int) -> None:

@@ -15,7 +15,7 @@ from builds.recipes.facts import WorkerFacts
 from builds.recipes.recipe import Cuda, Package, Platform, Recipe, Route
 
 SOURCES = ("upstream", "debian", "git", "archive", "folder")
-TASKS: tuple[str, ...] = ()  # what a worker can be sent, beside a build
+TASKS = ("reverify",)  # what a worker can be sent, beside a build
 
 
 def _words(**kinds: Iterable[str]) -> frozenset[str]:

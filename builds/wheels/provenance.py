@@ -10,8 +10,7 @@ PROVENANCE_FORMAT = 1
 
 
 def attempt_behind(artifact: Artifact) -> Attempt | None:
-    """Files are kept only from the attempt that ends a build."""
-    return artifact.build.latest_attempt if artifact.build else None
+    return artifact.build.compile_attempt if artifact.build else None
 
 
 def of(artifact: Artifact) -> dict[str, Any]:

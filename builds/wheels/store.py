@@ -1,6 +1,7 @@
 """Keeps finished files. A file is whole and on disk before any row names it."""
 
 import contextlib
+import copy
 import hashlib
 import json
 import os
@@ -8,18 +9,23 @@ import re
 import shutil
 import tempfile
 import uuid
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
+from builds.disk import unpublished_policy
 from builds.errors import BadInput
 from builds.models.accounts import User
 from builds.models.artifacts import Artifact, Target, TrialReport
-from builds.models.builds import Build
+from builds.models.builds import ACTIVE, Build
 from builds.protocol import Product
 from builds.recipes import variants, versions
-from builds.verification import Verification, standing
+from builds.verification import Check, Verification, fitted, standing
 from builds.wheels import archive, labelling
 from builds.wheels.fit import Demands
 
@@ -32,7 +38,53 @@ MAX_REPORTS = 100
 
 def add(build: Build, file: Path, product: Product, *, publish: bool) -> Artifact:
     """Takes a worker's file, and leaves the original. A repeat returns the same artifact."""
+    with transaction.atomic():
+        if kept := _replaced_by(product, build):
+            return _renew(kept, file, product, check(file, product), publish=publish)
     return keep(Artifact(build=build, recipe_data=build.recipe_data), file, product, publish)
+
+
+@transaction.atomic
+def hold(build: Build, file: Path, product: Product, reason: str) -> Artifact:
+    """Keeps what `add` refused, as a plain file that no index names."""
+    changes: dict[str, object] = {"filename": _safe_name(product.filename)}
+    if earlier := product.verification:
+        checks = [each for each in earlier.checks if each.name != "label"]
+        checks.append(Check.of("label", "failed", reason))
+        verdict = {"status": "failed", "summary": fitted(reason), "checks": tuple(checks)}
+        changes["verification"] = earlier.model_copy(update=verdict)
+    artifact = _replaced_by(product, build) or Artifact(build=build, recipe_data=build.recipe_data)
+    return _renew(artifact, file, product.model_copy(update=changes), None, publish=False)
+
+
+def _replaced_by(product: Product, build: Build) -> Artifact | None:
+    if not product.replaces:
+        return None
+    return build.artifacts.select_for_update().filter(sha256=product.replaces).first()
+
+
+def _renew(
+    artifact: Artifact,
+    file: Path,
+    product: Product,
+    info: archive.WheelInfo | None,
+    *,
+    publish: bool,
+) -> Artifact:
+    """Gives a kept file its new record, and its label if it had none. Its page stays the same."""
+    if info and _wheels_named(product.filename).exclude(pk=artifact.pk).exists():
+        raise _name_taken(product.filename)
+    later: list[Verification] = []
+    if artifact.sha256 == product.sha256:
+        later = [report.verification for report in artifact.reports.all()]
+    elif artifact.pk:
+        artifact.reports.all().delete()  # they were about other bytes
+        transaction.on_commit(partial(_remove_file, copy.copy(artifact)), robust=True)
+    _take(artifact, file, product, later, publish=publish)
+    artifact.created_at = timezone.now()  # retention counts from here
+    artifact.target, artifact.version = None, ""
+    _save(artifact, file, info, product.verification)
+    return artifact
 
 
 def check(file: Path, product: Product) -> archive.WheelInfo | None:
@@ -57,16 +109,16 @@ def require_safe_name(filename: str) -> None:
         )
 
 
+def _safe_name(filename: str) -> str:
+    if SAFE_FILENAME.fullmatch(filename):
+        return filename
+    return "file_" + re.sub(r"[^\w.+!-]", "_", filename, flags=re.ASCII)[5 - archive.MAX_NAME :]
+
+
 def keep(artifact: Artifact, file: Path, product: Product, publish: bool) -> Artifact:
     """Completes and saves an artifact that has only its origin and recipe."""
     info = check(file, product)
-    artifact.filename = product.filename
-    artifact.sha256 = product.sha256
-    artifact.size = file.stat().st_size
-    if verification := product.verification:
-        artifact.verification_data = verification.model_dump(mode="json")
-        artifact.status = verification.status
-    artifact.published = publish and artifact.status != "failed"
+    _take(artifact, file, product, (), publish=publish)
     with transaction.atomic():
         if artifact.uploaded_by_id:  # a double click sends the file twice at once
             User.objects.select_for_update().get(pk=artifact.uploaded_by_id)
@@ -76,26 +128,64 @@ def keep(artifact: Artifact, file: Path, product: Product, publish: bool) -> Art
                 earlier.published = True
                 _revise_index(earlier)
             return earlier
-        _place(file, artifact.path)
-        if info and verification:
-            _describe_wheel(artifact, info, verification)
-        artifact.save()
-        _revise_index(artifact)
+        _save(artifact, file, info, product.verification)
     return artifact
 
 
+def _take(
+    artifact: Artifact,
+    file: Path,
+    product: Product,
+    later: Sequence[Verification],
+    *,
+    publish: bool,
+) -> None:
+    artifact.filename = product.filename
+    artifact.sha256 = product.sha256
+    artifact.size = file.stat().st_size
+    if verification := product.verification:
+        artifact.verification_data = verification.model_dump(mode="json")
+        artifact.status = standing(verification.status, later)
+    artifact.published = publish and artifact.status != "failed"
+
+
+def _save(
+    artifact: Artifact,
+    file: Path,
+    info: archive.WheelInfo | None,
+    verification: Verification | None,
+) -> None:
+    _place(file, artifact.path)
+    if info and verification:
+        _describe_wheel(artifact, info, verification)
+    artifact.save()
+    _revise_index(artifact)
+
+
 def removable() -> QuerySet[Artifact]:
-    """What retention may take."""
-    return Artifact.objects.filter(published=False, pinned=False).exclude(build__pinned=True)
+    """What retention may take. A build that is active has files only while they are verified."""
+    unpublished = Artifact.objects.filter(published=False, pinned=False)
+    return unpublished.exclude(build__pinned=True).exclude(build__state__in=ACTIVE)
+
+
+def removal_date(artifact: Artifact) -> datetime | None:
+    """When retention takes it for its age, if it does."""
+    days = unpublished_policy().days
+    if not days or not removable().filter(pk=artifact.pk).exists():
+        return None
+    return artifact.created_at + timedelta(days=days)
 
 
 def remove(artifact: Artifact) -> None:
-    folder = artifact.path.parent
-    others = Artifact.objects.filter(build=artifact.build_id, sha256=artifact.sha256)
     Artifact.objects.filter(pk=artifact.pk).delete()
     _revise_index(artifact)
+    _remove_file(artifact)
+
+
+def _remove_file(artifact: Artifact) -> None:
+    folder = artifact.path.parent
     artifact.path.unlink(missing_ok=True)
-    if not others.exists():
+    if not Artifact.objects.filter(build=artifact.build_id, sha256=artifact.sha256).exists():
         shutil.rmtree(folder, ignore_errors=True)
         with contextlib.suppress(OSError):  # the build has other files
             folder.parent.rmdir()
@@ -148,17 +238,25 @@ def _revise_index(artifact: Artifact) -> None:
 
 
 def _earlier(artifact: Artifact, *, is_wheel: bool) -> Artifact | None:
-    named = Artifact.objects.filter(filename=artifact.filename)
     if not is_wheel:
+        named = Artifact.objects.filter(filename=artifact.filename)
         return named.filter(build=artifact.build, sha256=artifact.sha256).first()
-    earlier = named.filter(target__isnull=False).first()
+    earlier = _wheels_named(artifact.filename).first()
     if earlier and earlier.sha256 != artifact.sha256:
-        raise BadInput(
-            "filename-taken",
-            f"{artifact.filename} is already here, with other content.",
-            "A name is never reused, so build the wheel again.",
-        )
+        raise _name_taken(artifact.filename)
     return earlier
+
+
+def _wheels_named(filename: str) -> QuerySet[Artifact]:
+    return Artifact.objects.filter(filename=filename, target__isnull=False)
+
+
+def _name_taken(filename: str) -> BadInput:
+    return BadInput(
+        "filename-taken",
+        f"{filename} is already here, with other content.",
+        "A name is never reused, so build the wheel again.",
+    )
 
 
 def _place(file: Path, destination: Path) -> None:

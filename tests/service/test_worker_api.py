@@ -8,6 +8,7 @@ from builds.accounts import tokens
 from builds.models import Attempt, Build, Token
 from builds.queueing import attempts
 from builds.queueing.dispatch import dispatch
+from builds.wheels import store
 
 
 def state_of(build):
@@ -101,11 +102,13 @@ def test_a_failed_build_keeps_its_file_unpublished(running):
     assert not build.artifacts.get().published
 
 
-def test_a_file_that_the_store_refuses_fails_the_build(running):
+def test_a_file_that_the_store_refuses_fails_the_build_and_is_kept(running):
     worker, build = running
     worker.finish("succeeded", worker.upload(b"good"), worker.upload(b"bad", filename="../up"))
     build.refresh_from_db()
-    assert (build.state, build.code, build.artifacts.count()) == ("failed", "bad-filename", 0)
+    assert (build.state, build.code) == ("failed", "bad-filename")
+    kept = {file.filename: file.path.read_bytes() for file in store.removable()}
+    assert kept == {"libtiny.a": b"good", "file_.._up": b"bad"}
 
 
 def test_logs_and_files_past_their_limits_are_refused(running, monkeypatch):

@@ -46,7 +46,7 @@ _GROUPS = [
         """wizard:start wizard:blank wizard:from_preset wizard:from_build wizard:from_tested
         wizard:import wizard:machine build:retry build:apply wheels:upload wheels:rebuild""",
     ),
-    (OWNERS, "build:cancel build:pin wizard:remove_preset wheels:yank wheels:pin"),
+    (OWNERS, "build:cancel build:pin build:reverify wizard:remove_preset wheels:yank wheels:pin"),
     (
         {"owner"},
         """wizard:step wizard:advice wizard:review wizard:export wizard:new_matrix wizard:discard
@@ -88,7 +88,8 @@ _GROUPS = [
     ),
     (
         _writing(OWNERS),
-        "api:cancel_build api:pin_build api:remove_preset api:yank_or_pin_wheel api:revoke_token",
+        """api:cancel_build api:pin_build api:reverify_build api:remove_preset api:yank_or_pin_wheel
+        api:revoke_token""",
     ),
     (_reading(ADMINS), "api:list_people api:list_invitations api:list_notices api:read_disk_use"),
     (

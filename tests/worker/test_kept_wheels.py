@@ -1,6 +1,5 @@
 """A finished compile is never discarded: the tiny tree, with a fault after the compile."""
 
-
 from builds.worker.verify import binaries
 
 

@@ -43,6 +43,7 @@ class AttemptSummary(Schema):
     number: int
     worker: str = Field(alias="worker.name")
     state: State
+    verifies_only: bool = Field(description="It repeats the verification of an earlier attempt.")
     stage: str
     stages: list[StageTime]
     progress: Progress | None

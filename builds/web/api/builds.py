@@ -137,6 +137,17 @@ def retry_build(request: HttpRequest, pk: int, wanted: RetryRequest | None = Non
     return Status(201, _build(again.pk))
 
 
+@router.post("/builds/{int:pk}/reverify", response={202: BuildDetail}, auth=BUILDER)
+def reverify_build(request: HttpRequest, pk: int) -> Status[Build]:
+    """For its owner or an admin. Verifies a failed build's files again, and compiles nothing.
+
+    The build is queued for one more attempt. If that passes, its files are published.
+    """
+    build = _build(pk)
+    require_owner(signed_in(request), build.owner_id)
+    return Status(202, queueing.reverify(build))
+
+
 @router.get("/builds/{int:pk}/remedies", response=list[OfferedRemedy])
 def list_remedies(request: HttpRequest, pk: int) -> list[Remedy]:
     """The changes that may mend a failed build, the likeliest first."""

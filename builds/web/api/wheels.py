@@ -61,7 +61,7 @@ class LaterTrial(Schema):
 
 class FileDetail(FileSummary):
     recipe: Recipe
-    verification: Verification | None = Field(description="The worker's.")
+    verification: Verification | None = Field(description="A worker's latest.")
     trials: list[LaterTrial] = Field(alias="reports", description="Those made elsewhere, later.")
 
 

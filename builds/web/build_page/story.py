@@ -37,7 +37,8 @@ def stage_rows(build: Build, attempt: Attempt) -> list[StageRow]:
     if attempt.state == State.SUCCEEDED:
         return rows
     names: list[str] = list(STAGES)
-    reached = names.index(rows[-1].name) + 1 if rows else 0
+    first = names.index("verify") if attempt.verifies_only else 0
+    reached = names.index(rows[-1].name) + 1 if rows else first
     return rows + [StageRow(name) for name in names[reached : names.index(build.until) + 1]]
 
 
@@ -60,7 +61,9 @@ def timeline(build: Build, shown: Attempt | None, log: Log | None) -> list[Entry
         here = attempt == shown
         page = "" if here else reverse("build:attempt", args=[build.pk, attempt.number])
         name = f"Attempt {attempt.number}" if build.attempt_count > 1 else "The build"
-        entries.append(Entry(attempt.started_at, f"{name} began on {attempt.worker}.", page))
+        purpose = ", to verify without compiling" if attempt.verifies_only else ""
+        began = f"{name} began on {attempt.worker}{purpose}."
+        entries.append(Entry(attempt.started_at, began, page))
         for recovery in attempt.recoveries:
             link = f"#L{log.line_at(recovery.log_offset)}" if here and log and log.size else page
             entries.append(Entry(recovery.at, recovery.message, link, is_recovery=True))

@@ -17,6 +17,7 @@ build: list[URLPattern | URLResolver] = [
     path("status", views.status, name="status"),
     path("cancel", views.cancel, name="cancel"),
     path("retry", views.retry, name="retry"),
+    path("reverify", views.reverify, name="reverify"),
     path("apply", views.apply, name="apply"),
     path("pin", views.pin, name="pin"),
     path("script/<slug:form>", views.script, name="script"),

@@ -22,6 +22,7 @@ from builds.models.accounts import Role
 from builds.plans import export, planner
 from builds.web.build_page import story
 from builds.web.build_page.charts import charts
+from builds.web.wheels import kept
 
 
 @require_safe
@@ -66,6 +67,18 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
     except BadInput as error:
         messages.error(request, str(error))
         return redirect(build)
+
+
+@require_POST
+@role_required(Role.BUILDER)
+def reverify(request: HttpRequest, pk: int) -> HttpResponse:
+    build = get_object_or_404(Build, pk=pk)
+    require_owner(signed_in(request), build.owner_id)
+    try:
+        queueing.reverify(build)
+    except BadInput as error:
+        messages.error(request, str(error))
+    return redirect(build)
 
 
 @require_POST
@@ -119,6 +132,7 @@ def _context(request: HttpRequest, pk: int, number: int | None) -> dict[str, Any
         "is_own": user.can_build and (user.is_admin or user == build.owner),
         "overruled": [found for found in build.findings if found["level"] == "refuse"],
         "artifacts": build.artifacts.order_by("pk"),
+        "kept": kept.of(build, user),
         "sections": "[]",
         "scripts": {form: export.FILE_NAMES[form] for form in export.formats_for(build.platform)},
         "waiting": queueing.waiting(build) if build.state == State.QUEUED else None,
@@ -144,6 +158,7 @@ def _attempt_context(build: Build, attempt: Attempt) -> dict[str, Any]:
     counted = [sample for sample in (*samples, attempt.progress) if sample and sample.total]
     return {
         "running": running,
+        "planned": build.compile_attempt if attempt.verifies_only else attempt,
         "stages": story.stage_rows(build, attempt),
         "actions": counted[-1] if counted else None,
         "charts": charts(samples, running=running),

@@ -58,7 +58,7 @@ def _recipe(build: Build) -> Facts:
 
 
 def _toolchain(build: Build) -> Facts:
-    if not (attempt := build.latest_attempt):
+    if not (attempt := build.compile_attempt):
         return {}
     locked = {
         f"{package.name} ({step})": f"{package.version} {package.build}".strip()
@@ -69,13 +69,13 @@ def _toolchain(build: Build) -> Facts:
 
 
 def _time(build: Build) -> Facts:
-    if not (attempt := build.latest_attempt):
+    if not (attempt := build.compile_attempt):
         return {}
     counts = {
         "Jobs": build.jobs,
         "Cache hits": attempt.cache_hits,
         "Actions run": attempt.cache_executed,
-        "Attempts": attempt.number,
+        "Attempts": build.attempt_count,
     }
     return {
         "Total": duration(build.duration),

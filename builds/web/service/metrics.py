@@ -54,7 +54,11 @@ def _builds() -> Iterator[Metric]:
     waited = (timezone.now() - oldest).total_seconds() if oldest else 0
     yield _gauge("longest_wait_seconds", "Age of the oldest queued build", waited)
     succeeded = Build.objects.filter(state=State.SUCCEEDED)
-    took = succeeded.aggregate(sum=Sum(F("finished_at") - F("started_at")))["sum"] or timedelta()
+    # As in Build.duration, the waits between attempts do not count.
+    repeated = succeeded.filter(attempt_count__gt=1)
+    runs = (succeeded.filter(attempt_count__lte=1), Attempt.objects.filter(build__in=repeated))
+    length = Sum(F("finished_at") - F("started_at"))
+    took = sum((rows.aggregate(sum=length)["sum"] or timedelta() for rows in runs), timedelta())
     yield SummaryMetricFamily(
         "tfwizard_build_duration_seconds",
         "Time that successful builds took",

@@ -164,7 +164,13 @@ def append_file(
 
 @endpoint("GET")
 def fetch_upload(request: HttpRequest, build: int, number: int, sha256: str) -> HttpResponseBase:
-    recipe = _own_attempt(request, build, number).build.recipe
+    """Also a file of the build's own, to verify it again."""
+    own = _own_attempt(request, build, number).build
+    if kept := own.artifacts.filter(sha256=sha256.replace("\0", "")).first():
+        if not kept.path.is_file():
+            raise BadInput("file-missing", f"The server has lost {kept}.", "Retry the build.")
+        return send_file(kept.path)
+    recipe = own.recipe
     if all(upload.sha256 != sha256 for upload in uploads.named_by(recipe)):
         raise BadInput("upload-missing", "This build's recipe names no such upload.")
     uploads.require_present(recipe)

@@ -13,9 +13,10 @@ from django.views.decorators.http import require_POST, require_safe
 from builds.accounts.access import require_owner, role_required, signed_in
 from builds.accounts.links import site_address
 from builds.errors import BadInput
-from builds.models import Artifact, Role, Target, TrialReport
+from builds.models import Artifact, Attempt, Role, Target, TrialReport
 from builds.recipes import variants
-from builds.web.wheels import machine
+from builds.verification import Verification
+from builds.web.wheels import kept, machine
 from builds.wheels import fit, links, provenance, rebuilding, store
 
 
@@ -30,6 +31,8 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         "file": file,
         "may_change": user.is_admin or (user.can_build and user.pk == file.owner_id),
         "reports": file.reports.select_related("sent_by"),
+        "kept": kept.of(file.build, user),
+        "earlier": _earlier_records(file),
         "siblings": file.build.artifacts.exclude(pk=pk).order_by("pk") if file.build else (),
         "verify_line": f"tfwizard verify {file.filename} --server {origin}",
     }
@@ -43,6 +46,19 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
             context["machine"] = machine.described(known)
             context["fit"] = fit.judge(file.target.demands, known)
     return render(request, "wheels/detail.html", context)
+
+
+def _earlier_records(file: Artifact) -> list[tuple[Attempt, Verification]]:
+    """What workers found before the present record, the newest first."""
+    if file.build is None or file.build.attempt_count < 2:
+        return []
+    records, sha256 = [], file.sha256
+    for attempt in file.build.attempts.defer("plan_data", "samples_data").reverse():
+        product = next((each for each in attempt.products if each.sha256 == sha256), None)
+        if product and product.verification:
+            records.append((attempt, product.verification))
+            sha256 = product.replaces
+    return records[1:]
 
 
 def _needs(wheel: Artifact, target: Target, reports: Iterable[TrialReport]) -> dict[str, str]:

@@ -1,0 +1,44 @@
+"""Verifying a build's kept files again. It is a further attempt, which compiles nothing."""
+
+from django.db import transaction
+
+from builds.errors import BadInput
+from builds.logs.wakeups import wake
+from builds.models import Build, State
+from builds.models.notices import Notice
+from builds.queueing.dispatch import dispatch
+
+
+@transaction.atomic
+def reverify(build: Build) -> Build:
+    """Queues the same build again, as its number is in the wheel's name. A repeat is harmless."""
+    build = Build.objects.select_for_update().get(pk=build.pk)
+    if build.is_reverifying and not build.cancel_requested:
+        return build
+    if build.is_active:
+        raise BadInput("still-active", f"{build} has not ended.", "Wait for it, or cancel it.")
+    if build.state == State.SUCCEEDED:
+        raise BadInput(
+            "nothing-kept",
+            f"{build} succeeded, so nothing of it waits for verification.",
+            "To try its wheel on another machine, run `tfwizard verify --server` there.",
+        )
+    if not build.artifacts.exists():
+        raise BadInput(
+            "nothing-kept", f"{build} has no file to verify.", "Retry it. Compiled work is kept."
+        )
+    Build.objects.filter(pk=build.pk).update(
+        state=State.QUEUED,
+        until="publish",
+        cancel_requested=False,
+        sent_to=None,
+        sent_at=None,
+        finished_at=None,
+        code="",
+        message="",
+        remedy="",
+    )
+    Notice.objects.filter(build=build).delete()  # so that its new end is announced too
+    wake("change", build.pk)
+    transaction.on_commit(dispatch, robust=True)
+    return Build.objects.get(pk=build.pk)
