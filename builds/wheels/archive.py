@@ -6,13 +6,14 @@ import hashlib
 import io
 import lzma
 import re
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Literal
 
 from packaging.metadata import parse_email
 from packaging.specifiers import SpecifierSet
@@ -31,6 +32,8 @@ MAX_STAMP_BYTES = 16 * 2**20  # the recipe, with its patches
 MAX_RECORD_BYTES = 64 * 2**20
 STAMP_FILE = "tfwizard.json"
 CHUNK = 2**20
+ZIP64_FROM = 2**30
+COPY_FORMAT = 2  # changes whenever `restamp` would write other bytes for the same wheel
 # zipfile raises RuntimeError for encrypted members and for unknown compression.
 DAMAGE = (
     WheelError,
@@ -53,6 +56,7 @@ class WheelInfo:
     requires: tuple[str, ...]
     metadata: bytes
     stamp: bytes | None  # what `restamp` was given
+    is_retagged: bool = False  # its WHEEL file was edited after RECORD was written
 
     @property
     def python_tag(self) -> str:
@@ -84,19 +88,38 @@ class WheelInfo:
         return None if tag == "any" else next(names, tag)
 
 
+class _Members(WheelFile):  # type: ignore[misc]
+    """pip does not hold WHEEL to RECORD, and upstream edited it by hand to publish 1.3.0."""
+
+    def open(
+        self, name: str | zipfile.ZipInfo, mode: Literal["r"] = "r", pwd: bytes | None = None
+    ) -> IO[bytes]:
+        is_exempt = getattr(name, "filename", name) == f"{self.dist_info_path}/WHEEL"
+        return (zipfile.ZipFile if is_exempt else WheelFile).open(self, name, mode, pwd)
+
+    @property
+    def is_retagged(self) -> bool:
+        try:
+            with WheelFile.open(self, f"{self.dist_info_path}/WHEEL") as content:
+                content.read()
+        except WheelError:
+            return True
+        return False
+
+
 def sha256_of(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @contextmanager
-def opened(wheel: Path) -> Iterator[WheelFile]:
-    """Every member that is read inside the block is checked against the wheel's RECORD."""
+def opened(wheel: Path) -> Iterator[_Members]:
+    """Every member that is read inside the block is checked against RECORD, except WHEEL."""
     try:
         parse_wheel_filename(wheel.name)
         with zipfile.ZipFile(wheel) as plain:
             _check_limits(plain.infolist())
-        with WheelFile(wheel) as archive:
+        with _Members(wheel) as archive:
             yield archive
     except (*DAMAGE, KeyError) as error:
         raise BadInput(
@@ -123,6 +146,7 @@ def read(wheel: Path) -> WheelInfo:
             requires=tuple(fields.get("requires_dist", ())),
             metadata=metadata,
             stamp=archive.read(stamp) if stamp in archive.namelist() else None,
+            is_retagged=archive.is_retagged,
         )
 
 
@@ -133,7 +157,7 @@ def restamp(wheel: Path, folder: Path, *, label: str, number: int, stamp: bytes)
     bytes. So two retries, or two servers that each have a build 12, still cannot share a name.
     """
     version = f"{read(wheel).version.public}+{label}"
-    inputs = f"{sha256_of(wheel)} {zlib.ZLIB_RUNTIME_VERSION} ".encode() + stamp
+    inputs = f"{sha256_of(wheel)} {zlib.ZLIB_RUNTIME_VERSION} {COPY_FORMAT} ".encode() + stamp
     build_tag = f"{number}_{hashlib.sha256(inputs).hexdigest()[:8]}"
     name, *_, python, abi, platform = wheel.name.split("-")
     result = folder / "-".join((name, version, build_tag, python, abi, platform))
@@ -205,9 +229,40 @@ def _copy_members(
         if member.is_dir() or (top == source.dist_info_path and rest in left_out):
             continue
         entry = _entry(folders.get(top, top) + slash + rest)
-        entry.external_attr, entry.file_size = member.external_attr, member.file_size
+        entry.external_attr = member.external_attr
         with source.open(member) as content:
-            yield _add(target, entry, content)
+            if member.compress_type == zipfile.ZIP_DEFLATED:
+                digest = hashlib.file_digest(content, "sha256").digest()
+                _copy_compressed(source, member, target, entry)
+                yield _row(entry, digest)
+            else:
+                entry.file_size = member.file_size
+                yield _add(target, entry, content)
+
+
+def _copy_compressed(
+    source: zipfile.ZipFile,
+    member: zipfile.ZipInfo,
+    target: zipfile.ZipFile,
+    entry: zipfile.ZipInfo,
+) -> None:
+    """Compressing TensorFlow's libraries again would take minutes.
+
+    zipfile cannot copy a member, so its bytes are stored, and then given their true header.
+    """
+    assert source.fp and target.fp
+    source.fp.seek(member.header_offset + 26)  # the lengths of the name and of the extra field
+    source.fp.seek(sum(struct.unpack("<HH", source.fp.read(4))), io.SEEK_CUR)
+    is_large = max(member.file_size, member.compress_size) >= ZIP64_FROM
+    entry.compress_type = zipfile.ZIP_STORED
+    with target.open(entry, "w", force_zip64=is_large) as stream:
+        left = member.compress_size
+        while chunk := source.fp.read(min(left, CHUNK)):
+            left -= stream.write(chunk)
+    entry.compress_type, entry.CRC = member.compress_type, member.CRC
+    entry.file_size = member.file_size
+    target.fp.seek(entry.header_offset)
+    target.fp.write(entry.FileHeader(is_large))
 
 
 def _entry(name: str) -> zipfile.ZipInfo:
@@ -227,5 +282,9 @@ def _add(
         while chunk := content.read(CHUNK):
             digest.update(chunk)
             stream.write(chunk)
-    encoded = base64.urlsafe_b64encode(digest.digest()).rstrip(b"=").decode()
+    return _row(entry, digest.digest())
+
+
+def _row(entry: zipfile.ZipInfo, digest: bytes) -> tuple[str, str, str]:
+    encoded = base64.urlsafe_b64encode(digest).rstrip(b"=").decode()
     return entry.filename, f"sha256={encoded}", str(entry.file_size)
