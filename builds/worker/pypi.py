@@ -1,7 +1,7 @@
 """Python packages, downloaded once by the target interpreter's own pip and then used offline."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from builds.errors import BuildFailure
@@ -36,7 +36,9 @@ def locked(folder: Path) -> tuple[LockedPackage, ...]:
     return tuple(packages)
 
 
-def run_pip(python: Path, arguments: Sequence[str], job: Job) -> None:
+def run_pip(
+    python: Path, arguments: Sequence[str], job: Job, variables: Mapping[str, str] | None = None
+) -> None:
     """It may write bytecode: conda's is stale, and a sandbox could not refresh it."""
     env = {
         **network.client_environment(),
@@ -46,6 +48,7 @@ def run_pip(python: Path, arguments: Sequence[str], job: Job) -> None:
         # A user's habits for their own environments do not apply to a toolchain.
         "PIP_REQUIRE_VIRTUALENV": "0",
         "PIP_USER": "0",
+        **(variables or {}),
     }
     with Session(job) as session:
         argv = [str(python), "-m", "pip", *arguments]
