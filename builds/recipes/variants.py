@@ -78,7 +78,15 @@ def nvidia_requirements(recipe: Recipe) -> tuple[str, ...]:
 def needs_library_path(recipe: Recipe) -> bool:
     """Whether TensorFlow must be told where pip put NVIDIA's libraries."""
     finds_them = versions.within(recipe.tensorflow, _nvidia()["found_by"])
-    return bool(nvidia_requirements(recipe)) and not finds_them
+    # Their search paths name a folder for each library, which CUDA 13's packages do not have.
+    has_own_folders = nvcc_folder(recipe) == "cuda_nvcc"
+    return bool(nvidia_requirements(recipe)) and not (finds_them and has_own_folders)
+
+
+def nvcc_folder(recipe: Recipe) -> str:
+    """The folder in the package `nvidia` that holds bin/ptxas and nvvm/libdevice."""
+    family = versions.major(recipe.cuda.version) if recipe.cuda else 0
+    return "cuda_nvcc" if family < 13 else f"cu{family}"
 
 
 def _cudnn_ceiling(cuda: Cuda) -> str:

@@ -7,17 +7,9 @@ from typing import Any
 from builds.errors import BadInput
 from builds.recipes.resolve import resolve
 from builds.wheels import archive
-from builds.wheels.labelling import Stamp
+from builds.wheels.labelling import Stamp, package_of
 
 BUILD_INFO = re.compile(r"(^|/)tensorflow(_core)?/python/platform/build_info\.py$")
-
-
-def package_of(project: str) -> str | None:
-    """The recipe's name for a project, or None if it is no TensorFlow."""
-    if project == "tflite-runtime":
-        return project
-    family = r"(tensorflow|tf-nightly)(-(cpu|gpu|aarch64|cpu-aws|intel|macos))?"
-    return "tensorflow" if re.fullmatch(family, project) else None
 
 
 def describe(wheel: Path, info: archive.WheelInfo) -> Stamp:

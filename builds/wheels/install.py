@@ -1,17 +1,18 @@
-"""The commands that install a wheel. Verification installs the same requirements."""
+"""The commands that install a wheel. They name the dependencies that passed with it."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from builds.recipes import variants
 from builds.recipes.recipe import Recipe
+from builds.verification import Verification
 
 LIBRARY_PATH = (
     """nvidia="$(python -c 'import nvidia; print(list(nvidia.__path__)[0])')\"""",
     """export LD_LIBRARY_PATH="$(printf '%s\\n' "$nvidia"/*/lib | paste -sd: -)"""
     """${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"""",
-    """export XLA_FLAGS="--xla_gpu_cuda_data_dir=$nvidia/cuda_nvcc\"""",
 )
 
 
@@ -29,34 +30,61 @@ def requirements(project: str, version: str, recipe: Recipe) -> tuple[str, ...]:
     return (f"{project}=={version}", *variants.requirements(recipe))
 
 
+def proven(records: Sequence[Verification]) -> tuple[str, ...]:
+    """The exact dependencies of the trial that got furthest, and of several such the first.
+
+    Empty if none passed, or if its record is from before these were kept.
+    """
+    for status in ("verified", "gpu-not-run"):
+        for record in records:
+            if record.status == status and record.installed:
+                return record.installed
+    return ()
+
+
 def constraints(project: str, version: str, recipe: Recipe) -> str:
+    """Without the exact versions, which would stand in the way of the user's other packages."""
     heading = f"# With `pip install -c` on this file, pip keeps this build of {project}."
     return "\n".join([heading, *requirements(project, version, recipe), ""])
 
 
 def snippet(
-    project: str, version: str, recipe: Recipe, index_url: str, uv_file_url: str = ""
+    project: str,
+    version: str,
+    recipe: Recipe,
+    index_url: str,
+    uv_file_url: str = "",
+    exact: Sequence[str] = (),
 ) -> Snippet:
     """The index comes beside the user's own, which has the dependencies.
 
-    With `uv_file_url`, uv is given that file in place of the index.
+    With `uv_file_url`, uv is given that file in place of the index. `exact` are the dependencies
+    that passed; without them, the catalog's pins keep out what is known to fail.
     """
-    wanted = requirements(project, version, recipe)
+    wanted = (f"{project}=={version}", *(exact or variants.requirements(recipe)))
     quote = _windows_quote if recipe.platform.startswith("windows") else shlex.quote
     address = urlsplit(index_url)
     index = ["--extra-index-url", index_url]
     # pip silently ignores an index without TLS, unless it is on this machine.
     is_plain = address.scheme == "http" and address.hostname not in ("localhost", "127.0.0.1")
-    trust = ["--trusted-host", address.netloc.rpartition("@")[2]] if is_plain else []
+    # Without the port: pip before 19.3 compares the whole word with the host's name.
+    trust = ["--trusted-host", str(address.hostname)] if is_plain else []
     for_uv = [f"{project} @ {uv_file_url}", *wanted[1:]] if uv_file_url else [*index, *wanted]
     return Snippet(
         pip=" ".join(map(quote, ["pip", "install", *index, *trust, *wanted])),
         uv=" ".join(map(quote, ["uv", "pip", "install", *for_uv])),
-        environment="\n".join(LIBRARY_PATH) if variants.needs_library_path(recipe) else "",
+        environment=_environment(recipe),
         constraints=constraints(project, version, recipe),
         index_url=index_url,
         requirements=wanted,
     )
+
+
+def _environment(recipe: Recipe) -> str:
+    if not variants.needs_library_path(recipe):
+        return ""
+    xla = f'export XLA_FLAGS="--xla_gpu_cuda_data_dir=$nvidia/{variants.nvcc_folder(recipe)}"'
+    return "\n".join([*LIBRARY_PATH, xla])
 
 
 def _windows_quote(word: str) -> str:

@@ -1,12 +1,14 @@
 """Puts the label, the build tag and the recipe into a wheel. Needs no Django."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.tags import mac_platforms
 from pydantic import ValidationError
 
 from builds.errors import BadInput
-from builds.recipes import variants
+from builds.recipes import variants, versions
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import resolve
 from builds.values import Value
@@ -14,6 +16,7 @@ from builds.verification import Check, Extensions, Needs, Word
 from builds.wheels import archive, instructions
 
 STAMP_FORMAT = 1
+LAST_MACOS = (99, 0)  # later than any
 
 
 class Stamp(Value):
@@ -85,6 +88,56 @@ def check_tags(info: archive.WheelInfo, recipe: Recipe) -> Check:
         wrong = f"It is tagged {info.python_tag}, and the recipe asks for Python {recipe.python}."
     elif info.platform not in (None, recipe.platform):
         wrong = f"It is for {info.platform}, and the recipe asks for {recipe.platform}."
+    elif tag := _unusable_macos_tag(info):
+        wrong = (
+            f"pip installs a wheel tagged {tag} on no macOS. The tag must name the oldest "
+            "version, as macosx_12_0_arm64 does, and that comes from MACOSX_DEPLOYMENT_TARGET."
+        )
+    elif info.is_retagged:
+        retagged = "It was retagged: its WHEEL file does not match RECORD, which pip accepts."
+        detail = f"{info.python_tag}, for {recipe.platform}. {retagged}"
+        return Check.of("python-tag", "passed", detail)
     else:
         return Check.of("python-tag", "passed", f"{info.python_tag}, for {recipe.platform}.")
     return Check.of("python-tag", "failed", wrong)
+
+
+def _unusable_macos_tag(info: archive.WheelInfo) -> str | None:
+    """Such as one without a version, or one with a minor version from macOS 11 on."""
+    tags = {tag.platform for tag in info.tags}
+    if not all(tag.startswith("macos") for tag in tags):
+        return None
+    usable = {tag for arch in ("arm64", "x86_64") for tag in mac_platforms(LAST_MACOS, arch)}
+    return None if tags & usable else min(tags)
+
+
+def package_of(project: str) -> str | None:
+    """The recipe's name for a project, or None if it is no TensorFlow."""
+    if project == "tflite-runtime":
+        return project
+    family = r"(tensorflow|tf-nightly)(-(cpu|gpu|aarch64|cpu-aws|intel|macos))?"
+    return "tensorflow" if re.fullmatch(family, project) else None
+
+
+def check_project(
+    info: archive.WheelInfo, recipe: Recipe, *, built_here: bool, source_version: str = ""
+) -> Check:
+    """Any other project in a variant's index would replace a dependency of its other wheels.
+
+    A wheel from elsewhere may have one of upstream's other names. A user's own source may call
+    itself `source_version`; where that is not known, any release is taken.
+    """
+    if built_here:
+        is_project = info.project == recipe.package
+    else:
+        is_project = package_of(info.project) == package_of(recipe.package)
+    releases = {versions.series(each) for each in (recipe.tensorflow, source_version) if each}
+    is_release = versions.series(info.version.public) in releases
+    found = f"It is {info.project} {info.version.public}"
+    if not is_project:
+        wrong = f"{found}, and the recipe asks for {recipe.package}."
+    elif not is_release and (source_version or isinstance(recipe.source, str)):
+        wrong = f"{found}, and the recipe's release is {recipe.tensorflow}."
+    else:
+        return Check.of("project", "passed", f"{found}.")
+    return Check.of("project", "failed", wrong)

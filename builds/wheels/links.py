@@ -26,4 +26,6 @@ def snippet(wheel: Artifact, origin: str, user: User | None) -> install.Snippet:
     # For a pinned version, uv takes the highest build tag even if that file is yanked.
     overtaken = Artifact.objects.filter(version=wheel.version, yanked=True).exists()
     file = server + quote(wheel.download_url) if overtaken else ""
-    return install.snippet(wheel.target.project, wheel.version, wheel.recipe, index, file)
+    records = [wheel.verification, *(report.verification for report in wheel.reports.all())]
+    exact = install.proven([record for record in records if record])
+    return install.snippet(wheel.target.project, wheel.version, wheel.recipe, index, file, exact)

@@ -8,10 +8,10 @@ from builds import uploads, wire
 from builds.errors import BadInput
 from builds.models import Artifact, User
 from builds.protocol import Product
-from builds.recipes import catalog, variants, versions
+from builds.recipes import catalog, variants
 from builds.recipes.recipe import Recipe
 from builds.verification import Check, Verification
-from builds.wheels import archive, foreign, labelling, store
+from builds.wheels import archive, labelling, store
 from builds.wheels.labelling import Stamp
 
 BUILD_NUMBER = 0  # no build has it
@@ -77,17 +77,14 @@ def _stamp(info: archive.WheelInfo, recipe: Recipe | None) -> Stamp:
 
 def _require_match(info: archive.WheelInfo, stamp: Stamp, filename: str) -> None:
     recipe = stamp.recipe
-    package = foreign.package_of(info.project)
-    if package is None:
+    if labelling.package_of(info.project) is None:
         raise BadInput("not-tensorflow", f"{filename} is neither TensorFlow nor tflite-runtime.")
     tags = labelling.check_tags(info, recipe)
-    is_other_release = versions.series(info.version.public) != versions.series(recipe.tensorflow)
+    project = labelling.check_project(info, recipe, built_here=False)
     if tags.outcome == "failed":
         problem = tags.detail
-    elif (package == "tflite-runtime") != (recipe.package == "tflite-runtime"):
-        problem = f"It is {info.project}, and the recipe asks for {recipe.package}."
-    elif is_other_release and isinstance(recipe.source, str):
-        problem = f"It is release {info.version.public}, and the recipe's is {recipe.tensorflow}."
+    elif project.outcome == "failed":
+        problem = project.detail
     elif stamp.cpu == "native" and catalog.arch_of(recipe.platform) == "x86_64":
         problem = "The CPU `native` says nothing here; `tfwizard probe` tells its real name."
     else:

@@ -1,27 +1,16 @@
 """Real wheels from the package index."""
 
-import sys
-from pathlib import Path
-
 import pytest
 
 from builds.recipes.resolve import resolve
 from builds.wheels import archive, install
-from builds.worker import cache, pypi
+from builds.worker import cache
 from builds.worker.job import Job
 from builds.worker.verify import packages, verify_file
 from builds.worker.verify.room import Room
+from tests.fixtures.wheels import official
 
 pytestmark = pytest.mark.timeout(1800)
-
-
-def official(requirement, python):
-    def make(folder):
-        argv = ["download", "--no-deps", "--only-binary=:all:", "--python-version", python]
-        pypi.run_pip(Path(sys.executable), [*argv, "--dest", str(folder), requirement], Job())
-
-    (wheel,) = cache.entry("official", cache.key(requirement, python), make, Job()).iterdir()
-    return wheel
 
 
 def test_the_lite_trial_runs_a_model(tmp_path):

@@ -114,7 +114,7 @@ def test_pip_is_told_to_trust_an_index_without_tls():
         recipe = resolve({"tensorflow": "1.15", **answers})
         return install.snippet("tensorflow", "1.15.5+x", recipe, index).pip
 
-    assert "--trusted-host forge:8000 " in line("http://token:secret@forge:8000/v/x/simple/")
+    assert "--trusted-host forge " in line("http://token:secret@forge:8000/v/x/simple/")
     assert line("https://forge/").endswith(
         "/ tensorflow==1.15.5+x 'numpy<1.19' 'protobuf<3.20' 'h5py<3'"
     )

@@ -40,7 +40,7 @@ from builds.recipes.catalog.gpu_table import (
 )
 from builds.recipes.catalog.loading import covers, system_of
 from builds.recipes.catalog.marks import Evidence, Mark, evidence, release_evidence
-from builds.recipes.catalog.pins import build_pins, runtime_pins
+from builds.recipes.catalog.pins import build_pins, ceilings, runtime_pins
 from builds.recipes.catalog.release_table import (
     DEBIAN_BAZEL,
     DEBIAN_VERSION,
@@ -93,6 +93,7 @@ __all__ = [
     "boards",
     "build_pins",
     "capabilities",
+    "ceilings",
     "compiles_for",
     "conda_has",
     "conda_has_compiler",

@@ -37,6 +37,11 @@ def runtime_pins(tensorflow: str, package: str, python: str, cpu: str = "") -> t
     return _chosen("run", tensorflow, package, python, target.level if target else None)
 
 
+def ceilings(recipe: Recipe) -> tuple[str, ...]:
+    """Constraints that keep a wheel's dependencies to versions that have been tried."""
+    return _chosen("ceilings", recipe.tensorflow, recipe.package, recipe.python, None)
+
+
 def _chosen(
     when: str, tensorflow: str, package: str, python: str, level: int | None
 ) -> tuple[str, ...]:

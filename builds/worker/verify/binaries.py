@@ -36,6 +36,7 @@ class Library:
     file: Path
     symbol_versions: tuple[tuple[str, str], ...]  # such as ("libc.so.6", "GLIBC_2.17")
     paths: tuple[str, ...]  # the absolute ones in RPATH, RUNPATH and NEEDED
+    needed: tuple[str, ...]  # NEEDED
     has_gpu_code: bool
 
 
@@ -67,7 +68,7 @@ def _read(name: str, file: Path) -> Library:
         with file.open("rb") as stream:
             elf = ELFFile(stream)
             dynamic = elf.get_section_by_name(".dynamic")
-            tags = dynamic.iter_tags() if isinstance(dynamic, DynamicSection) else ()
+            tags = list(dynamic.iter_tags()) if isinstance(dynamic, DynamicSection) else []
             texts = [
                 getattr(tag, key, "") for tag in tags for key in ("rpath", "runpath", "needed")
             ]
@@ -76,6 +77,7 @@ def _read(name: str, file: Path) -> Library:
                 file=file,
                 symbol_versions=tuple(elf_find_versioned_symbols(elf)),
                 paths=tuple(path for path in ":".join(texts).split(":") if path.startswith("/")),
+                needed=tuple(tag.needed for tag in tags if hasattr(tag, "needed")),
                 has_gpu_code=elf.get_section_by_name(".nv_fatbin") is not None,
             )
     except (ELFError, ValueError, OverflowError) as error:

@@ -84,7 +84,7 @@ def try_out(room: Room, recipe: Recipe, demands: fit.Demands, hardware: Hardware
     env = {name: os.environ[name] for name in CHOICE if name in os.environ}
     if variants.needs_library_path(recipe):  # as the install line does
         env["LD_LIBRARY_PATH"] = ":".join(room.installed("nvidia/*/lib"))
-        for folder in room.installed("nvidia/cuda_nvcc"):
+        for folder in room.installed(f"nvidia/{variants.nvcc_folder(recipe)}"):
             env["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={folder}"
     arguments = [] if recipe.features.get("xla") else ["--no-xla"]
     result = room.try_out("gpu", *arguments, env=env, with_cuda=recipe.cuda)

@@ -1,34 +1,23 @@
-"""The Python of a trial, and the packages that a wheel depends on.
-
-They are downloaded outside the sandbox, on the word of a wheel that a user's code may have made.
-So no address is followed, and no package's setup.py runs unless it is named here.
-"""
+"""The Python of a trial, and the packages that a wheel depends on."""
 
 import json
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
 from builds.errors import BuildFailure
 from builds.recipes import variants, versions
 from builds.recipes.recipe import Recipe
 from builds.wheels.archive import WheelInfo
-from builds.worker import cache, conda, downloads, pypi, toolchains
+from builds.worker import cache, conda, toolchains
 from builds.worker.job import Job
+from builds.worker.verify import download
+from builds.worker.verify.download import Unsatisfiable
 
-# What older releases depend on, at versions that were published only as source.
-FROM_SOURCE = (
-    "absl-py", "clang", "functools32", "future", "gast", "html5lib", "markdown", "opt-einsum",
-    "termcolor", "wrapt",
-)  # fmt: skip
-MISSING = re.compile(r"No matching distribution found for ([\w.-]+)")
-RETRY_SECONDS = (2, 10)
 IMPORT_PIP = (
     "import argparse, ctypes, pip._internal.cli.main, pip._internal.commands.install, venv, "
     "pip._internal.commands.wheel, pip._internal.resolution.resolvelib.resolver, "
@@ -39,13 +28,6 @@ LOCATE = (
     "[getattr(sys, 'base_prefix', sys.prefix), getattr(sys, '_base_executable', sys.executable), "
     "os.path.dirname(os.path.dirname(pip.__file__))]))"
 )
-
-
-class Unsatisfiable(BuildFailure):
-    """The fault lies with the wheel, not with this machine."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__("unsatisfiable", message)
 
 
 @dataclass(frozen=True)
@@ -101,13 +83,15 @@ def prefetch(recipe: Recipe, job: Job) -> None:
     def make(folder: Path) -> None:
         job.say("Downloading the packages that the wheel will depend on")
         if recipe.package == "tflite-runtime":
-            _gather(python, folder, ("numpy", *beside), job)
+            download.gather(python.with_pip, folder, recipe, ("numpy", *beside), job)
             return
         try:
-            _gather(python, folder, (f"tensorflow=={recipe.tensorflow}", *beside), job)
+            download.gather(
+                python.with_pip, folder, recipe, (f"tensorflow=={recipe.tensorflow}", *beside), job
+            )
         except Unsatisfiable as error:
             job.say(f"NOTE: Without a network, this wheel may stay untried. {error.message}")
-            _gather(python, folder, ("numpy", *beside), job)
+            download.gather(python.with_pip, folder, recipe, ("numpy", *beside), job)
         for official in folder.glob("tensorflow-*.whl"):
             official.unlink()
 
@@ -123,19 +107,17 @@ def wheelhouse(python: Python, recipe: Recipe, info: WheelInfo, job: Job) -> Pat
         if not wanted:
             return
         job.say(f"Downloading {', '.join(wanted)}")
-        if prefetched.is_dir():
-            offline = ["--no-index", "--find-links", str(prefetched)]
-            if _pip_wheel(python, folder, offline, wanted, job) is None:
-                return
+        if prefetched.is_dir() and download.copy(python.with_pip, prefetched, folder, wanted, job):
+            return
         try:
-            _gather(python, folder, wanted, job)
+            download.gather(python.with_pip, folder, recipe, wanted, job)
         except Unsatisfiable as error:
             if recipe.platform == "linux-x86_64":
                 raise
             # Elsewhere, h5py and the like may have no wheel, and users compile them.
             raise BuildFailure("python-packages-unavailable", error.message) from error
 
-    name = cache.key("trial", conda.MACHINE, python.version, wanted)
+    name = cache.key("trial", conda.MACHINE, python.version, wanted, download.limits(recipe))
     return cache.entry("wheelhouses", name, make, job)
 
 
@@ -158,40 +140,3 @@ def _declared(info: WheelInfo) -> list[str]:
             raise Unsatisfiable(f"It requires {line!r}, which is no package of an index.")
         found.append(str(requirement))
     return found
-
-
-def _gather(python: Python, folder: Path, wanted: Sequence[str], job: Job) -> None:
-    from_source: list[str] = []
-    pauses = list(RETRY_SECONDS)
-    while True:
-        options = [f"--no-binary={name}" for name in from_source]
-        if (outcome := _pip_wheel(python, folder, options, wanted, job)) is None:
-            return
-        error, output = outcome
-        name = canonicalize_name(missing[1]) if (missing := MISSING.search(output)) else ""
-        if isinstance(error, downloads.DownloadFailed):
-            if not pauses:
-                raise error
-            job.wait(pauses.pop(0))
-        elif name in FROM_SOURCE and name not in from_source:
-            from_source.append(name)
-        else:
-            job.say(output)
-            conflict = re.search(r"Cannot install .*", output)
-            # NVIDIA's packages are our addition, so an index without them is not the wheel's fault.
-            if (cause := missing or conflict) and not name.startswith("nvidia-"):
-                raise Unsatisfiable(f"Its requirements cannot be met: {cause[0]}")
-            raise error
-
-
-def _pip_wheel(
-    python: Python, folder: Path, options: Sequence[str], wanted: Sequence[str], job: Job
-) -> tuple[BuildFailure, str] | None:
-    """The failure and pip's output, if it failed. Some failures are expected, so none is logged."""
-    output = bytearray()
-    argv = ["wheel", "--wheel-dir", str(folder), "--only-binary=:all:", *options, "--", *wanted]
-    try:
-        pypi.run_pip(python.with_pip, argv, Job(output.extend, job.cancelled))
-    except BuildFailure as error:
-        return error, output.decode(errors="replace")
-    return None

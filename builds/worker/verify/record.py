@@ -16,7 +16,7 @@ from builds.wheels import archive, fit, foreign, install, labelling
 from builds.wheels.labelling import Stamp
 from builds.worker import cache
 from builds.worker.job import Job
-from builds.worker.verify import binaries, emulation, gpu, packages
+from builds.worker.verify import binaries, emulation, gpu, needed, packages
 from builds.worker.verify.room import Room
 
 
@@ -31,6 +31,8 @@ class Subject:
     toolchain_roots: Sequence[str] = ()
     chosen_cpu: str = ""  # a QEMU model, to use in place of the real CPU
     build_checks: Sequence[Check] = ()  # those that were made of the build, not of the file
+    built_here: bool = True  # not uploaded, and not from elsewhere
+    source_version: str = ""  # what the source tree calls itself
 
 
 def finish_wheel(
@@ -46,6 +48,7 @@ def finish_wheel(
     scratch: Path,
     job: Job,
     build_checks: Sequence[Check] = (),
+    source_version: str = "",
 ) -> tuple[Path, Verification]:
     """The labelled wheel, under `scratch`, and its record. A bad wheel is a result, not an error.
 
@@ -63,9 +66,10 @@ def finish_wheel(
         checks = (*build_checks, check)
         return wheel, Verification(status="failed", summary=check.detail, checks=checks)
     job.say(f"Trying {labelled.name}")
-    info = archive.read(labelled)
+    info = replace(archive.read(labelled), is_retagged=archive.read(wheel).is_retagged)
     subject = Subject(labelled, info, stamp, scratch / "trial", job, cuobjdump, toolchain_roots)
-    return labelled, _verify(replace(subject, build_checks=build_checks))
+    subject = replace(subject, build_checks=build_checks, source_version=source_version)
+    return labelled, _verify(subject)
 
 
 def _has_stamp(wheel: Path, stamp: Stamp, build_tag: int) -> bool:
@@ -81,11 +85,14 @@ def verify_file(
     model = emulation.chosen_model(cpu, stamp.recipe) if cpu else ""
     found = shutil.which("cuobjdump") or shutil.which("/usr/local/cuda/bin/cuobjdump")
     cuobjdump = Path(found).resolve() if found else None
-    return _verify(Subject(wheel, info, stamp, scratch / "trial", job, cuobjdump, (), model))
+    subject = Subject(wheel, info, stamp, scratch / "trial", job, cuobjdump, (), model)
+    is_uploaded = "uploaded" in (info.version.local or "").split(".")
+    return _verify(replace(subject, built_here=bool(stamp.source) and not is_uploaded))
 
 
 def _verify(subject: Subject) -> Verification:
     checks: list[Check] = []
+    installed: dict[str, str] = {}
 
     def note(check: Check) -> None:
         subject.job.say(f"{check.title}: {check.outcome}. {check.detail}")
@@ -94,11 +101,17 @@ def _verify(subject: Subject) -> Verification:
     hardware = this_machine()
     cache.remove_tree(subject.scratch)
     try:
+        project = labelling.check_project(
+            subject.info,
+            subject.stamp.recipe,
+            built_here=subject.built_here,
+            source_version=subject.source_version,
+        )
         needs, found = _inspect(subject)
-        for check in (*subject.build_checks, *found):
+        for check in (*subject.build_checks, project, *found):
             note(check)
-        if found[0].outcome == "passed":
-            for check in _try(subject, needs, hardware):
+        if project.outcome == found[0].outcome == "passed":
+            for check in _try(subject, needs, hardware, installed):
                 note(check)
     finally:
         cache.remove_tree(subject.scratch)
@@ -109,6 +122,7 @@ def _verify(subject: Subject) -> Verification:
         checks=tuple(checks),
         needs=needs,
         requirements=variants.requirements(subject.stamp.recipe),
+        installed=tuple(f"{name}=={version}" for name, version in installed.items()),
         machine=_described(hardware),
         chosen_cpu=subject.chosen_cpu,
     )
@@ -132,6 +146,7 @@ def _inspect(subject: Subject) -> tuple[Needs, list[Check]]:
     floors = binaries.Floors.of(libraries)
     checks.append(floors.check(None if stamp.own_compiler else stamp.recipe.oldest_system))
     checks.append(binaries.check_paths(libraries, subject.toolchain_roots))
+    checks.append(needed.check(libraries, stamp.recipe, own_compiler=stamp.own_compiler))
     needs = needs.model_copy(update={"glibc": floors.glibc, "glibcxx": floors.glibcxx})
     if cuda := stamp.recipe.cuda:
         needs, check = gpu.read_code(libraries, folder, subject.cuobjdump, cuda, needs, job)
@@ -140,7 +155,10 @@ def _inspect(subject: Subject) -> tuple[Needs, list[Check]]:
     return needs, checks
 
 
-def _try(subject: Subject, needs: Needs, hardware: Hardware) -> Iterator[Check]:
+def _try(
+    subject: Subject, needs: Needs, hardware: Hardware, installed: dict[str, str]
+) -> Iterator[Check]:
+    """Fills `installed` with the versions of the wheel's dependencies."""
     recipe, job = subject.stamp.recipe, subject.job
     demands = fit.Demands.of(recipe, needs)
     host = hardware.model_copy(update={"cpu_flags": ()}) if subject.chosen_cpu else hardware
@@ -160,7 +178,11 @@ def _try(subject: Subject, needs: Needs, hardware: Hardware) -> Iterator[Check]:
     if result.status != 0:
         yield Check.of("install", "failed", f"pip could not install it. {result.why}")
         return
-    yield Check.of("install", "passed", f"pip installed {' '.join(wanted)} into a new environment.")
+    installed.update(room.versions())  # before any of the wheel's code has run
+    installed.pop(subject.info.project, None)
+    beside = ", ".join(f"{name} {version}" for name, version in installed.items()) or "nothing else"
+    detail = f"pip installed {wanted[0]} into a new environment, with {beside}."
+    yield Check.of("install", "passed", detail)
 
     trial = trials.cpu_trial_for(recipe.package)
     if subject.chosen_cpu:

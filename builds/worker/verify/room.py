@@ -1,11 +1,15 @@
 """A new Python environment in the sandbox, which sees neither source tree nor toolchain."""
 
 import os
+import re
 import shutil
 import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
+
+from packaging.utils import canonicalize_name
 
 from builds.errors import BuildFailure
 from builds.plans import trials
@@ -19,6 +23,8 @@ from builds.worker.verify.packages import Python
 
 TIMEOUT_SECONDS = 1800
 KEPT_OUTPUT = 20_000
+MAX_INSTALLED = 300
+DIST_INFO = re.compile(r"([A-Za-z0-9][\w.]{0,99})-([0-9][0-9a-z.!]{0,60})(\+.*)?\.dist-info", re.A)
 # The environment holds no pip, so that the wheel cannot lean on what comes with one.
 BORROWED_PIP = (
     "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); import pip; sys.path.pop(0); "
@@ -62,7 +68,7 @@ class Room:
         self.bare = f"{self._seen('python')}/{python.program.as_posix()}"
         self.interpreter = f"{self.home}/env/{in_venv}" if self.has_venv else self.bare
         (folder / "home" / "tmp").mkdir(parents=True)
-        for trial in ("lite", "cpu", "gpu"):
+        for trial in get_args(trials.Trial):
             script = folder / "home" / f"{trial}_trial.py"
             script.write_text(trials.script(trial), encoding="utf-8")
 
@@ -114,6 +120,14 @@ class Room:
         home = self.folder / "home"
         found = sorted(home.glob(f"env/lib/python{self.python.version}/site-packages/{pattern}"))
         return [f"{self.home}/{path.relative_to(home).as_posix()}" for path in found]
+
+    def versions(self) -> dict[str, str]:
+        """What pip installed, by the names of its records. A local label is left out."""
+        env = self.folder / "home" / "env"
+        sites = ("Lib/site-packages", f"lib/python{self.python.version}/site-packages")
+        names = sorted(path.name for site in sites for path in env.glob(f"{site}/*.dist-info"))
+        found = filter(None, map(DIST_INFO.fullmatch, names[:MAX_INSTALLED]))
+        return dict(sorted((canonicalize_name(each[1]), each[2]) for each in found))
 
     def run(
         self,

@@ -1,0 +1,119 @@
+"""An official wheel of each series stands in for ours, from labelling to the model of a user."""
+
+import html
+import os
+import re
+import subprocess
+from urllib.parse import urlsplit
+
+import pytest
+
+from builds.recipes import catalog, versions
+from builds.recipes.resolve import resolve
+from builds.wheels import store
+from builds.worker import cache
+from builds.worker.job import Job
+from builds.worker.verify import emulation, finish_wheel, packages
+from tests.fixtures.wheels import official, product_of
+
+SERIES = sorted((release.series for release in catalog.releases()), key=versions.numbers)
+# Not the trial's model: a classifier of two layers, as a user would write it.
+MODEL = """
+import numpy as np, tensorflow as tf
+x = np.random.RandomState(0).rand(64, 4).astype("float32")
+y = np.eye(2, dtype="float32")[(x.sum(axis=1) > 2).astype(int)]
+if hasattr(tf, "keras"):
+    dense = tf.keras.layers.Dense
+    model = tf.keras.models.Sequential(
+        [dense(8, activation="relu", input_shape=(4,)), dense(2, activation="softmax")]
+    )
+    model.compile("adam", "categorical_crossentropy")
+    losses = model.fit(x, y, batch_size=64, epochs=5, verbose=0).history["loss"]
+    model.save("model.h5")
+    loaded = tf.keras.models.load_model("model.h5")
+    before, after = model.get_weights()[0], loaded.get_weights()[0]
+else:
+    weights = tf.Variable(tf.zeros([4, 2]))
+    logits = tf.matmul(x, weights)
+    loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(labels=y, logits=logits))
+    step, saver = tf.train.AdamOptimizer().minimize(loss), tf.train.Saver()
+    first, second = tf.Session(), tf.Session()
+    first.run(tf.global_variables_initializer())
+    losses = [first.run([loss, step])[0] for _ in range(5)]
+    saver.restore(second, saver.save(first, "./model"))
+    before, after = first.run(weights), second.run(weights)
+assert losses[-1] < losses[0] and (before == after).all()
+"""
+
+
+def official_of(series):
+    """The newest wheel of the series, for its default Python, and the recipe that describes it."""
+    package = "tensorflow-cpu" if versions.at_least(series, "2.1") else "tensorflow"
+    default = resolve({"tensorflow": series, "package": package})
+    release = {"1.3": "1.3.0"}.get(series, default.tensorflow)  # 1.3.1 was not published
+    answers = {"tensorflow": release, "package": package, "python": default.python}
+    recipe = resolve({**answers, "cpu": "sandybridge"})
+    return official(f"{package}=={release}", recipe.python), recipe
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Each series leaves two gigabytes."""
+    yield tmp_path
+    cache.remove_tree(tmp_path)
+
+
+def shell_with(python, folder):
+    """A user's new environment. Its pip is that Python's own, which spares installing another."""
+    env = folder / "env"
+    venv = ["-m", "venv", "--without-pip", "--system-site-packages", env]
+    subprocess.run([packages.find_python(python, Job()).with_pip, *venv], check=True)
+    (env / "bin/pip").write_text('#!/bin/sh\nexec python -m pip "$@"\n')
+    (env / "bin/pip").chmod(0o755)
+    variables = {"PATH": f"{env}/bin:{os.environ['PATH']}", "PYTHONNOUSERSITE": "1"}
+    variables |= {"PIP_COMPILE": "0", "PIP_NO_INPUT": "1", "KERAS_HOME": str(folder)}
+
+    def run(line):
+        done = subprocess.run(
+            ["sh", "-c", line], env=os.environ | variables, cwd=folder, capture_output=True
+        )
+        assert done.returncode == 0, (done.stdout + done.stderr).decode()[-4000:]
+        return done.stdout.decode()
+
+    return run
+
+
+@pytest.mark.toolchains
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("series", SERIES)
+def test_an_official_wheel_goes_from_labelling_to_a_users_saved_model(
+    series, folder, recorded_build, live_server, viewer_client, monkeypatch
+):
+    monkeypatch.setattr(emulation, "program", lambda recipe: None)  # minutes for each series
+    plain, recipe = official_of(series)
+    build, log = recorded_build(**recipe.as_data()), bytearray()
+    wheel, verification = finish_wheel(
+        plain,
+        recipe,
+        build_tag=build.pk,
+        source="sha256:" + "0" * 64,
+        own_compiler=False,
+        machine_flags=(),
+        toolchain_roots=(),
+        cuobjdump=None,
+        scratch=folder / "scratch",
+        job=Job(log.extend),
+    )
+    assert verification.status == "verified", log.decode()[-6000:]
+    print(*verification.installed)
+    artifact = store.add(build, wheel, product_of(wheel, verification), publish=True)
+    try:
+        host = urlsplit(live_server.url).netloc
+        page = viewer_client.get(artifact.get_absolute_url(), headers={"Host": host}).text
+        run = shell_with(recipe.python, folder)
+        said = run(html.unescape(re.search(r"<pre[^>]*>(pip install --extra.*?)</pre>", page)[1]))
+        assert artifact.version in said.partition("Successfully installed")[2]
+        (folder / "model.py").write_text(MODEL)
+        run("python model.py")
+    finally:
+        store.remove(artifact)
