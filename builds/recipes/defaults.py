@@ -10,6 +10,8 @@ from builds.recipes.facts import TreeFacts
 from builds.recipes.recipe import Cuda, Platform, Recipe, Route, Source
 
 FIRST_BLACKWELL = "10.0"
+# macOS 26 refuses to start the compiler wrapper of an earlier one (bazelbuild/bazel#27026).
+BAZEL_6_FOR_MACOS = "6.6.0"
 
 
 def route(release: Release, platform: Platform) -> Route:
@@ -21,6 +23,8 @@ def bazel(release: Release, platform: Platform, source: Source, typed: str | Non
     usual = catalog.DEBIAN_BAZEL if source == "debian" else release.tested(platform).bazel
     if usual is None or release.tested(platform).tensorflow not in release.versions:
         usual = release.bazel
+    if catalog.system_of(platform) == "macos" and versions.major(usual) == 6:
+        usual = BAZEL_6_FOR_MACOS
     if typed is None or versions.begins_with(usual, typed):
         return usual
     return versions.first(typed, 3)

@@ -1,7 +1,9 @@
 """Ways to look at a plan, and to try its edits on small files."""
 
+import subprocess
+
 from builds.plans.planner import plan
-from builds.plans.steps import Edit, Install, Run
+from builds.plans.steps import ROOTS, Edit, Install, Run, expand
 from builds.recipes import presets
 from builds.recipes.resolve import resolve
 from builds.worker.edits import apply_edit
@@ -52,3 +54,11 @@ def edited(planned, folder, files):
         if isinstance(step, Edit):
             apply_edit(step, folder)
     return {name: (folder / name).read_text() for name in files}
+
+
+def run_here(step, folder):
+    """Every root is `folder`, and the programs in its bin stand in for another system's."""
+    roots = dict.fromkeys(ROOTS, str(folder)) | {"HOST_PATH": f"{folder}/bin:/usr/bin:/bin"}
+    argv = [expand(word, roots) for word in step.argv]
+    env = {name: expand(value, roots) for name, value in step.env.items()}
+    return subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
