@@ -15,6 +15,18 @@ LLVM = "C:/Program Files/LLVM"
 COPY_WHEELS = (
     "import glob, shutil, sys; [shutil.copy(x, sys.argv[2]) for x in glob.glob(sys.argv[1])]"
 )
+# Bazel names its link after the source folder, and the packaging script expects this name.
+LINK_EXECROOT = (
+    "import os; link = 'bazel-tensorflow'; ours = 'bazel-' + os.path.basename(os.getcwd()); "
+    "os.path.lexists(link) or os.symlink(ours, link, target_is_directory=True)"
+)
+TRY_SYMLINK = (
+    "import os, sys, tempfile; link = os.path.join(tempfile.mkdtemp(dir=sys.argv[1]), 'link'); "
+    "os.symlink(sys.executable, link); os.remove(link)"
+)
+# From 2.14 the tree's .bazelrc turns on runfiles, which are symbolic links.
+NEEDS_SYMLINKS = "2.14+"
+PACKAGED_FROM_RUNFILES = "2.14-2.16"
 
 
 def steps(context: Context) -> list[Step]:
@@ -45,6 +57,7 @@ def steps(context: Context) -> list[Step]:
         bazel.install(context),
         programs.python(recipe),
         *build.configure_steps(),
+        *_machine_checks(build),
         *preflight.steps(build, _compiler_check(compiler)),
         *build.compile_steps(),
         *_package(build),
@@ -60,7 +73,34 @@ def notes(context: Context) -> list[str]:
     ]
     if compiler.family == "clang":
         found.append(f"It expects LLVM {compiler.version} in {LLVM}.")
+    if versions.within(context.recipe.tensorflow, NEEDS_SYMLINKS):
+        found.append("It makes symbolic links, so Windows must be in Developer Mode.")
     return found + windows.notes(context.recipe)
+
+
+def _machine_checks(build: BazelBuild) -> list[Step]:
+    tensorflow = build.context.recipe.tensorflow
+    checks: list[Step] = []
+    if versions.within(tensorflow, NEEDS_SYMLINKS):
+        checks.append(
+            build.run(
+                "Try to make a symbolic link",
+                "preflight",
+                *(windows.PYTHON, "-c", TRY_SYMLINK, "$WORK"),
+                remedy="Turn on Developer Mode in Windows' settings, or build as an administrator.",
+            )
+        )
+    if not build.context.is_lite and not build.context.release.wheel_folder:
+        program = "rsync" if versions.within(tensorflow, PACKAGED_FROM_RUNFILES) else "unzip"
+        checks.append(
+            build.run(
+                f"Look for {program}, which packaging calls",
+                "preflight",
+                *("sh", "-c", f"command -v {program}"),
+                remedy=f"Install it in MSYS2: pacman -S {program}.",
+            )
+        )
+    return checks
 
 
 def _compiler_check(compiler: Compiler) -> str:
@@ -87,6 +127,9 @@ def _package(build: BazelBuild) -> list[Step]:
         return [*options, script, _collect(build, f"{LITE_FOLDER}/gen/tflite_pip/python/dist")]
     *options, script = planned
     assert isinstance(script, Run)
+    if versions.within(build.context.recipe.tensorflow, PACKAGED_FROM_RUNFILES):
+        title = "Link bazel-tensorflow, where packaging looks for Python"
+        options.append(build.run(title, "package", windows.PYTHON, "-c", LINK_EXECROOT))
     program, *arguments = script.argv
     return [*options, script.model_copy(update={"argv": (f"{program}.exe", *arguments)})]
 
