@@ -127,6 +127,18 @@ def test_the_two_fixes_let_the_sources_compile_for_windows(tmp_path):
     assert (compiles(), branch(), branch("-D_WIN64")) == (True, "loop", "scan64")
 
 
+def test_an_architecture_that_xcode_no_longer_links_stops_preflight(bash_scripts, tmp_path):
+    xcrun = '#!/bin/sh\ncase "$*" in *-fsyntax-only*) ;; *armv7s*) exit 1 ;; esac\n'
+    programs = write_tree(tmp_path / "xcode", XCODE | {"xcrun": xcrun})
+    source = {"folder": str(write_tree(tmp_path / "tree", FILES))}
+    planned = preset_plan("ios", source=source, ios_architectures=[])
+
+    result = bash_scripts.run_plan(planned, until="preflight", PATH=f"{programs}:/usr/bin:/bin")
+
+    assert result.returncode != 0
+    assert "no longer has armv7s" in result.said
+
+
 def test_a_missing_anchor_names_the_file(tmp_path):
     changed = FILES | {DEVICE: FILES[DEVICE].replace("::attributes", "::renamed")}
     with pytest.raises(BuildFailure, match=r"device_base\.cc does not hold the anchor"):

@@ -14,6 +14,12 @@ PROTOBUF_FOLDERS = {
 }
 
 
+def built(recipe: Recipe) -> tuple[str, ...]:
+    """Those of the recipe, or else those that the release's scripts are known to build."""
+    dropped = () if versions.within(recipe.tensorflow, "-1.4") else ("i386",)
+    return recipe.ios_architectures or tuple(one for one in PROTOBUF_FOLDERS if one not in dropped)
+
+
 def options(recipe: Recipe) -> tuple[str, ...]:
     """Of build_all_ios.sh, which has -a from 1.5, and hands on only its first word."""
     has_option = versions.at_least(recipe.tensorflow, "1.5")

@@ -16,6 +16,7 @@ GENERATOR = "tensorflow/python/tools:print_selective_registration_header"
 OPS_HEADER = "tensorflow/core/framework/ops_to_register.h"
 SELECTIVE_FLAGS = ("-DSELECTIVE_REGISTRATION", "-DSUPPORT_SELECTIVE_REGISTRATION")
 SIMULATORS = ("i386", "x86_64")
+CANARY = "#include <map>\n\nint main() { return std::map<int, int>().size(); }\n"
 
 
 def steps(context: Context) -> list[Step]:
@@ -33,8 +34,8 @@ def steps(context: Context) -> list[Step]:
 def notes(context: Context) -> list[str]:
     recipe = context.recipe
     found = [
-        "It needs Xcode with its command-line tools, automake and libtool. The script downloads "
-        "the dependencies.",
+        "It needs Xcode with its iOS SDK, automake and libtool. The script downloads the "
+        "dependencies.",
         "Link the whole archive (-force_load libtensorflow-core.a), or the app reports "
         '"No session factory registered".',
         "The iOS Makefile defines USE_GEMM_FOR_CONV, which speeds up Conv2D through Accelerate, "
@@ -80,18 +81,24 @@ def _preflight(recipe: Recipe) -> list[Step]:
             _run(f"Look for {each.name}", "preflight", "which", each.name, remedy=each.reason)
             for each in catalog.programs_needed(recipe)
         ),
-        Write(title="Write canary.cc", stage="preflight", path=canary, content="#include <map>\n"),
-        *(
-            _run(
-                f"Try the compiler for {name}",
-                "preflight",
-                *("xcrun", "--sdk", "iphonesimulator" if name in SIMULATORS else "iphoneos"),
-                *("clang++", "-arch", name, "-fsyntax-only", *flags, canary),
-                remedy="Check the flags, and that this Xcode still has that architecture.",
-            )
-            for name in recipe.ios_architectures or ("arm64",)
-        ),
+        Write(title="Write canary.cc", stage="preflight", path=canary, content=CANARY),
+        *(_try_architecture(name, canary, flags) for name in ios_architectures.built(recipe)),
     ]
+
+
+def _try_architecture(name: str, canary: str, flags: list[str]) -> Run:
+    """It links, as protobuf's configure does: a new Xcode still compiles for more than it links."""
+    sdk, floor = "iphoneos", "-miphoneos-version-min=9.0"
+    if name in SIMULATORS:
+        sdk, floor = "iphonesimulator", "-mios-simulator-version-min=9.0"
+    return _run(
+        f"Try the compiler for {name}",
+        "preflight",
+        *("xcrun", "--sdk", sdk, "clang++", "-arch", name, floor),
+        *(*flags, canary, "-o", "$WORK/canary"),
+        remedy=f"Check the flags. If this Xcode no longer has {name}, list the other "
+        "architectures in ios_architectures.",
+    )
 
 
 def _selective_registration(context: Context, graph: Upload) -> list[Step]:
