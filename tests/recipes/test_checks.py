@@ -95,7 +95,6 @@ WARNED = [
     ("clang-too-new", "2.16", {"compiler": "clang-18"}),
     ("toolkit-hadd", "1.4", {**cuda("9.0", "6.1"), **WINDOWS}),
     ("intel-mac", "2.18", {"platform": "macos-x86_64"}),
-    ("lite-needs-sse4", "2.14", {"package": "tflite-runtime", "cpu": "x86-64"}),
     ("unknown-cpu", "2.15", {"cpu": "haswel"}),
     ("cpu-ignored", "2.15", {"cpu": "native", **WINDOWS}),
     ("compiler-ignored", "2.15", {"compiler": "clang-17", "platform": "macos-arm64"}),

@@ -18,6 +18,7 @@ class Program(Entry):
     releases: Span = "any"
     platforms: tuple[str, ...] = ()
     route: Route = "bazel"
+    feature: str | None = None  # only where this one is on
     conda: str | None = None  # the conda-forge package that holds it
 
 
@@ -73,6 +74,7 @@ def programs_needed(recipe: Recipe) -> list[Program]:
         if program.route == recipe.route
         and versions.within(recipe.tensorflow, program.releases)
         and covers(program.platforms, recipe.platform)
+        and (program.feature is None or recipe.features.get(program.feature))
     ]
 
 
