@@ -27,6 +27,7 @@ CheckName = Literal[
 # "noted" is a fact that was reported without being judged.
 CheckOutcome = Literal["passed", "failed", "skipped", "noted"]
 
+FAILED_FOLDER = "failed"  # in a command's folder for wheels, it takes those that failed
 MAX_TEXT = 4000
 MAX_FLAGS = 100
 MAX_FLAG_SETS = 50
@@ -134,6 +135,7 @@ class BuildRecord(Value):
     """What the checks need to know of a wheel's build. It is stored, so that they can run again."""
 
     source: Word
+    source_version: Word = ""  # what the tree calls itself
     own_compiler: bool = True
     toolchain_roots: tuple[Text, ...] = Field(default=(), max_length=50)  # as the build saw them
     # Names in the worker's cache of tools.

@@ -63,6 +63,7 @@ class Attempt:
             self.tools,
             build_tag=self.assignment.build,
             source=self.source,
+            source_version=(self.tree.version if self.tree else None) or "",
         )
         products.hand_over(
             finished, self.reporter.deliver, self._start_publishing, self.assignment.build, self.job

@@ -64,6 +64,7 @@ class Verifier(NamedTuple):
             own_compiler=record.own_compiler,
             machine_flags=flags,
             build_checks=(check,),
+            source_version=record.source_version,
             toolchain_roots=record.toolchain_roots,
             cuobjdump=_cuobjdump(self.recipe, folders, self.job),
             scratch=self.scratch / wheel.name,
@@ -86,11 +87,18 @@ class Verifier(NamedTuple):
 
 
 def finish(
-    recipe: Recipe, files: Files, tools: Sequence[Tool], *, build_tag: int, source: str
+    recipe: Recipe,
+    files: Files,
+    tools: Sequence[Tool],
+    *,
+    build_tag: int,
+    source: str,
+    source_version: str,
 ) -> list[Finished]:
     def describe() -> BuildRecord:
         return BuildRecord(
             source=source,
+            source_version=source_version[:100],
             own_compiler=not any(tool.name == "compiler" for tool in tools),
             toolchain_roots=(files.seen["TOOLS"], *(str(tool.folder) for tool in tools)),
             cuda_tools=tuple(tool.folder.name for tool in tools if tool.name == "cuda"),

@@ -16,10 +16,10 @@ from builds.diagnosis import diagnose
 from builds.errors import BadInput, BuildFailure
 from builds.protocol import Assignment, CacheFigures, Event, Outcome, Planned, Product, StageStarted
 from builds.recipes.recipe import Recipe
+from builds.verification import FAILED_FOLDER
 from builds.wheels.archive import sha256_of
 from builds.worker.pipeline import run_build
 
-FAILED_FOLDER = "failed"
 EXIT_STATUS = {"succeeded": 0, "failed": 1, "cancelled": 130}
 
 
