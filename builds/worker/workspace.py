@@ -1,8 +1,10 @@
 """The folders of one attempt, and how its sandbox sees them."""
 
+import shutil
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from builds.disk import DAY
 from builds.environment import data_folder
 from builds.worker import cache, machine, network, sandbox
 from builds.worker.files import Files
@@ -18,6 +21,9 @@ from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.toolchains import Tool
 
 FOLDERS = ("src", "work", "out", "uploads")
+PARKED = "parked"  # a file in a workspace that waits for a retry. It holds the compile's key
+PARKED_SECONDS = 7 * DAY
+ROOM_TO_PARK = 2**30
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,16 @@ class Workspace:
     def files(self, seen: dict[str, str]) -> Files:
         host = {name.upper(): str(self.folder / name) for name in FOLDERS}
         return Files({**host, "DEBIAN_MIRROR": network.debian_mirror() or ""}, seen, self.job)
+
+    def park(self, key: str) -> bool:
+        """Has it outlast its attempt, for `resume`. One is parked at a time, as each is large."""
+        with suppress(OSError), _workspaces() as parent:
+            if shutil.disk_usage(parent).free >= ROOM_TO_PARK:
+                for earlier in parent.glob(f"*/{PARKED}"):
+                    earlier.unlink()
+                (self.folder / PARKED).write_text(key)
+                return True
+        return False
 
     def view(self, tools_key: str, compile_cache: Mount) -> dict[str, str]:
         """The roots as the build sees them."""
@@ -69,13 +85,39 @@ def workspace(job: Job) -> Iterator[Workspace]:
         folder = Path(tempfile.mkdtemp(prefix="build-", dir=parent))
         in_use = FileLock(folder / "in-use", thread_local=False)
         in_use.acquire()
-    try:
+    with _held(folder, in_use):
         for name in (*FOLDERS, "work/home"):
             (folder / name).mkdir()
         yield Workspace(folder, job)
+
+
+@contextmanager
+def resume(key: str, job: Job) -> Iterator[Workspace | None]:
+    """The workspace that was parked under this key, in its old place and with an empty $OUT."""
+    with _workspaces() as parent:
+        markers = (each for each in parent.glob(f"*/{PARKED}") if each.read_text() == key)
+        if marker := next(markers, None):
+            in_use = FileLock(marker.with_name("in-use"), thread_local=False)
+            in_use.acquire()
+            marker.unlink()
+    if marker is None:
+        yield None
+        return
+    with _held(marker.parent, in_use):
+        cache.remove_tree(marker.with_name("out"))
+        marker.with_name("out").mkdir()
+        yield Workspace(marker.parent, job)
+
+
+@contextmanager
+def _held(folder: Path, in_use: BaseFileLock) -> Iterator[None]:
+    try:
+        yield
     except BaseException:
+        is_parked = (folder / PARKED).exists()
         in_use.release()
-        cache.remove_tree(folder)  # at once: a full disk needs room for the outcome
+        if not is_parked:
+            cache.remove_tree(folder)  # at once: a full disk needs room for the outcome
         raise
     # Deleting a tree of this size takes many seconds, which a finished wheel need not wait for.
     threading.Thread(target=_remove, args=(folder, in_use)).start()
@@ -140,6 +182,9 @@ def _is_abandoned(folder: Path) -> bool:
     """A worker that was killed leaves its folder, but not its lock."""
     if not folder.is_dir():
         return False
+    with suppress(FileNotFoundError):
+        if time.time() - (folder / PARKED).stat().st_mtime < PARKED_SECONDS:
+            return False
     try:
         with FileLock(folder / "in-use", timeout=0):
             return True

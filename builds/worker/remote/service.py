@@ -10,6 +10,7 @@ from celery import Celery, signals
 from filelock import FileLock, Timeout
 
 from builds import broker
+from builds.disk import unpublished_policy
 from builds.environment import data_folder
 from builds.errors import BadInput, BuildFailure
 from builds.keys import kept_secret
@@ -28,7 +29,8 @@ def pool_for(platform: str) -> str:
 
 
 def serve(url: str, token: str, broker_url: str, name: str) -> None:
-    pruning.policy()  # a bad setting stops the start
+    for read in (pruning.policy, unpublished_policy):
+        read()  # a bad setting stops the start
     spool_folder().mkdir(parents=True, exist_ok=True)
     only_one = FileLock(data_folder() / "worker.lock")
     try:
