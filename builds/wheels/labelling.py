@@ -137,7 +137,7 @@ def check_project(
     if not is_project:
         wrong = f"{found}, and the recipe asks for {recipe.package}."
     elif not is_release and (source_version or isinstance(recipe.source, str)):
-        wrong = f"{found}, and the recipe's release is {recipe.tensorflow}."
+        wrong = f"It is release {info.version.public}, and the recipe's is {recipe.tensorflow}."
     else:
         return Check.of("project", "passed", f"{found}.")
     return Check.of("project", "failed", wrong)

@@ -89,7 +89,7 @@ def test_a_question_that_is_not_asked_says_why():
 @pytest.mark.parametrize(
     ("tensorflow", "python", "cpu", "pins"),
     [
-        ("1.14.0", "3.6", "", {"numpy<1.17", "protobuf<3.20", "gast==0.2.2"}),
+        ("1.14.0", "3.6", "", {"numpy<1.17", "protobuf<3.20", "gast==0.2.2", "h5py<3"}),
         ("1.15.5", "3.7", "", {"numpy<1.19", "protobuf<3.20", "h5py<3"}),
         ("2.15.1", "3.11", "x86-64", {"numpy<2"}),
         ("2.20.0", "3.12", "x86-64", {"numpy<2.4"}),

@@ -6,11 +6,12 @@ import pytest
 
 from builds.errors import BadInput
 from builds.recipes.recipe import Cuda, OldestSystem
+from builds.recipes.resolve import resolve
 from builds.verification import Needs
 from builds.worker import conda
 from builds.worker.job import Job
-from builds.worker.verify import binaries, gpu
-from tests.fixtures.wheels import shared_library, write_wheel
+from builds.worker.verify import binaries, gpu, needed
+from tests.fixtures.wheels import linked_to, shared_library, write_wheel
 
 GETTID = "int gettid(void); int add(int a, int b) { return a + b + !gettid(); }"  # glibc 2.30
 KERNEL = ".version 7.8\n.target sm_{}\n.address_size 64\n.visible .entry nothing() {{ ret; }}\n"
@@ -68,6 +69,37 @@ def test_both_version_sets_of_libstdcxx_count(
 def test_a_path_into_the_toolchain_fails(libraries_of, option, outcome):
     libraries = libraries_of(core=shared_library("int x;", f"-Wl,{option}"))
     assert binaries.check_paths(libraries, ["/opt/toolchain"]).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("soname", "answers", "own_compiler", "outcome"),
+    [
+        ("libiomp5.so", {"features": {"mkl": True}}, False, "failed"),
+        ("libgomp.so.1", {}, False, "noted"),
+        ("libcudart.so.12", {}, False, "failed"),
+        ("libcudart.so.12", {"cuda": {}}, False, "noted"),
+        # The machine has this one, since Git needs it.
+        ("libpcre2-8.so.0", {}, False, "failed"),
+        ("libpcre2-8.so.0", {}, True, "noted"),
+        ("libabsent.so.1", {}, True, "failed"),
+    ],
+)
+def test_a_needed_library_is_shipped_or_is_the_users_to_install(
+    libraries_of, tmp_path, soname, answers, own_compiler, outcome
+):
+    recipe = resolve({"tensorflow": "2.15", **answers})
+    libraries = libraries_of(core=linked_to(soname, tmp_path))
+    check = needed.check(libraries, recipe, own_compiler=own_compiler)
+    assert check.outcome == outcome and soname in check.detail
+
+
+def test_a_library_that_the_wheel_holds_is_not_lacking(libraries_of, tmp_path):
+    core = linked_to("libiomp5.so", tmp_path)
+    libraries = libraries_of(
+        core=core, **{"lib/libiomp5.so": (tmp_path / "libiomp5.so").read_bytes()}
+    )
+    check = needed.check(libraries, resolve({"tensorflow": "2.15"}), own_compiler=False)
+    assert check.outcome == "passed"
 
 
 def test_a_damaged_library_is_named(libraries_of):

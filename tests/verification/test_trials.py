@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+import zipfile
 
 import pytest
 
@@ -13,12 +14,13 @@ from builds.recipes.resolve import resolve
 from builds.wheels import archive
 from builds.wheels.fit import Demands
 from builds.worker.job import Job
-from builds.worker.verify import gpu, packages, prefetch, record, verify_file
-from tests.fixtures.wheels import shared_library, write_wheel
+from builds.worker.verify import download, gpu, packages, prefetch, record, verify_file
+from tests.fixtures.wheels import linked_to, shared_library, write_wheel
 
 ADD_WITH_AVX = 'int add(int a, int b) { __asm__ volatile("vzeroupper"); return a + b; }'
 GPU_CODE = '__attribute__((section(".nv_fatbin"))) const char code[] = "x";'
 OLD_CUDA = {"version": "10.2", "cudnn": "7.6", "capabilities": ["6.1"]}  # pip has no libraries
+FORK = {"git": "https://git.example/fork", "ref": "main"}
 
 
 def outcomes(verification):
@@ -60,6 +62,9 @@ def test_a_wheel_that_needs_more_than_its_flags_say_fails_under_emulation(finish
     [
         ("add = lambda a, b: constant(41)", "10 + 32 gave 41"),
         ("os._exit(0)", "without reporting a result"),
+        ("_descend = lambda *_: None", "that Keras trained gave [0.0,"),
+        ("_read = lambda *_: None", "from HDF5 gave [0.0,"),
+        ("del _Model.export", "no attribute 'export'"),
     ],
 )
 def test_a_wrong_or_missing_result_fails(finish, tmp_path, code, cause):
@@ -74,6 +79,49 @@ def test_a_wheel_for_another_python_or_a_broken_one_fails_without_being_run(fini
     plain.write_bytes(plain.read_bytes()[:-30])
     wheel, verification = finish(plain)
     assert (wheel, verification.status) == (plain, "failed")
+
+
+@pytest.mark.parametrize(
+    ("wheel", "answers", "cause"),
+    [
+        ({"name": "termcolor", "version": "99.0"}, {}, "It is termcolor 99.0"),
+        ({}, {"package": "tf-nightly"}, "asks for tf-nightly"),
+        ({"version": "99.0"}, {}, "It is release 99.0"),
+        ({"version": "99.0"}, {"source": FORK, "source_version": "2.23.0"}, "It is release 99.0"),
+    ],
+)
+def test_another_project_or_release_fails_without_being_run(
+    finish, tmp_path, wheel, answers, cause
+):
+    labelled, verification = finish(write_wheel(tmp_path, **wheel), **answers)
+    assert verification.status == "failed" and cause in verification.summary
+    assert "install" not in outcomes(verification)
+    if "source" not in answers:
+        assert verify_file(labelled, tmp_path / "again", Job()).status == "failed"
+
+
+def test_a_users_own_source_may_be_ahead_of_the_recipes_release(finish, tmp_path):
+    plain = write_wheel(tmp_path, version="2.23.0.dev0", tag="cp311-cp311-linux_aarch64")
+    arm = {"platform": "linux-aarch64", "cpu": "armv8-a"}  # which spares running it
+    _, verification = finish(plain, source=FORK, source_version="2.23.0", **arm)
+    assert verification.status == "not-run-here"
+
+
+def test_a_retagged_wheel_is_tried_and_the_mismatch_noted(finish, tmp_path):
+    plain, retagged = write_wheel(tmp_path / "plain"), write_wheel(tmp_path)
+    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(retagged, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(b"Tag: cp311-cp311", b"Tag: cp311-x"))
+    _, verification = finish(retagged)
+    assert verification.status == "verified"
+    assert any("does not match RECORD" in check.detail for check in verification.checks)
+
+
+def test_a_library_that_the_import_never_loads_must_still_be_shipped(finish, tmp_path):
+    files = {"kernels.so": linked_to("libiomp5.so", tmp_path)}
+    _, verification = finish(write_wheel(tmp_path, files=files))
+    assert (verification.status, outcomes(verification)["trial"]) == ("failed", "passed")
+    assert "tensorflow/kernels.so needs libiomp5.so" in verification.summary
 
 
 @pytest.mark.parametrize(
@@ -164,6 +212,44 @@ def test_a_dependency_in_source_form_is_not_run_outside_the_sandbox(finish, own_
     _, verification = finish(write_wheel(tmp_path, requires=["helper", "absent; extra == 'x'"]))
     assert verification.status == "failed" and "found for helper" in verification.summary
     assert not (tmp_path / "ran").exists()
+
+
+def gathered(folder, *wanted, **answers):
+    recipe = resolve({"tensorflow": "2.21.0", "python": "3.11", **answers})
+    folder.mkdir()
+    download.gather(
+        packages.find_python(recipe.python, Job()).with_pip, folder, recipe, wanted, Job()
+    )
+    return [file.name.split("-")[1] for file in sorted(folder.iterdir())]
+
+
+def test_dependencies_are_chosen_for_the_recipes_oldest_system(own_index, tmp_path):
+    for version, glibc in [("1.0", "2_17"), ("2.0", "2_28"), ("3.0", "2_31")]:
+        write_wheel(own_index, "helper", version, f"py3-none-manylinux_{glibc}_x86_64")
+    old = {"oldest_system": {"glibc": "2.17"}}
+    assert gathered(tmp_path / "usual", "helper") == ["2.0"]
+    assert gathered(tmp_path / "old", "helper", **old) == ["1.0"]
+    assert gathered(tmp_path / "no-choice", "helper>2", **old) == ["3.0"]
+
+
+def test_a_dependency_that_is_newer_than_any_tried_is_taken_only_if_it_must_be(own_index, tmp_path):
+    for version in ("3.12", "99.0"):
+        write_wheel(own_index, "keras", version, "py3-none-any")
+    assert gathered(tmp_path / "open", "keras>=3") == ["3.12"]
+    assert gathered(tmp_path / "later", "keras>=4") == ["99.0"]
+
+
+@pytest.mark.full
+def test_an_old_python_gets_its_packages_from_an_index_that_names_no_pythons(own_index, tmp_path):
+    """As termcolor is published: for Python 3.6 there is only an archive of source."""
+    write_wheel(own_index, "termcolor", "3.0", "py3-none-any", python=">=3.10")
+    for version, text in [("1.1.0", "setup(name='termcolor', version='1.1.0')"), ("3.0", "1 / 0")]:
+        source = tmp_path / f"termcolor-{version}"
+        source.mkdir()
+        (source / "setup.py").write_text(f"from setuptools import setup\n{text}")
+        shutil.make_archive(own_index / source.name, "gztar", tmp_path, source.name)
+    found = gathered(tmp_path / "found", "termcolor>=1.1.0", tensorflow="1.6", python="3.6")
+    assert found == ["1.1.0"]
 
 
 def test_what_was_prefetched_serves_once_the_index_is_gone(own_index, tmp_path):

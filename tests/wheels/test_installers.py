@@ -4,19 +4,33 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
 import venv
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import pytest
+from pydantic import ValidationError
 from uv import find_uv_bin
 
 from builds.accounts import tokens
+from builds.models import Artifact
+from builds.recipes import variants
 from builds.recipes.resolve import resolve
-from builds.wheels import install, links, store
-from tests.fixtures.wheels import write_wheel
+from builds.verification import Verification
+from builds.wheels import install, labelling, links, store
+from builds.worker.job import Job
+from builds.worker.verify import emulation, packages, verify_file
+from tests.fixtures.wheels import official, product_of, write_wheel
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 SHOW = "python -c 'import tensorflow as tf; print(tf.which)'"
+
+
+def list_files(project):
+    page = "".join(f'<a href="{file.name}">{file.name}</a>' for file in project.glob("*.whl"))
+    (project / "index.html").write_text(f"<!DOCTYPE html>{page}")
 
 
 @pytest.fixture(scope="session")
@@ -39,8 +53,7 @@ def shell(environment, tmp_path):
         requires = [f"tensorflow=={version}.*"]
         write_wheel(public / "addon", "addon", version, "py3-none-any", requires=requires)
     for project in public.iterdir():
-        page = "".join(f'<a href="{file.name}">{file.name}</a>' for file in project.iterdir())
-        (project / "index.html").write_text(f"<!DOCTYPE html>{page}")
+        list_files(project)
     folders = [environment / "bin", Path(find_uv_bin()).parent, os.environ["PATH"]]
     env = {
         "PATH": os.pathsep.join(map(str, folders)),
@@ -109,26 +122,122 @@ def test_constraints_keep_pip_from_swapping_the_wheel(
     assert shell(SHOW) == "public"
 
 
-def test_pip_is_told_to_trust_an_index_without_tls():
-    def line(index, **answers):
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_the_line_holds_the_dependencies_that_passed_when_newer_ones_appear(
+    installer, shell, live_server, viewer, recorded_build, tmp_path, monkeypatch
+):
+    def publish(version):
+        project = tmp_path / "public/helper"
+        write_wheel(project, "helper", version, "py3-none-any")
+        list_files(project)
+
+    publish("1.0")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "public/helper"))
+    monkeypatch.setattr(emulation, "program", lambda recipe: None)
+    build = recorded_build(tensorflow="2.21.0", python=PYTHON, cpu="x86-64-v2")
+    plain = write_wheel(tmp_path, tag="py3-none-linux_x86_64", requires=["helper>=1"])
+    wheel = labelling.apply(plain, tmp_path / "out", labelling.Stamp.of(build.recipe, "git:1"), 1)
+    verification = verify_file(wheel, tmp_path / "scratch", Job())
+    artifact = store.add(build, wheel, product_of(wheel, verification), publish=True)
+    publish("2.0")
+    shell(getattr(links.snippet(artifact, live_server.url, viewer), installer))
+    version = shell("python -c 'import helper; print(helper.__version__)'")
+    shell("uv pip uninstall helper")
+    assert version == "1.0"
+
+
+def test_a_record_without_versions_gets_the_catalogs_pins_until_a_trial_passes(
+    stored_wheel, builder, viewer
+):
+    wheel = stored_wheel("not-run-here", tensorflow="2.16.2")
+    del wheel.verification_data["installed"]  # as earlier releases stored it
+    wheel.save()
+
+    def beside():
+        stored = Artifact.objects.get(pk=wheel.pk)
+        return links.snippet(stored, "https://forge", viewer).requirements[1:]
+
+    def report(status, *installed):
+        store.add_report(
+            wheel, Verification(status=status, summary="", installed=installed), builder
+        )
+
+    report("not-run-here", "keras==3.16.0")
+    assert beside() == ("numpy<2", "keras<3.16")
+    report("verified", "keras==3.15.1")
+    report("verified", "keras==3.0.0")
+    assert beside() == ("keras==3.15.1",)
+
+
+@pytest.mark.parametrize("word", ["--index-url=x==1", "a==1 -e .", "a @ file:///a==1", "a==1\n"])
+def test_a_record_can_put_only_packages_on_the_line(word):
+    with pytest.raises(ValidationError):
+        Verification(status="verified", summary="", installed=(word,))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("version", ["9.0.3", "19.2.3", "21.3.1"])
+def test_old_pips_are_told_to_trust_an_index_without_tls(version, tmp_path):
+    """pip trusts this machine anyway, so the index has another name and is its own proxy."""
+    project = tmp_path / "simple/tensorflow"
+    write_wheel(project, version="1.3.0+x", tag="py3-none-any")
+    list_files(project)
+
+    class Proxy(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            return str(tmp_path / unquote(urlsplit(path).path).lstrip("/"))
+
+    recipe = resolve({"tensorflow": "1.3.0"})
+    line = install.snippet("tensorflow", "1.3.0+x", recipe, "http://forge.test:8000/simple/").pip
+    words = shlex.split(line)[1 : -len(variants.requirements(recipe))]
+    python = packages.find_python("3.6", Job()).with_pip
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        env = {
+            "PYTHONPATH": str(official(f"pip=={version}", "3.6")),
+            "PIP_CONFIG_FILE": os.devnull,
+            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+            "PIP_INDEX_URL": (tmp_path / "empty").as_uri(),
+            "PIP_TARGET": str(tmp_path / "site"),
+            "HOME": str(tmp_path),
+            "http_proxy": f"http://127.0.0.1:{server.server_port}",
+        }
+        done = subprocess.run(
+            [python, "-m", "pip", *words], env=env, capture_output=True, text=True
+        )
+        server.shutdown()
+    assert (tmp_path / "site/tensorflow").is_dir(), done.stdout + done.stderr
+
+
+def test_a_line_is_quoted_for_its_platforms_shell():
+    def line(**answers):
         recipe = resolve({"tensorflow": "1.15", **answers})
-        return install.snippet("tensorflow", "1.15.5+x", recipe, index).pip
+        return install.snippet("tensorflow", "1.15.5+x", recipe, "https://forge/").pip
 
-    assert "--trusted-host forge " in line("http://token:secret@forge:8000/v/x/simple/")
-    assert line("https://forge/").endswith(
-        "/ tensorflow==1.15.5+x 'numpy<1.19' 'protobuf<3.20' 'h5py<3'"
-    )
-    assert '"numpy<1.19"' in line("https://forge/", platform="windows-x86_64")
+    assert line().endswith("/ tensorflow==1.15.5+x 'numpy<1.19' 'protobuf<3.20' 'h5py<3'")
+    assert '"numpy<1.19"' in line(platform="windows-x86_64")
 
 
-def test_an_older_release_is_told_where_pip_put_cuda(shell, tmp_path):
-    for library in ("cublas", "cudnn"):
-        (tmp_path / "nvidia" / library / "lib").mkdir(parents=True)
+@pytest.mark.parametrize(
+    ("release", "cuda", "compiler", "libraries"),
+    [
+        # The folders of nvidia-cuda-nvcc-cu11 11.8.89 and nvidia-cuda-nvcc 13.0.88.
+        ("2.13", "11.8", "cuda_nvcc", ["cublas", "cudnn"]),
+        ("2.21", "13.0", "cu13", ["cu13", "cudnn"]),
+        ("2.22", "13.0", "cu13", ["cu13", "cudnn"]),
+    ],
+)
+def test_a_release_is_told_where_pip_put_cuda(shell, tmp_path, release, cuda, compiler, libraries):
+    folders = [tmp_path / "nvidia" / name / "lib" for name in libraries]
+    for folder in [*folders, tmp_path / "nvidia" / compiler / "nvvm/libdevice"]:
+        folder.mkdir(parents=True)
+    recipe = resolve({"tensorflow": release, "cuda": {"version": cuda}})
+    lines = install.snippet("tensorflow", "1+x", recipe, "https://forge/").environment
+    found = shell(f'{lines}\nls "${{XLA_FLAGS#*=}}/nvvm" && echo "$LD_LIBRARY_PATH"')
+    assert found.split() == ["libdevice", ":".join(map(str, folders))]
 
-    def lines(release):
-        recipe = resolve({"tensorflow": release, "cuda": {}})
-        return install.snippet("tensorflow", "1+x", recipe, "https://forge/").environment
 
-    assert lines("2.15") == ""
-    found = shell(f'{lines("2.13")}\necho "$LD_LIBRARY_PATH"')
-    assert found == f"{tmp_path}/nvidia/cublas/lib:{tmp_path}/nvidia/cudnn/lib"
+def test_a_release_that_finds_cuda_by_itself_gets_no_more_lines():
+    recipe = resolve({"tensorflow": "2.15", "cuda": {}})
+    assert install.snippet("tensorflow", "1+x", recipe, "https://forge/").environment == ""

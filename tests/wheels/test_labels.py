@@ -1,11 +1,15 @@
 """Names, labels and the CPU that a wheel needs."""
 
+import random
+import subprocess
+import sys
 import zipfile
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
+from uv import find_uv_bin
 from wheel.wheelfile import WheelFile
 
 from builds.errors import BadInput
@@ -116,6 +120,36 @@ def test_a_labelled_wheel_is_sound_and_holds_its_recipe(tmp_path):
     assert content["tensorflow/data.bin"] == b"\0\1"
     assert b"Build: 12_" in content[f"tensorflow-{version}.dist-info/WHEEL"]
     assert labelling.stamp_in(archive.read(wheel)) == stamp
+
+
+@pytest.mark.parametrize("zip64_from", [archive.ZIP64_FROM, 100])
+def test_a_labelled_wheels_own_headers_agree_with_its_directory(tmp_path, monkeypatch, zip64_from):
+    """zipfile trusts the directory, but uv reads a wheel from the front."""
+    monkeypatch.setattr(archive, "ZIP64_FROM", zip64_from)
+    data = random.Random(0).randbytes(2 * archive.CHUNK) + bytes(1000)
+    plain = write_wheel(tmp_path, tag="py3-none-any", files={"data.bin": data, "empty": b""})
+    wheel = archive.restamp(plain, tmp_path / "out", label="x", number=1, stamp=b"{}")
+    argv = [find_uv_bin(), "pip", "install", "--no-config", "--no-cache", "--offline", wheel]
+    subprocess.run([*argv, "--python", sys.executable, "--target", tmp_path / "site"], check=True)
+    assert (tmp_path / "site/tensorflow/data.bin").read_bytes() == data
+
+
+@pytest.mark.parametrize(
+    ("tag", "is_usable"),
+    [
+        ("macosx_12_0_arm64", True),
+        ("macosx_10_15_x86_64", True),
+        ("macosx_arm64", False),
+        ("macosx__arm64", False),
+        ("macosx_12_3_arm64", False),
+        ("macosx_10_15_arm64", False),
+    ],
+)
+def test_a_macos_tag_passes_only_if_it_names_a_version_that_pip_knows(tmp_path, tag, is_usable):
+    plain = write_wheel(tmp_path, tag=f"cp311-cp311-{tag}")
+    arch = "arm64" if tag.endswith("arm64") else "x86_64"
+    made = resolve({"tensorflow": "2.15", "python": "3.11", "platform": f"macos-{arch}"})
+    assert (labelling.check_tags(archive.read(plain), made).outcome == "passed") == is_usable
 
 
 def test_a_name_never_means_other_bytes(tmp_path):
