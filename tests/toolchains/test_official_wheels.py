@@ -10,13 +10,16 @@ import pytest
 
 from builds.recipes import catalog, versions
 from builds.recipes.resolve import resolve
-from builds.wheels import store
+from builds.wheels import archive, store
 from builds.worker import cache
 from builds.worker.job import Job
 from builds.worker.verify import emulation, finish_wheel, packages
 from tests.fixtures.wheels import official, product_of
 
 SERIES = sorted((release.series for release in catalog.releases()), key=versions.numbers)
+# The public index has later dependencies that break these. For the other series, the user's usual
+# index is a folder of what verification downloaded, which spares downloading it twice.
+WITH_PUBLIC_INDEX = ("1.6", "1.14", "2.16")
 # Not the trial's model: a classifier of two layers, as a user would write it.
 MODEL = """
 import numpy as np, tensorflow as tf
@@ -63,15 +66,18 @@ def folder(tmp_path):
     cache.remove_tree(tmp_path)
 
 
-def shell_with(python, folder):
+def shell_with(python, folder, usual_index):
     """A user's new environment. Its pip is that Python's own, which spares installing another."""
     env = folder / "env"
     venv = ["-m", "venv", "--without-pip", "--system-site-packages", env]
-    subprocess.run([packages.find_python(python, Job()).with_pip, *venv], check=True)
+    subprocess.run([python.with_pip, *venv], check=True)
     (env / "bin/pip").write_text('#!/bin/sh\nexec python -m pip "$@"\n')
     (env / "bin/pip").chmod(0o755)
     variables = {"PATH": f"{env}/bin:{os.environ['PATH']}", "PYTHONNOUSERSITE": "1"}
     variables |= {"PIP_COMPILE": "0", "PIP_NO_INPUT": "1", "KERAS_HOME": str(folder)}
+    if usual_index:
+        variables |= {"PIP_CONFIG_FILE": os.devnull, "PIP_FIND_LINKS": str(usual_index)}
+        variables |= {"PIP_INDEX_URL": (folder / "no-other-index").as_uri()}
 
     def run(line):
         done = subprocess.run(
@@ -110,7 +116,9 @@ def test_an_official_wheel_goes_from_labelling_to_a_users_saved_model(
     try:
         host = urlsplit(live_server.url).netloc
         page = viewer_client.get(artifact.get_absolute_url(), headers={"Host": host}).text
-        run = shell_with(recipe.python, folder)
+        python = packages.find_python(recipe.python, Job())
+        downloaded = packages.wheelhouse(python, recipe, archive.read(wheel), Job())
+        run = shell_with(python, folder, None if series in WITH_PUBLIC_INDEX else downloaded)
         said = run(html.unescape(re.search(r"<pre[^>]*>(pip install --extra.*?)</pre>", page)[1]))
         assert artifact.version in said.partition("Successfully installed")[2]
         (folder / "model.py").write_text(MODEL)

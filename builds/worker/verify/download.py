@@ -19,13 +19,15 @@ from builds.worker import downloads, pypi
 from builds.worker.job import Job
 
 # What older releases depend on, at versions that were published only as source.
-FROM_SOURCE = (
-    "absl-py", "clang", "functools32", "future", "gast", "html5lib", "markdown", "opt-einsum",
-    "termcolor", "wrapt",
+ALWAYS_FROM_SOURCE = ("clang", "functools32", "html5lib")
+AT_TIMES_FROM_SOURCE = (
+    "absl-py", "future", "gast", "markdown", "opt-einsum", "termcolor", "wrapt",
 )  # fmt: skip
 MISSING = re.compile(r"No matching distribution found for ([\w.-]+)")
-# Under a constraint, pip reports a package without a fitting wheel as a conflict.
-CONSTRAINED = re.compile(r"The user requested \(constraint\) ([\w.-]+)")
+# pip reports a package without a fitting wheel as a conflict, if more than one line asks for it.
+IN_CONFLICT = re.compile(
+    r"(?m)^ +(?:The user requested(?: \(constraint\))?|.* depends on) ([\w.-]+)"
+)
 RETRY_SECONDS = (2, 10)
 # pip asks a module of this name which manylinux wheels suit the system (PEP 600).
 MANYLINUX = "def manylinux_compatible(major, minor, arch):\n    return (major, minor) <= {}\n"
@@ -91,7 +93,7 @@ def _retry(
     variables: Mapping[str, str],
     job: Job,
 ) -> None:
-    from_source: list[str] = []
+    from_source = list(ALWAYS_FROM_SOURCE)
     pauses = list(RETRY_SECONDS)
     while True:
         given = [*options, *(f"--no-binary={name}" for name in from_source)]
@@ -99,13 +101,13 @@ def _retry(
             return
         error, output = outcome
         missing = MISSING.search(output)
-        named = missing or CONSTRAINED.search(output)
+        named = missing or IN_CONFLICT.search(output)
         name = canonicalize_name(named[1]) if named else ""
         if isinstance(error, downloads.DownloadFailed):
             if not pauses:
                 raise error
             job.wait(pauses.pop(0))
-        elif name in FROM_SOURCE and name not in from_source:
+        elif name in AT_TIMES_FROM_SOURCE and name not in from_source:
             from_source.append(name)
         else:
             job.say(output)
