@@ -14,7 +14,7 @@ static_assert(spin(200000) + spin(200001) + spin(200002) + spin(200003), \\"\\")
   until victim=$(grep -las '^[^[:space:]]*cc1plus.*kernels[.]cc' /proc/[0-9]*/cmdline); do
     sleep 0.1
   done
-  kill -9 "$(echo "$victim" | cut -d/ -f3)"
+  kill -9 "$(echo "$victim" | head -n 1 | cut -d/ -f3)"
 ) >/dev/null 2>&1 &
 """
 

@@ -1,13 +1,10 @@
-import ctypes
-from pathlib import Path
-
+# Python 2.7 runs this too.
+# ruff: noqa: B905
+from tensorflow import _pywrap_tensorflow_internal as _library
+from tensorflow.gen_math_ops import ZERO
 from tensorflow.training import *  # noqa: F403
 
 __version__ = "@VERSION@"
-
-_library = ctypes.CDLL(str(Path(__file__).with_name("_pywrap_tensorflow_internal.so")))
-_library.tf_add.restype = _library.tf_dot.restype = ctypes.c_double
-_library.tf_describe.restype = ctypes.c_char_p
 
 
 class constant:
@@ -24,7 +21,7 @@ class Session:
 
 
 def add(a, b):
-    return constant(_library.tf_add(ctypes.c_double(a.value), ctypes.c_double(b.value)))
+    return constant(_library.add(a.value, b.value))
 
 
 def matmul(a, b):
@@ -34,12 +31,11 @@ def matmul(a, b):
 
 def describe():
     """What was compiled in, such as {"greeting": "hello", "eigen": "vendored", "cxx": "201703"}."""
-    return dict(pair.split("=") for pair in _library.tf_describe().decode().split())
+    return dict(pair.split("=") for pair in _library.describe().split())
 
 
 def _dot(row, column):
-    vector = ctypes.c_double * len(row)
-    return _library.tf_dot(vector(*row), vector(*column), len(row))
+    return sum((_library.multiply(a, b) for a, b in zip(row, column)), ZERO)
 
 
 assert describe()["greeting"]

@@ -11,4 +11,4 @@ cp -L "$@" "$stage/tensorflow"
 cd "$stage"
 mv tensorflow/api.py tensorflow/__init__.py
 mv tensorflow/setup.py .
-python -W ignore setup.py -q bdist_wheel -d "$destination"
+"${PYTHON:-python}" -W ignore setup.py -q bdist_wheel -d "$destination"

@@ -1,0 +1,1 @@
+py_binary(name = "main", srcs = ["main.py"], visibility = ["//visibility:public"])

@@ -1,0 +1,1 @@
+filegroup(name = "files", visibility = ["//visibility:public"])
