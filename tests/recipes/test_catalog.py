@@ -24,11 +24,6 @@ def test_every_tested_configuration_is_fine_with_each_of_its_pythons():
             assert levels(resolve(row.as_recipe_data(python))) == {}, row
 
 
-@pytest.mark.parametrize("cuda", [False, True])
-def test_a_release_alone_is_fine(cuda):
-    assert [one for one in SERIES if levels(recipe(one, cuda=cuda))] == []
-
-
 @pytest.mark.parametrize(
     ("tensorflow", "expected"),
     [

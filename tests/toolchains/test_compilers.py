@@ -1,4 +1,6 @@
-"""The compilers that the catalog offers, against conda-forge itself."""
+"""The compilers that the catalog offers, against conda-forge itself and the tiny tree."""
+
+import zipfile
 
 import pytest
 
@@ -8,9 +10,11 @@ from builds.recipes import catalog, versions
 from builds.recipes.compilers import Compiler
 from builds.worker import conda
 from builds.worker.job import Job
-from tests.recipes.judging import levels, recipe, worker
+from tests.fixtures.trees import TinyTree
+from tests.recipes.judging import levels, recipe
+from tests.toolchains import bare
+from tests.toolchains.bare import BARE
 
-BARE = worker(system_compiler=None, compilers={})
 OFFERED = [
     name
     for name in (
@@ -52,3 +56,34 @@ def test_the_default_compiler_is_one_that_nvcc_accepts():
         assert not [code for code in levels(made) if "compiler" in code], release.series
     assert recipe("1.12", cuda="9.0").compiler == "gcc-4.8"
     assert recipe("1.12", cuda="9.2").compiler == "gcc-7.5"
+
+
+def build(folder, version, **keys):
+    built = bare.build(TinyTree(folder / "tree", version), folder / "out", **keys)
+    bare.require_verified(built)
+    return built.wheel
+
+
+@pytest.mark.toolchains
+def test_python_2_7s_header_finds_crypt_h_with_the_oldest_system_root(tmp_path):
+    wheel = build(tmp_path, "1.15.5", python="2.7", oldest_system={"glibc": "2.17"})
+    assert "-cp27-" in wheel.name
+
+
+@pytest.mark.toolchains
+@pytest.mark.parametrize("compiler", ["clang-19", "clang-20", "clang-21"])
+def test_a_new_clang_brings_neither_its_folder_nor_its_icu_into_the_wheel(tmp_path, compiler):
+    build(tmp_path, "2.20.0", compiler=compiler)
+
+
+@pytest.mark.toolchains
+def test_a_clang_without_lld_links_with_the_installed_linker(tmp_path):
+    build(tmp_path, "2.8.4", compiler="clang", bazel="4.2.2")
+
+
+@pytest.mark.toolchains
+@pytest.mark.parametrize("compiler", ["clang-16", "gcc-9.3"])
+def test_mkl_compiles_with_openmp(tmp_path, compiler):
+    keys = {"bazel": "6.5.0", "python": "3.11", "features": {"mkl": True}}
+    wheel = build(tmp_path, "2.14.1", compiler=compiler, **keys)
+    assert "tensorflow/libiomp5.so" in zipfile.ZipFile(wheel).namelist()

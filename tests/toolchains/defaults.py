@@ -1,0 +1,119 @@
+"""What stands in for the parts of a default recipe that the package registries cannot supply."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from builds.plans.planner import plan
+from builds.plans.steps import Install
+from builds.recipes import catalog, versions
+from builds.recipes.compilers import Compiler
+from builds.recipes.resolve import resolve
+from builds.worker import toolchains
+from builds.worker.job import Job
+from tests.fixtures.trees import era_folders
+from tests.toolchains.bare import BARE
+
+PLATFORM = "linux-x86_64"
+# The tiny tree uses no other Python package.
+PACKAGING = ("setuptools", "wheel")
+# The last release whose CUDA we install, with that plan's packages.
+LAST_WITH_INSTALLED_CUDA = "2.17"
+
+
+@dataclass(frozen=True)
+class Default:
+    """The recipe that names only a series, and perhaps CUDA."""
+
+    series: str
+    cuda: bool = False
+
+    def __str__(self):
+        return f"{self.series}-{'cuda' if self.cuda else 'cpu'}"
+
+    @cached_property
+    def release(self):
+        return catalog.release(self.series)
+
+    @cached_property
+    def recipe(self):
+        return resolve({"tensorflow": self.series, "cuda": self.cuda})
+
+    @property
+    def is_in_registries(self):
+        return not self.cuda or catalog.conda_has("cuda", self.recipe.cuda.version, PLATFORM)
+
+    @property
+    def downloads_cuda(self):
+        return self.cuda and self.release.cuda_scheme == "hermetic"
+
+    @cached_property
+    def bazel(self):
+        """The release's own, or else the next newer one, within its range if there is any."""
+        known = catalog.bazels_in_registries(PLATFORM)
+        allowed = [one for one in known if self.takes_bazel(one)] or known
+        newer = (one for one in allowed if versions.at_least(one, self.recipe.bazel))
+        return next(newer, allowed[-1])
+
+    def takes_bazel(self, version):
+        return versions.within(version, f"{self.release.bazel_min}-{self.release.bazel_max}")
+
+    @cached_property
+    def plan(self):
+        return plan(
+            resolve({"tensorflow": self.series, "cuda": self.cuda, "bazel": self.bazel}), BARE
+        )
+
+    @property
+    def installs(self):
+        return [step for step in self.plan.steps if isinstance(step, Install)]
+
+    @cached_property
+    def toolchain(self):
+        """Equal for two defaults whose builds of the tiny tree could show nothing different."""
+        recipe = self.plan.recipe
+        return (
+            tuple((step.conda, step.npm) for step in self.installs),
+            tuple(pin for pin in catalog.build_pins(recipe) if pin.startswith(PACKAGING)),
+            tuple(recipe.cures),
+            recipe.cuda and recipe.cuda.model_dump_json(),
+            tuple(era_folders(self.series)),
+            self.release.configure_output,
+        )
+
+    def install_downloaded_cuda(self):
+        """conda-forge's toolkit of the version that Bazel would download."""
+        cuda = {"version": versions.series(self.recipe.cuda.version), "cudnn": self.stand_in_cudnn}
+        steps = plan(resolve({"tensorflow": LAST_WITH_INSTALLED_CUDA, "cuda": cuda})).steps
+        [step] = [step for step in steps if isinstance(step, Install) and step.name == "cuda"]
+        return toolchains.install(step, Job()).folder / "toolkit"
+
+    @property
+    def stand_in_cudnn(self):
+        return catalog.toolkit(self.recipe.cuda.version).cudnn
+
+    def cells(self):
+        recipe, cuda = self.recipe, self.recipe.cuda
+        return {
+            "Release": recipe.tensorflow,
+            "CUDA": cuda.version if cuda else "-",
+            "Python": recipe.python,
+            "Compiler": Compiler.named(recipe.compiler).label,
+            "Bazel": recipe.bazel,
+            "Stood in": ", ".join(self._stand_ins()) if self.is_in_registries else "",
+        }
+
+    def _stand_ins(self):
+        if self.bazel != self.recipe.bazel:
+            yield f"Bazel {self.bazel}{'' if self.takes_bazel(self.bazel) else ' (out of range)'}"
+        if self.release.hermetic_python:
+            yield "conda's Python"
+        if self.recipe.compiler == self.release.hermetic_compiler:
+            yield "conda's Clang"
+        if self.downloads_cuda:
+            yield f"conda's CUDA with cuDNN {self.stand_in_cudnn}"
+
+
+def every_default():
+    return [
+        Default(release.series, cuda) for cuda in (False, True) for release in catalog.releases()
+    ]

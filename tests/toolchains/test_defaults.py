@@ -1,0 +1,74 @@
+"""Each release's default tools, installed on a bare worker, take the tiny tree to a wheel."""
+
+import re
+
+import pytest
+
+from builds.recipes import versions
+from builds.recipes.checks import check
+from builds.worker import toolchains
+from builds.worker.job import Job
+from tests.fixtures.trees import TinyTree
+from tests.toolchains import bare
+from tests.toolchains.defaults import Default, every_default
+
+pytestmark = pytest.mark.timeout(3600)  # the first build of each may have gigabytes to install
+# What a worker must have of its own where the registries have no CUDA of that age.
+OWN_CUDA = {"cuda-unobtainable", "compiler-unobtainable"}
+
+
+def build(default, folder):
+    keys, options, folders = {"bazel": default.bazel, "cuda": default.cuda}, [], []
+    if not default.takes_bazel(default.bazel):
+        options.append("--force")
+    if default.downloads_cuda:
+        folders.append(default.install_downloaded_cuda())
+        keys["cuda"] = {"path": str(folders[0])}
+    tree = TinyTree(folder / "tree", default.recipe.tensorflow)
+    return bare.build(tree, folder / "out", *options, tool_folders=folders, **keys)
+
+
+@pytest.fixture(scope="module")
+def builds_so_far():
+    """By toolchain: the default that was built with it, and how that ended."""
+    return {}
+
+
+@pytest.fixture
+def try_default(builds_so_far, record_property, tmp_path):
+    def run(default):
+        row = default.cells()
+        record_property("toolchain", row)
+        concerns = {finding.code for finding in check(default.recipe, bare.BARE).concerns}
+        if not default.is_in_registries:
+            assert "cuda-unobtainable" in concerns and concerns <= OWN_CUDA
+            row["Result"] = "not built: no registry has this CUDA"
+            return
+        assert not concerns
+        if default.toolchain not in builds_so_far:
+            builds_so_far[default.toolchain] = (default, build(default, tmp_path))
+        first, built = builds_so_far[default.toolchain]
+        outcomes = bare.require_verified(built)
+        if versions.at_least(default.bazel, "0.24"):  # the first that lists its compile commands
+            assert outcomes["cpu-flags"] == "passed"
+        if default.cuda:
+            assert outcomes["gpu-code"] == "passed"
+        row["Result"] = re.search(r"(?m)\.whl \((.+)\)$", built.said)[1]
+        if first != default:
+            for step in default.installs:  # its Python packages may differ
+                toolchains.install(step, Job())
+            row["Result"] += f", as {first.series}"
+
+    return run
+
+
+@pytest.mark.toolchains
+@pytest.mark.parametrize("default", every_default(), ids=str)
+def test_every_default_reaches_a_verified_wheel(try_default, default):
+    try_default(default)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("default", [Default("1.15"), Default("2.17")], ids=str)
+def test_a_sample_of_the_defaults_reaches_a_verified_wheel(try_default, default):
+    try_default(default)
