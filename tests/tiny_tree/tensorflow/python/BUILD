@@ -11,7 +11,7 @@ cc_binary(
     name = "_pywrap_tensorflow_internal.so",
     srcs = ["pywrap.cc"],
     copts = ["-DSKYLIB=" + SKYLIB] + select({
-        "//third_party/mkl:build_with_mkl": ["-DINTEL_MKL"],
+        "//third_party/mkl:build_with_mkl_lnx_openmp": ["-DINTEL_MKL"],
         "//conditions:default": [],
     }),
     linkopts = ["-Wl,-rpath,$$ORIGIN", "-Wl,--version-script", "$(location exports.lds)"],
@@ -23,7 +23,7 @@ cc_binary(
         "//third_party/icu:headers",
         "//third_party/python_runtime:headers",
     ] + select({
-        "//third_party/mkl:build_with_mkl": ["//tensorflow/core/common_runtime:process_util"],
+        "//third_party/mkl:build_with_mkl_lnx_openmp": ["//tensorflow/core/common_runtime:process_util"],
         "//conditions:default": [],
     }) + select({
         "//tensorflow:using_cuda": ["//tensorflow/core/kernels:add_op_gpu"],

@@ -18,7 +18,7 @@ def wheel_contents(name):
             "//tensorflow/python:training.py",
             "//tensorflow/python/tools/api:files",
         ] + select({
-            "//third_party/mkl:build_with_mkl": ["//third_party/mkl:libiomp5.so"],
+            "//third_party/mkl:build_with_mkl_lnx_openmp": ["//third_party/mkl:libiomp5.so"],
             "//conditions:default": [],
         }),
     )
