@@ -32,6 +32,7 @@ def build(tree, out, *options, tool_folders=(), **keys):
         ACCEPT_NVIDIA_LICENCE=1,
         TOOL_FOLDERS=os.pathsep.join(map(str, tool_folders)),
     )
+    out.with_name("log").write_text(built.said)
     built.wheel = next(out.glob("*.whl"), None)
     return built
 
