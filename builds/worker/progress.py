@@ -19,9 +19,12 @@ from builds.protocol import CacheFigures, Event, Progress
 FIRST_PAUSES_SECONDS = (2,) * 30
 LATER_PAUSE_SECONDS = 5
 MAX_RUNNING = 12
-COUNT = re.compile(rb"^\[([\d,]+) / ([\d,]+)\] ?(.{0,200})", re.MULTILINE)
+# Bazel up to 0.5 starts its progress lines with underscores.
+COUNT = re.compile(rb"^(?:____)?\[([\d,]+) / ([\d,]+)\] ?(.{0,200})", re.MULTILINE)
 PROCESSES = re.compile(rb"^INFO: [\d,]+ process(?:es)?[:,] (.*)\.", re.MULTILINE)
-FINISHED = re.compile(rb"^INFO: Build completed successfully, ([\d,]+) total", re.MULTILINE)
+FINISHED = re.compile(
+    rb"^(?:INFO: Build completed successfully, ([\d,]+) total|Target \S+ up-to-date)", re.MULTILINE
+)
 SOURCE_FILE = re.compile(r"[^-].*\.(?:c|cc|cpp|cu|S)")
 
 
