@@ -1,9 +1,12 @@
 """Redis or Valkey, which only delivers: build ids to workers, and wake-ups to viewers."""
 
 import hashlib
+import os
 import ssl
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
 
+from builds.connections import authorities
 from builds.errors import BadInput, BuildFailure
 
 if TYPE_CHECKING:
@@ -26,8 +29,15 @@ def checked(url: str) -> str:
 
 
 def client_url(url: str) -> str:
-    """Celery and redis-py name a unix socket differently."""
+    """For redis-py, which names a unix socket differently from Celery."""
+    if trust := _private_trust(url):
+        return f"{url}{'&' if '?' in url else '?'}{urlencode(trust)}"
     return url.replace(SOCKET_SCHEME, "unix://", 1)
+
+
+def _private_trust(url: str) -> dict[str, str]:
+    authority = url.startswith("rediss://") and authorities.private_authority()
+    return {"ssl_ca_certs": str(authority)} if authority else {}
 
 
 def require_reachable(url: str) -> None:
@@ -58,6 +68,9 @@ def queue_name(worker: str) -> str:
 def celery_app(url: str) -> "Celery":
     from celery import Celery  # slow to import, and most processes never send
 
+    # They are meant for another program, and Celery lets them overrule any configuration.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        os.environ.pop(name, None)
     app = Celery("tfwizard", broker=checked(url), set_as_current=False, fixups=[])
     app.conf.update(
         # Redis hands a task that is unacknowledged, or only prefetched, to a second worker
@@ -74,5 +87,6 @@ def celery_app(url: str) -> "Celery":
         worker_cancel_long_running_tasks_on_connection_loss=False,
     )
     if url.startswith("rediss://"):  # Celery would accept any certificate
-        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+        checks = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+        app.conf.broker_use_ssl = checks | _private_trust(url)
     return app

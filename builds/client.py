@@ -12,11 +12,11 @@ import httpx
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from builds.connections import transport
 from builds.environment import number, setting
 from builds.errors import BadInput, BuildFailure
 from builds.recipes.facts import WorkerFacts
 from builds.recipes.recipe import Recipe
-from builds.worker.network import tls_context
 
 POLL_SECONDS = 1.0
 INTERRUPTED = 130
@@ -46,7 +46,7 @@ class Server:
         self.http = httpx.Client(
             base_url=self.address,
             headers={"Authorization": f"Bearer {token}"},
-            verify=tls_context(),
+            transport=transport.to_server(self.address),
             timeout=60,
         )
 

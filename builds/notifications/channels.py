@@ -9,8 +9,12 @@ from typing import Any
 
 import httpx
 from django.conf import settings
-from django.core.mail import send_mail
+from django.core.mail import get_connection, send_mail
+from django.core.mail.backends import smtp
 
+from builds.connections import authorities
+from builds.connections.transport import Transport
+from builds.errors import BadInput
 from builds.models import Build, SiteSettings, State
 from builds.models.accounts import WEBHOOK_SECRET_PREFIX
 from builds.models.notices import Notice
@@ -44,8 +48,12 @@ def send_email(notice: Notice) -> None:
         raise Undelivered("There is no build to write about.")
     body = "\n".join([*_details(build), "", _address(build)]).strip() + "\n"
     try:
-        send_mail(f"[tfwizard] {headline(build)}", body, None, [build.owner.email])
-    except (OSError, ValueError) as error:
+        connection = get_connection()
+        if isinstance(connection, smtp.EmailBackend):
+            connection.ssl_context = authorities.tls_context()
+        subject = f"[tfwizard] {headline(build)}"
+        send_mail(subject, body, None, [build.owner.email], connection=connection)
+    except (OSError, ValueError, BadInput) as error:
         raise Undelivered(f"The mail server: {error}") from error
 
 
@@ -57,13 +65,16 @@ def send_webhook(notice: Notice) -> None:
     headers = {"Content-Type": "application/json", **_signed(notice, body, site.webhook_secret)}
     try:
         # Streamed, so that the answer's body is never read, however long it is.
-        with httpx.stream(
-            "POST", site.webhook_url, content=body, headers=headers, timeout=WEBHOOK_TIMEOUT_SECONDS
-        ) as answer:
+        with (
+            httpx.Client(transport=Transport(), timeout=WEBHOOK_TIMEOUT_SECONDS) as client,
+            client.stream("POST", site.webhook_url, content=body, headers=headers) as answer,
+        ):
             if not answer.is_success:
                 raise Undelivered(f"The receiver answered {answer.status_code}.")
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise Undelivered(f"The receiver did not answer: {error}") from error
+    except BadInput as error:
+        raise Undelivered(error.message) from error
 
 
 def _payload(build: Build | None) -> dict[str, Any]:

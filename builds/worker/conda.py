@@ -7,6 +7,7 @@ mirrors, authorities and offline bundles work for them as for every other file.
 import contextvars
 import json
 import platform
+import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ from builds.worker.session import Session
 
 Record = dict[str, Any]  # a package as the channel's index describes it
 
+ADDRESSES = ("url", "channel")  # the keys of a record that hold one
 MACHINE = f"{sys.platform}-{platform.machine()}"
 
 
@@ -36,6 +38,8 @@ def solve(specs: Sequence[str], job: Job) -> list[Record]:
             "cache": str(cache_folder() / "conda-index"),
         }
         records = sorted(_ask_rattler(request, job), key=lambda record: record["name"])
+        for record in records:  # a lock travels in bundles
+            record.update({name: network.without_password(record[name]) for name in ADDRESSES})
         (folder / "conda.json").write_text(json.dumps(records))
 
     lock = cache.entry("locks", cache.key("conda", MACHINE, sorted(specs)), make, job)
@@ -53,7 +57,8 @@ def fetch(records: Sequence[Record], job: Job) -> dict[str, Record]:
     """Each record by the path of its archive."""
 
     def fetch_one(record: Record) -> str:
-        return str(downloads.download(record["url"], record["sha256"], job, registry=True))
+        url = network.with_password_of(setting("CONDA_CHANNEL"), record["url"])
+        return str(downloads.download(url, record["sha256"], job, registry=True))
 
     with ThreadPoolExecutor(4) as pool:
         paths = [pool.submit(contextvars.copy_context().run, fetch_one, each) for each in records]
@@ -98,9 +103,10 @@ def _ask_rattler(request: dict[str, Any], job: Job) -> Any:
         reply = json.loads(answer.read_text()) if answer.exists() else {"said": output}
     if "result" in reply:
         return reply["result"]
-    said = " ".join(reply["said"].split())[:1000]
+    said = network.without_password(" ".join(reply["said"].split()))[:1000]
     if reply.get("error") == "GatewayError":
-        raise downloads.DownloadFailed("the index of conda-forge", said, transient=True)
+        is_final = re.search(r"\b40[1347] [A-Z]", said)
+        raise downloads.DownloadFailed("the index of conda-forge", said, transient=not is_final)
     raise BuildFailure(
         "tool-unavailable",
         f"conda-forge cannot supply {', '.join(request.get('specs', ['the locked packages']))}: "

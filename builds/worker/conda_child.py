@@ -11,13 +11,17 @@ from pathlib import Path
 from typing import Any
 
 import rattler
-from rattler.networking import MirrorMiddleware, RetryMiddleware
+from rattler.networking import RetryMiddleware
 
 
 async def solve(request: dict[str, Any]) -> list[dict[str, Any]]:
     channel = rattler.Channel(request["channel"])
-    mirrors = {original: [mirror] for original, mirror in request["mirrors"].items()}
-    client = rattler.Client([RetryMiddleware(), MirrorMiddleware(mirrors)])
+    home = channel.base_url
+    # rattler's own mirror layer would drop the mirror's password.
+    originals = [original for original in request["mirrors"] if home.startswith(original)]
+    if original := max(originals, key=len, default=None):
+        channel = rattler.Channel(request["mirrors"][original] + home.removeprefix(original))
+    client = rattler.Client([RetryMiddleware()])
     # CUDA is compiled for other machines, so this one's driver must not limit the choice.
     overrides = rattler.VirtualPackageOverrides(cuda=rattler.Override.string("99"))
     records = await rattler.solve(
@@ -26,7 +30,11 @@ async def solve(request: dict[str, Any]) -> list[dict[str, Any]]:
         gateway=rattler.Gateway(cache_dir=Path(request["cache"]), client=client),
         virtual_packages=rattler.VirtualPackage.detect(overrides),
     )
-    return [json.loads(record.to_json()) for record in records]
+    found = [json.loads(record.to_json()) for record in records]
+    if original:  # a lock outlives a mirror, so it names the channel itself
+        for each in found:
+            each.update(channel=home, url=f"{home}{each['subdir']}/{each['fn']}")
+    return found
 
 
 async def install(request: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -14,6 +14,7 @@ from urllib.request import url2pathname
 
 import httpx
 
+from builds.connections.transport import Transport
 from builds.environment import cache_folder, number
 from builds.errors import BuildFailure
 from builds.worker import cache, network
@@ -26,7 +27,7 @@ class DownloadFailed(BuildFailure):
     def __init__(self, url: str, cause: str, *, transient: bool) -> None:
         super().__init__(
             "tls-certificate" if "CERTIFICATE_VERIFY" in cause else "download-failed",
-            f"Could not download {network.without_password(url)}: {cause}.",
+            f"Could not download {network.without_password(f'{url}: {cause}')}.",
             "Check the address, the proxy and TFWIZARD_CA_BUNDLE, or name a mirror in "
             "TFWIZARD_MIRRORS.",
         )
@@ -61,6 +62,25 @@ def download(url: str, sha256: str, job: Job, *, registry: bool = False) -> Path
         _verify(_save(url, folder, job, registry), sha256, url)
 
     return next(cache.entry("downloads", sha256, make, job).iterdir())
+
+
+def download_from_any(urls: Sequence[str], sha256: str, job: Job) -> Path:
+    """As `download`, from the first of several addresses that has the file."""
+    failures: list[BuildFailure] = []
+    for url in urls:
+        if not cache.location("downloads", sha256).is_dir():
+            job.say(f"Fetching {network.without_password(url)}")
+        try:
+            return download(url, sha256, job)
+        except BuildFailure as failure:
+            failures.append(failure)
+            if len(failures) < len(urls):
+                job.say(failure.message)
+    # A fault that may pass decides, so that the step is tried again.
+    passing = (each for each in failures if isinstance(each, DownloadFailed) and each.transient)
+    decisive = next(passing, failures[0])
+    decisive.message = " ".join(failure.message for failure in failures)
+    raise decisive
 
 
 def download_unpinned(url: str, job: Job, *, checksum_url: str | None = None) -> Path:
@@ -144,7 +164,7 @@ def _stream(address: str, file: Path, job: Job) -> None:
     limit = number("MAX_DOWNLOAD_MB", 8000)
     # Raw bytes: a server that labels a .tar.gz as gzip-encoded must not get it decoded.
     with (
-        httpx.Client(verify=network.tls_context(), follow_redirects=True, timeout=60) as client,
+        httpx.Client(transport=Transport(), follow_redirects=True, timeout=60) as client,
         client.stream("GET", address, headers={"Accept-Encoding": "identity"}) as response,
         file.open("wb") as out,
     ):

@@ -11,6 +11,8 @@ from builds.worker.session import Session
 
 COMMIT = re.compile(r"[0-9a-f]{40}")
 SCP_STYLE = re.compile(r"[\w.-]+@([\w.-]+):")
+# Set in a git hook, these would point every command at the user's own repository.
+REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 NETWORK_TROUBLE = re.compile(r"resolve host|onnect|timed out|early EOF|RPC failed|error: 5\d\d")
 
 
@@ -67,8 +69,9 @@ def _address(url: str) -> str:
 def _git(arguments: list[str], url: str, folder: Path | None, job: Job) -> str:
     if (program := shutil.which("git")) is None:
         raise BuildFailure("missing-tool", "This worker has no git.", "Install git on it.")
+    inherited = network.client_environment()
     env = {
-        **network.client_environment(),
+        **{name: value for name, value in inherited.items() if name not in REPOSITORY_VARIABLES},
         "GIT_TERMINAL_PROMPT": "0",
         "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
         "GIT_HTTP_LOW_SPEED_LIMIT": "1",

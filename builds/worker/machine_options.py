@@ -5,13 +5,17 @@ They belong to the machine and may hold passwords, so they are no part of a stor
 
 import os
 import re
+import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 from cryptography import x509
-from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.serialization import PrivateFormat, pkcs12
 from packaging.version import Version
 
+from builds.connections import authorities, proxies
 from builds.environment import registries_only, setting
 from builds.plans.bazelrc import rc_line
 from builds.plans.steps import Write, literal
@@ -37,10 +41,13 @@ def _uses_remote_services(recipe: Recipe) -> bool:
 
 def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
     """Adds the options to the tree's .bazelrc, and returns the environment that goes with them."""
+    env = _git_environment(files) | _authority_environment(files)
     if recipe.bazel is None:
-        return _authority_environment(files) | network.proxies()
+        return env | proxies.environment()
     bazel = Version(recipe.bazel)
-    lines = [*_mirror_lines(bazel, files), *_authority_lines(files)]
+    lines = _mirror_lines(bazel, files)
+    if needs_network(recipe):
+        lines += _authority_lines(files)
     if _uses_remote_services(recipe):
         lines += _remote_lines(recipe, bazel)
     if registries_only() and bazel >= Version("4.0"):
@@ -50,23 +57,33 @@ def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
         files.write(
             Write(title="", stage="configure", path="$SRC/.bazelrc", content=content, append=True)
         )
-    env = _authority_environment(files) | _pip_environment(files, shared_cache)
-    return env if registries_only() else env | network.proxies()
+    env |= _pip_environment(files, shared_cache)
+    return env if registries_only() else env | proxies.environment()
+
+
+def _git_environment(files: Files) -> dict[str, str]:
+    """Inside a git checkout, the `git apply` of TensorFlow's rules skips a patch and succeeds."""
+    parents = dict.fromkeys(str(Path(files.seen[root]).parent) for root in ("SRC", "WORK"))
+    return {"GIT_CEILING_DIRECTORIES": os.pathsep.join(parents)}
 
 
 def _remote_lines(recipe: Recipe, bazel: Version) -> list[str]:
     # The folder's name tells this worker's own compiler from another's of the same version.
     options = ["--action_env=TFWIZARD_TOOLS=$TOOLS"]
-    if address := setting("REMOTE_CACHE"):
-        old_name = address.startswith("http") and bazel < Version("0.25")
-        options.append(f"--remote_{'http_' if old_name else ''}cache={literal(address)}")
+    # An older Bazel that may not upload keeps nothing on disk either, and could not resume.
+    cache = setting("REMOTE_CACHE") if bazel >= Version("4.0") or not recipe.runs_own_code else ""
+    if cache:
+        old_name = cache.startswith("http") and bazel < Version("0.25")
+        options.append(f"--remote_{'http_' if old_name else ''}cache={literal(cache)}")
         if bazel < Version("3.0"):  # these refuse to combine some remote caches with a local one
             options.append("--disk_cache=")
-    if address := setting("REMOTE_EXECUTOR"):
+    if executor := setting("REMOTE_EXECUTOR"):
         # TensorFlow's own .bazelrc would keep every action on this machine.
-        options += [f"--remote_executor={literal(address)}", "--spawn_strategy=remote,local"]
-    if recipe.runs_own_code:
+        options += [f"--remote_executor={literal(executor)}", "--spawn_strategy=remote,local"]
+    if recipe.runs_own_code and (cache or executor):
         options.append("--noremote_upload_local_results")
+        if Version("4.0") <= bazel < Version("6.0"):  # the default from 6; bazelbuild/bazel#15148
+            options.append("--incompatible_remote_results_ignore_disk")
     return [rc_line("build", *options)]
 
 
@@ -87,12 +104,20 @@ def _mirror_lines(bazel: Version, files: Files) -> list[str]:
 
 
 def _authority_lines(files: Files) -> list[str]:
-    if (bundle := network.authorities()) is None:
-        return []
-    with warnings.catch_warnings(action="ignore"):  # some old public roots bend today's rules
-        certificates = x509.load_pem_x509_certificates(bundle.read_bytes())
-    named = [pkcs12.PKCS12Certificate(each, b"%d" % n) for n, each in enumerate(certificates)]
-    encryption = BestAvailableEncryption(TRUST_STORE_PASSWORD.encode())
+    """Bazel's Java has authorities of its own, and never reads the system's."""
+    named: list[pkcs12.PKCS12Certificate] = []
+    for pem in authorities.certificates():
+        # Some old public roots bend today's rules.
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError, x509.InvalidVersion):
+            certificate = x509.load_pem_x509_certificate(pem.encode())
+            named.append(pkcs12.PKCS12Certificate(certificate, b"%d" % len(named)))
+    # The Java of Bazel 5 and older reads no newer scheme, and then trusts nobody.
+    encryption = (
+        PrivateFormat.PKCS12.encryption_builder()
+        .key_cert_algorithm(pkcs12.PBES.PBESv1SHA1And3KeyTripleDESCBC)
+        .hmac_hash(hashes.SHA1())
+        .build(TRUST_STORE_PASSWORD.encode())
+    )
     files.path("$WORK/trust.p12").write_bytes(pkcs12.serialize_java_truststore(named, encryption))
     properties = ("=$WORK/trust.p12", "Type=PKCS12", f"Password={TRUST_STORE_PASSWORD}")
     options = (f"--host_jvm_args=-Djavax.net.ssl.trustStore{each}" for each in properties)
@@ -100,9 +125,9 @@ def _authority_lines(files: Files) -> list[str]:
 
 
 def _authority_environment(files: Files) -> dict[str, str]:
-    if (bundle := network.authorities()) is None:
-        return {}
-    files.path("$WORK/trust.pem").write_bytes(bundle.read_bytes())
+    if sys.platform != "linux" and not authorities.private_authority():
+        return {}  # a file would hide the system's keychain from curl and git
+    files.path("$WORK/trust.pem").write_bytes(authorities.bundle().read_bytes())
     return dict.fromkeys(network.AUTHORITY_VARIABLES, f"{files.seen['WORK']}/trust.pem")
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from builds.environment import setting
 from builds.errors import BuildFailure
 from builds.protocol import LockedPackage
-from builds.worker import cache, downloads
+from builds.worker import cache, downloads, network
 from builds.worker.job import Job
 
 
@@ -36,15 +36,20 @@ def fetch(spec: str, job: Job) -> tuple[Path, LockedPackage]:
 
     def make(folder: Path) -> None:
         published = _published(name, version, job)
-        file = downloads.keep(published["tarball"], job, registry=True)
+        url = network.without_password(published["tarball"])
+        file = downloads.keep(_with_password(url), job, registry=True)
         _verify(file, published)
-        pin = {"url": published["tarball"], "sha256": file.parent.name}
+        pin = {"url": url, "sha256": file.parent.name}
         (folder / "npm.json").write_text(json.dumps(pin))
 
     lock = cache.entry("locks", cache.key("npm", spec), make, job)
     pin = json.loads((lock / "npm.json").read_text())
-    file = downloads.download(pin["url"], pin["sha256"], job, registry=True)
+    file = downloads.download(_with_password(pin["url"]), pin["sha256"], job, registry=True)
     return file, LockedPackage(registry="npm", name=name, version=version, sha256=pin["sha256"])
+
+
+def _with_password(url: str) -> str:
+    return network.with_password_of(registry() or "", url)
 
 
 def _published(name: str, version: str, job: Job) -> dict[str, str]:

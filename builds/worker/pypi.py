@@ -4,12 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from builds.connections import authorities
 from builds.errors import BuildFailure
 from builds.protocol import LockedPackage
 from builds.worker import cache, conda, downloads, network
 from builds.worker.job import Job
 from builds.worker.session import Session
 
+UNTRUSTED = "CERTIFICATE_VERIFY_FAILED"
 NETWORK_TROUBLE = re.compile(r"ConnectionError|Timeout|ProxyError|SSLError|50\d Server Error")
 
 
@@ -53,10 +55,16 @@ def run_pip(
     with Session(job) as session:
         argv = [str(python), "-m", "pip", *arguments]
         status, output = session.capture(argv, env=env, cwd=str(python.parent))
+        if status and UNTRUSTED in output:
+            # Before 24.2, pip never reads the system's store, where a company's root would be.
+            env |= dict.fromkeys(network.AUTHORITY_VARIABLES, str(authorities.bundle()))
+            status, output = session.capture(argv, env=env, cwd=str(python.parent))
     if status == 0:
         return
     job.say(network.without_password(output))
     last_line = network.without_password((output.strip().splitlines() or ["no output"])[-1])
+    if UNTRUSTED in output:
+        raise downloads.DownloadFailed("Python packages", f"pip said {UNTRUSTED}", transient=False)
     if NETWORK_TROUBLE.search(output):
         raise downloads.DownloadFailed("Python packages", last_line, transient=True)
     raise BuildFailure(

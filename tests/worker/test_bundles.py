@@ -60,7 +60,7 @@ def on_the_island(tmp_path, served_folder):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
     authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(tmp_path / "key")
-    through = (sys.executable, island.__file__, served_folder[0], tmp_path / "key")
+    through = (sys.executable, "-m", island.__name__, served_folder[0], tmp_path / "key")
     return {
         "offline": True,
         "through": through,

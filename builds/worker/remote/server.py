@@ -8,9 +8,9 @@ from typing import TypeVar
 import httpx
 
 from builds import wire
+from builds.connections import transport
 from builds.errors import BadInput
 from builds.values import Value
-from builds.worker import network
 
 Answer = TypeVar("Answer", bound=Value)
 
@@ -30,9 +30,7 @@ class Server:
             base_url=f"{self.url}/{wire.PREFIX}/",
             headers={"Authorization": f"Bearer {token}", wire.KEY_HEADER: key},
             timeout=httpx.Timeout(60, connect=5),
-            verify=network.tls_context(),
-            # A proxy for the internet cannot reach this machine's own ports.
-            trust_env=httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1"),
+            transport=transport.to_server(url),
         )
 
     def close(self) -> None:

@@ -1,0 +1,1 @@
+"""How this machine reaches others: through its proxies, trusting its certificate authorities."""
