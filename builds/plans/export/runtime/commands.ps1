@@ -6,6 +6,9 @@ function Invoke-Program($Folder, $Stdout, $Seconds, [switch] $Shared, [string[]]
         $value = [Environment]::GetEnvironmentVariable($name)
         if ($value) { "$name=$value" }
     })
+    # Inside a git checkout, the `git apply` of TensorFlow's rules skips a patch and succeeds.
+    $parents = (Get-Parent $SRC), (Get-Parent $WORK) -join [IO.Path]::PathSeparator
+    $assignments += "GIT_CEILING_DIRECTORIES=$parents"
     if ($Shared) { $assignments += Get-SharedEnvironment }
     if ($Variables) { $assignments += $Variables }
     $searchPath = ($assignments -like 'PATH=*' | Select-Object -Last 1) -replace '^PATH='

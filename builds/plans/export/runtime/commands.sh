@@ -10,6 +10,8 @@ run() (
     ! have timeout || launcher=(timeout --foreground "$2" env -i)
     shift 2
   fi
+  # Inside a git checkout, the `git apply` of TensorFlow's rules skips a patch and succeeds.
+  launcher+=("GIT_CEILING_DIRECTORIES=$(dirname "$SRC")$PATH_SEPARATOR$(dirname "$WORK")")
   for name in "${PASSED_ON[@]}"; do
     if value=$(printenv "$name"); then launcher+=("$name=$value"); fi
   done

@@ -6,8 +6,9 @@ set_roots() {
   local build own_tools
   build=$(absolute "${TFWIZARD_BUILD_DIR:-$BUILD_NAME}")
   STORE=$(absolute "${TFWIZARD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tfwizard}")/script
+  PATH_SEPARATOR=:
   if have cygpath; then # MSYS2, whose `ln` would copy
-    build=$(cygpath -m "$build") STORE=$(cygpath -m "$STORE")
+    build=$(cygpath -m "$build") STORE=$(cygpath -m "$STORE") PATH_SEPARATOR=';'
     export MSYS=winsymlinks:nativestrict
   fi
   # Bazel's cache keys hold the tools' paths, so equal tools get equal paths.
