@@ -52,6 +52,7 @@ class Fetch(BaseStep):
     type: Literal["fetch"] = "fetch"
     kind: Literal["archive", "file", "git", "folder"] = "archive"
     url: str  # an address, or a path on the machine
+    fallback_url: str | None = None  # has the file with `sha256`, where `url` fails or is unknown
     into: str
     sha256: str | None = None
     sha256_url: str | None = None  # where its makers publish the checksum

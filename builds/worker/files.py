@@ -84,18 +84,19 @@ class Files:
         return archives.top_folder(tree, step.strip_prefix), f"sha256:{sha256}"
 
     def _download(self, step: Fetch) -> Path:
-        cached = step.sha256 and cache.location("downloads", step.sha256).is_dir()
-        if "DEBIAN_MIRROR" in step.url and not cached and not self.host["DEBIAN_MIRROR"]:
+        url = expand(step.url, self.host)
+        urls = [url] if "DEBIAN_MIRROR" not in step.url or self.host["DEBIAN_MIRROR"] else []
+        if step.fallback_url and network.is_allowed(fallback := expand(step.fallback_url, {})):
+            urls.append(fallback)
+        if not urls and not cache.location("downloads", str(step.sha256)).is_dir():
             raise BuildFailure(
                 "no-debian-mirror",
-                "This worker knows no Debian mirror: apt's configuration names none.",
+                "This worker knows no Debian mirror, and may not ask Debian's snapshot archive.",
                 "Set TFWIZARD_DEBIAN_MIRROR to a mirror's address, ending in /debian.",
             )
-        url = expand(step.url, self.host)
-        if not cached:
-            self.job.say(f"Fetching {network.without_password(url)}")
         if step.sha256:
-            return downloads.download(url, step.sha256, self.job)
+            return downloads.download_from_any(urls or [url], step.sha256, self.job)
+        self.job.say(f"Fetching {network.without_password(url)}")
         checksum_url = step.sha256_url and expand(step.sha256_url, self.host)
         return downloads.download_unpinned(url, self.job, checksum_url=checksum_url)
 

@@ -13,6 +13,7 @@ import psutil
 
 from builds.environment import data_folder, registries_only, setting
 from builds.errors import BadInput
+from builds.plans import debian
 from builds.recipes import abilities, catalog
 from builds.recipes.facts import Gpu, WorkerFacts
 from builds.recipes.hardware import this_machine
@@ -48,7 +49,7 @@ def describe() -> WorkerFacts:
         programs=_programs(),
         registries_only=registries_only(),
         mirrored_prefixes=(*network.rewrites(), *bundled.addresses()),
-        has_debian_mirror=network.debian_mirror() is not None or bundled.has_debian_source(),
+        has_debian_mirror=_can_get_debians_source(),
         has_npm_registry=npm.has_registry() or bundled.has_npm_package(),
         sandbox_problem=sandbox.problem(),
         abilities=tuple(sorted(abilities.own())),
@@ -86,6 +87,12 @@ def _platform() -> Platform:
     if key not in PLATFORMS:
         raise BadInput("unknown-platform", f"tfwizard cannot build on {' '.join(key)}.")
     return PLATFORMS[key]
+
+
+def _can_get_debians_source() -> bool:
+    if network.debian_mirror() or network.is_allowed(f"{debian.SNAPSHOT}/file/"):
+        return True
+    return bundled.has_debian_source()
 
 
 def _memory() -> int:

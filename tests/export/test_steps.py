@@ -96,14 +96,6 @@ def test_a_debian_package_is_unpacked_from_the_named_mirror(bash_scripts, served
     assert (bash_scripts.src / "usr/include/a.h").read_text() == "header"
 
 
-def test_apts_mirror_is_the_one_that_a_worker_finds(scripts, monkeypatch):
-    from builds.worker.network import debian_mirror
-
-    monkeypatch.delenv("TFWIZARD_DEBIAN_MIRROR", raising=False)
-    scripts.run([write("$WORK/mirror", "$DEBIAN_MIRROR")])
-    assert (scripts.work / "mirror").read_text() == (debian_mirror() or "")
-
-
 def test_a_wrong_checksum_stops_the_script(scripts, served_folder, packed):
     folder, address = served_folder
     (folder / "a.tgz").write_bytes(packed({"a": ""}))

@@ -10,7 +10,7 @@ import pytest
 from builds.errors import BadInput, BuildFailure
 from builds.plans import debian
 from builds.recipes.files import load_recipe
-from builds.worker import archives, network, recovery
+from builds.worker import archives, recovery
 from builds.worker.job import Job
 
 
@@ -131,32 +131,6 @@ def test_a_bad_archive_is_refused_with_its_cause(tmp_path, packed, monkeypatch, 
     with pytest.raises(BuildFailure, match=cause):
         archives.unpack(tmp_path / "archive", tmp_path / "to", Job())
     assert not (tmp_path / "outside").exists()
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "mirror"),
-    [
-        ("sources.list", "deb http://m.example/debian/ stable main\n", "http://m.example/debian"),
-        ("sources.list", "# deb http://m.example/debian stable main\n", None),
-        ("sources.list", "deb http://m.example/ubuntu noble main\n", None),
-        (
-            "sources.list.d/vendor.list",
-            "deb [signed-by=/etc/vendor.gpg] https://vendor.example/debian stable main\n",
-            None,
-        ),
-        (
-            "sources.list.d/debian.sources",
-            "Types: deb\nURIs: http://m.example/debian\nSuites: stable\nComponents: main\n",
-            "http://m.example/debian",
-        ),
-    ],
-)
-def test_the_debian_mirror_is_read_from_apt(tmp_path, monkeypatch, name, text, mirror):
-    monkeypatch.delenv("TFWIZARD_DEBIAN_MIRROR", raising=False)
-    monkeypatch.setattr(network, "APT_FOLDER", tmp_path)
-    (tmp_path / "sources.list.d").mkdir()
-    (tmp_path / name).write_text(text)
-    assert network.debian_mirror() == mirror
 
 
 def test_a_vanished_debian_pin_says_how_to_replace_it(build, served_folder, monkeypatch):

@@ -1,4 +1,4 @@
-"""The source origin that needs only a Debian mirror: the tree, and a folder for each dependency."""
+"""The source origin that needs only Debian: the tree, and a folder for each dependency."""
 
 import re
 import tomllib
@@ -17,12 +17,15 @@ HERE = Path(__file__).parent
 REPOS = "$WORK/repos"
 SCRIPT = "$WORK/prepare-repositories.sh"
 TREE = "tensorflow"
+# It keeps every file that Debian has published, at /file/SHA1, where debsnap also asks for them.
+SNAPSHOT = "https://snapshot.debian.org"
 
 
 class Package(Value):
     suite: str
     path: str
     sha256: str
+    sha1: str | None = None
     strip_prefix: str | None = None
     from_tree: dict[str, str] = {}
 
@@ -38,7 +41,9 @@ def packages() -> dict[str, Package]:
                 f"TFWIZARD_DEBIAN_PINS holds {entry!r}.",
                 f"Write NAME=PATH#SHA256, where NAME is one of {', '.join(found)}.",
             )
-        found[pin[1]] = found[pin[1]].model_copy(update={"path": pin[2], "sha256": pin[3]})
+        ours = found[pin[1]]
+        sha1 = ours.sha1 if pin[3] == ours.sha256 else None
+        found[pin[1]] = ours.model_copy(update={"path": pin[2], "sha256": pin[3], "sha1": sha1})
     return found
 
 
@@ -99,14 +104,16 @@ def _fetch(name: str, into: str) -> Fetch:
     package = packages()[name]
     address = literal(package.path)
     remedy = (
-        f"Debian drops a file once {package.suite} has a newer version. If this one is gone, name "
-        f"another copy: TFWIZARD_DEBIAN_PINS={name}=PATH#SHA256, where PATH is an address or a "
-        "path under the mirror."
+        f"A mirror drops this file once {package.suite} has a newer version, and {SNAPSHOT} keeps "
+        "it. Let the build reach that archive, or a copy of it in TFWIZARD_MIRRORS. Or name a "
+        "mirror in TFWIZARD_DEBIAN_MIRROR, or another file: "
+        f"TFWIZARD_DEBIAN_PINS={name}=PATH#SHA256, where PATH is an address or under the mirror."
     )
     return Fetch(
         title=f"Fetch {PurePosixPath(package.path).name}",
         stage="source",
         url=address if "://" in address else f"$DEBIAN_MIRROR/{address}",
+        fallback_url=package.sha1 and f"{SNAPSHOT}/file/{package.sha1}",
         sha256=package.sha256,
         strip_prefix=package.strip_prefix,
         into=into,

@@ -70,6 +70,7 @@ def options(given: dict[str, str | None]) -> list[str]:
 
 def fetch(step: Fetch, indent: str) -> str:
     given = {
+        "fallback-url": step.fallback_url,
         "sha256": step.sha256 and literal(step.sha256),
         "sha256-url": step.sha256_url,
         "ref": step.ref and literal(step.ref),

@@ -142,6 +142,7 @@ def fetch(step: Fetch, indent: str) -> str:
         Kind=step.kind,
         Url=word(step.url),
         Into=word(step.into),
+        FallbackUrl=step.fallback_url and word(step.fallback_url),
         Sha256=step.sha256 and text(step.sha256),
         Sha256Url=step.sha256_url and word(step.sha256_url),
         Ref=step.ref and text(step.ref),

@@ -49,6 +49,7 @@ def indented(text: str) -> str:
 def describe_fetch(step: Fetch) -> str:
     details = {
         f"fetch {step.kind}": shown(step.url),
+        "  or else": step.fallback_url and shown(step.fallback_url),
         "  ref": step.ref,
         "  sha256": step.sha256,
         "  sha256 from": step.sha256_url and shown(step.sha256_url),

@@ -51,8 +51,8 @@ def _source(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
         yield refuse(
             "no-debian-mirror",
             "source",
-            "The worker knows no Debian mirror: apt's configuration names none, and "
-            "TFWIZARD_DEBIAN_MIRROR is not set. Set it to the address of one.",
+            "The worker knows no Debian mirror, and TFWIZARD_DOWNLOADS=registries keeps it from "
+            "Debian's snapshot archive. Set TFWIZARD_DEBIAN_MIRROR to the address of one.",
             change("Use upstream's source", "source", "upstream"),
         )
     addresses = [_source_address(recipe), *(override.url or "" for override in recipe.overrides)]

@@ -9,19 +9,30 @@ function Get-TextDigest([string] $Text) {
     (Get-FileHash -InputStream $stream).Hash.ToLower()
 }
 
+function Read-AptFile($Path) {
+    try { [IO.File]::ReadAllText($Path) -replace '(?m)^[ \t]*#.*\n?|[ \t]#.*' } catch { '' }
+}
+
+# mirror+file: names a list of addresses.
+filter Get-AptAddress {
+    $text = if ($_ -match '\smirror\+file:(\S+)') { Read-AptFile $Matches[1] } else { $_ }
+    if ($text -match '(?<!\S)https?://\S+') { $Matches[0].TrimEnd('/') }
+}
+
+# Vendors also serve a `main` in a folder named debian, so Debian's key counts first. Ubuntu, which
+# has a `universe`, lacks that key.
 function Get-DebianMirror {
     $lists = '/etc/apt/sources.list', '/etc/apt/sources.list.d/*'
-    foreach ($file in Get-Item $lists -ErrorAction Ignore) {
-        if ($file.Extension -notin '.list', '.sources') { continue }
-        $text = [IO.File]::ReadAllText($file.FullName) -replace '(?m)^\s*#.*\n?'
-        foreach ($entry in $text -split '(?m)^(?=deb|Types:)') {
-            $debians = $entry -notmatch 'signed-by' -or $entry -match 'debian-archive'
-            $usable = $entry -match '\smain\b' -and $entry -notmatch 'enabled:\s*no'
-            if ($debians -and $usable -and $entry -match '(https?://\S+/debian)/?\s') {
-                return $Matches[1]
-            }
-        }
+    $entries = @(foreach ($file in Get-Item $lists -ErrorAction Ignore) {
+        if ($file.Extension -eq '.list') { (Read-AptFile $file.FullName) -split '\n' }
+        if ($file.Extension -eq '.sources') { (Read-AptFile $file.FullName) -split '\n\s*\n' }
+    }) -match '\smain(?!\S)' -notmatch 'enabled:\s*no'
+    $found = @($entries -match 'debian-archive' -notmatch '(-security|/updates)\b' | Get-AptAddress)
+    if (-not ($entries -match '\suniverse(?!\S)')) {
+        $suites = '\s(bullseye|bookworm|trixie|forky|duke|sid|(old|un)?stable|testing)\s'
+        $found += @($entries -notmatch 'signed-by' -match $suites | Get-AptAddress) -match '/debian$'
     }
+    $found | Select-Object -First 1
 }
 
 # Where a URL is asked for, after TFWIZARD_MIRRORS.
@@ -43,7 +54,12 @@ function Save-Address($Address, $Path) {
 }
 
 # A verified copy. With no checksum to go by, the first one seen stands from then on.
-function Get-Download([string] $Url, $Expected, $ChecksumUrl) {
+function Get-Download([string] $Url, $Expected, $ChecksumUrl, $FallbackUrl) {
+    if ($FallbackUrl) {
+        try { return Get-Download $Url $Expected }
+        catch { if (-not $Url.StartsWith('/pool/')) { Write-Host $_.Exception.Message } }
+        $Url = $FallbackUrl
+    }
     $file, $remote = $Url, $Url.Contains('://')
     $pin = "$Store/downloads/pin-$(Get-TextDigest $Url)"
     if ($remote) {
@@ -108,14 +124,14 @@ function Copy-Folder($Folder, $Copy) {
 
 # Replaces $Into with an archive's contents, a file, a git ref or a folder.
 function Get-Source($Kind, $Url, $Into, $Sha256, $Sha256Url, $Ref = 'HEAD', $StripPrefix,
-    [switch] $Executable) {
+    $FallbackUrl, [switch] $Executable) {
     $new = "$Scratch/new"
     Remove-Path $new
     switch ($Kind) {
-        file { [IO.File]::Copy((Get-Download $Url $Sha256 $Sha256Url), $new) }
+        file { [IO.File]::Copy((Get-Download $Url $Sha256 $Sha256Url $FallbackUrl), $new) }
         folder { Copy-Folder $Url $new }
         archive {
-            Expand-Any (Get-Download $Url $Sha256 $Sha256Url) $new
+            Expand-Any (Get-Download $Url $Sha256 $Sha256Url $FallbackUrl) $new
             $new = Select-TopFolder $new $StripPrefix
         }
         git {

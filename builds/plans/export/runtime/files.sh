@@ -1,17 +1,41 @@
 # Downloads and files
 
+# Prints each of apt's entries for a `main` on one line.
+apt_entries() {
+  local file
+  for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do
+    [[ -r $file && $file =~ \.(list|sources)$ ]] || continue
+    awk -v kind="${file##*.}" '
+      function report() {
+        if (entry ~ / main / && tolower(entry) !~ /enabled: *no/) print entry
+        entry = ""
+      }
+      /^[ \t]*#/ { next }
+      kind == "list" || !NF { report() }
+      { sub(/[ \t]#.*/, ""); gsub(/[\t\r]/, " "); entry = entry " " $0 " " }
+      END { report() }' "$file"
+  done
+}
+
+# Prints the address of each such line. mirror+file: names a list of addresses.
+apt_addresses() {
+  local entry listed=' mirror\+file:([^ ]+)' address='[[:space:]](https?://[^[:space:]]*[^/[:space:]])'
+  while read -r entry; do
+    [[ ! $entry =~ $listed ]] || entry=$(grep -sv '^[[:space:]]*#' "${BASH_REMATCH[1]}" || true)
+    [[ ! " $entry" =~ $address ]] || echo "${BASH_REMATCH[1]}"
+  done
+}
+
+# Vendors also serve a `main` in a folder named debian, so Debian's key counts first. Ubuntu, which
+# has a `universe`, lacks that key.
 debian_mirror() {
-  { cat /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources} 2>/dev/null || true; } | awk '
-    function report() {
-      if (entry ~ / main / && entry !~ /[Ee]nabled: *no/ && !found &&
-          (entry !~ /[Ss]igned-[Bb]y/ || entry ~ /debian-archive/) &&
-          match(entry, /https?:\/\/[^ ]+\/debian\/? /)) found = substr(entry, RSTART, RLENGTH - 1)
-      entry = ""
-    }
-    /^[ \t]*#/ { next }
-    /^(deb|Types:|$)/ { report() }
-    { entry = entry " " $0 " " }
-    END { report(); print found }'
+  local entries suites='bullseye|bookworm|trixie|forky|duke|sid|(old|un)?stable|testing'
+  entries=$(apt_entries)
+  {
+    grep debian-archive <<<"$entries" | grep -Ev -e '(-security|/updates)[ /]' | apt_addresses
+    [[ $entries == *' universe '* ]] ||
+      grep -iv signed-by <<<"$entries" | grep -E " ($suites) " | apt_addresses | grep '/debian$'
+  } | sed -n 1p || true
 }
 
 # Sets ADDRESS to where a URL is asked for, after TFWIZARD_MIRRORS.
@@ -32,6 +56,14 @@ locate() {
 }
 
 get() { curl --fail --silent --show-error --location --globoff --retry 3 --url "$@"; }
+
+# download_either FALLBACK_URL URL SHA256 SHA256_URL: the fallback serves where URL fails.
+download_either() {
+  if [ -n "$1" ] && { [[ $2 == /pool/* ]] || ! (download "${@:2}"); }; then
+    set -- '' "$1" "${@:3}"
+  fi
+  download "${@:2}"
+}
 
 # download URL SHA256 SHA256_URL: sets FILE to a verified copy. With no checksum to go by, the
 # first one seen stands from then on.
@@ -54,7 +86,7 @@ download() {
     fi
     locate "$url"
     FILE=$SCRATCH/download
-    get "$ADDRESS" --output "$FILE"
+    get "$ADDRESS" --output "$FILE" || fail "Could not download $url."
   fi
   found=$(digest 256 "$FILE")
   [ "$found" = "${expected:-$found}" ] || fail "$url has SHA-256 $found, but $expected was expected."
@@ -90,10 +122,12 @@ unpack() {
 # fetch archive|file|git|folder URL INTO [OPTION...]: replaces INTO.
 fetch() {
   local kind=$1 url=$2 into=$3 new=$SCRATCH/new sha256='' sha256_url='' ref=HEAD mode=644 prefix
+  local fallback_url=''
   unset prefix
   shift 3
   while [ $# -gt 0 ]; do
     case $1 in
+      --fallback-url) fallback_url=$2 && shift ;;
       --sha256) sha256=$2 && shift ;;
       --sha256-url) sha256_url=$2 && shift ;;
       --ref) ref=$2 && shift ;;
@@ -105,12 +139,12 @@ fetch() {
   rm -rf "$new"
   case $kind in
     file)
-      download "$url" "$sha256" "$sha256_url"
+      download_either "$fallback_url" "$url" "$sha256" "$sha256_url"
       cp "$FILE" "$new"
       chmod "$mode" "$new"
       ;;
     archive)
-      download "$url" "$sha256" "$sha256_url"
+      download_either "$fallback_url" "$url" "$sha256" "$sha256_url"
       unpack "$FILE" "$new"
       [ -n "${prefix+given}" ] || { prefix=$(ls -A "$new") && [ -d "$new/$prefix" ]; } || prefix=
       [[ -d $new/$prefix && /$prefix/ != */../* ]] || fail "The archive has no folder $prefix."
