@@ -109,6 +109,16 @@ def test_other_things_that_a_worker_may_lack():
     assert levels(recipe("2.16"), without_avx) == {"cpu-beyond-worker": "warn"}
 
 
+@pytest.mark.parametrize("release", ["2.9", "2.12", "2.14"])
+def test_a_build_that_imports_its_library_needs_a_worker_with_the_target_cpu(release):
+    with_avx2 = worker(cpu_flags=tuple(catalog.cpu("x86-64-v3").flags))
+    too_new = recipe(release, cpu="x86-64-v4")
+    refusal = finding("cpu-beyond-worker", too_new, with_avx2)
+    assert (refusal.level, refusal.fixes[0].changes) == ("refuse", {"cpu": "x86-64-v3"})
+    lite = recipe(release, cpu="x86-64-v4", package="tflite-runtime")
+    assert levels(lite, with_avx2)["cpu-beyond-worker"] == "warn"
+
+
 def test_a_mac_builds_for_ios():
     mac = worker(platform="macos-arm64", programs=("xcrun", "automake", "glibtoolize"))
     assert levels(presets.find("ios").recipe, mac) == {}

@@ -11,6 +11,8 @@ from builds.recipes.recipe import Recipe
 GIB = 1024**3
 # For an exported script, whose machine is unknown.
 ASSUMED_CORES, ASSUMED_MEMORY = 8, 16 * GIB
+# A library that was compiled for one of these aborts without it (cpu_feature_guard.cc).
+CHECKED_ON_IMPORT = frozenset({"sse4_1", "sse4_2", "avx", "avx2", "avx512f"})
 
 
 def default_jobs(recipe: Recipe, worker: WorkerFacts | None = None) -> int:
@@ -67,13 +69,17 @@ def _cpu(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
         return
     if lacking := sorted(cpu.flags.difference(worker.cpu_flags)):
         best = catalog.best_common_cpu(cpu.arch, worker.cpu_flags).name
-        risk = "" if subject.is_lite else ", and a step that imports the new library may crash"
-        yield warn(
-            "cpu-beyond-worker",
-            "cpu",
-            f"The worker's CPU lacks {listed(lacking)}, so it cannot try the wheel{risk}.",
-            change(f"Build for {best}", "cpu", best),
-        )
+        fix = change(f"Build for {best}", "cpu", best)
+        lacks = f"The worker's CPU lacks {listed(lacking)}"
+        imports = catalog.applies("imports_its_target", subject.recipe.tensorflow)
+        if imports and not subject.is_lite and CHECKED_ON_IMPORT.intersection(lacking):
+            message = f"{lacks}, and the build of {subject.name} imports the new library there."
+            yield subject.release_refuses("cpu-beyond-worker", "cpu", message, fix)
+        else:
+            risk = "" if subject.is_lite else ", and a step that imports the new library may crash"
+            yield warn(
+                "cpu-beyond-worker", "cpu", f"{lacks}, so it cannot try the wheel{risk}.", fix
+            )
 
 
 def _driver(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
