@@ -35,7 +35,20 @@ def bazel_options(context: Context) -> list[str]:
         # TensorFlow's version scripts name symbols that do not exist, which lld 17 rejects.
         link.append("-Wl,--undefined-version")
     kinds = ("linkopt", "host_linkopt") if context.bazel_is("0.12+") else ("linkopt",)
-    return [f"--{kind}={option}" for kind in kinds for option in link]
+    options = [f"--{kind}={option}" for kind in kinds for option in link]
+    return options + _without_layering_check(context)
+
+
+def _without_layering_check(context: Context) -> list[str]:
+    """LLVM and others ask for this check of their includes, which Bazel runs only with Clang.
+
+    It fails on every indirect dependency outside Bazel's sandbox, and TensorFlow builds outside it
+    (bazelbuild/bazel#21592, tensorflow/tensorflow#60420). Upstream's own toolchain lacks the check.
+    """
+    if Compiler.named(context.recipe.compiler).family != "clang":
+        return []
+    kinds = ("features", "host_features") if context.bazel_is("7+") else ("features",)
+    return [f"--{kind}=-layering_check" for kind in kinds]
 
 
 def environment(context: Context) -> dict[str, str]:
