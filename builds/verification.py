@@ -36,9 +36,12 @@ Text = Annotated[str, StringConstraints(max_length=MAX_TEXT, pattern=r"^[^\x00]*
 Word = Annotated[str, StringConstraints(max_length=100, pattern=r"^[^\x00]*$")]
 Extension = Annotated[str, StringConstraints(pattern=r"^[a-z0-9.-]{1,19}$")]
 Extensions = Annotated[tuple[Extension, ...], Field(max_length=60)]
+PUBLIC_VERSION = (
+    r"(?:[0-9]+!)?[0-9]+(?:\.[0-9]+)*(?:(?:a|b|rc)[0-9]+)?(?:\.post[0-9]+)?(?:\.dev[0-9]+)?"
+)
 # It goes into a command that users paste, so it can be neither an option nor an address.
 Installed = Annotated[
-    str, StringConstraints(max_length=200, pattern=r"^[a-z0-9][a-z0-9-]*==[0-9][0-9a-z.!]*$")
+    str, StringConstraints(max_length=200, pattern=rf"^[a-z0-9][a-z0-9-]*=={PUBLIC_VERSION}$")
 ]
 Capability = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,2}\.[0-9]$")]
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from packaging.requirements import Requirement
+
 from builds.recipes import variants
 from builds.recipes.recipe import Recipe
 from builds.verification import Verification
@@ -20,6 +22,7 @@ LIBRARY_PATH = (
 class Snippet:
     pip: str
     uv: str
+    loose_pip: str  # without the exact versions; empty if `pip` has none either
     environment: str  # to set before each use; empty for most wheels
     constraints: str  # the text of a constraints file
     index_url: str
@@ -30,15 +33,24 @@ def requirements(project: str, version: str, recipe: Recipe) -> tuple[str, ...]:
     return (f"{project}=={version}", *variants.requirements(recipe))
 
 
-def proven(records: Sequence[Verification]) -> tuple[str, ...]:
+def proven(records: Sequence[Verification], recipe: Recipe) -> tuple[str, ...]:
     """The exact dependencies of the trial that got furthest, and of several such the first.
 
-    Empty if none passed, or if its record is from before these were kept.
+    Empty if none passed, or if its record is from before these were kept. A trial of an upload
+    need not have known the recipe, so the recipe's pins still hold.
     """
+    pins = {line: Requirement(line) for line in variants.requirements(recipe)}
     for status in ("verified", "gpu-not-run"):
         for record in records:
-            if record.status == status and record.installed:
-                return record.installed
+            found = dict(each.split("==") for each in record.installed)
+            obeys = all(
+                pin.specifier.contains(found[pin.name], prereleases=True)
+                for pin in pins.values()
+                if pin.name in found
+            )
+            if record.status == status and found and obeys:
+                rest = [line for line, pin in pins.items() if pin.name not in found]
+                return (*record.installed, *rest)
     return ()
 
 
@@ -61,7 +73,8 @@ def snippet(
     With `uv_file_url`, uv is given that file in place of the index. `exact` are the dependencies
     that passed; without them, the catalog's pins keep out what is known to fail.
     """
-    wanted = (f"{project}=={version}", *(exact or variants.requirements(recipe)))
+    loose = requirements(project, version, recipe)
+    wanted = (loose[0], *exact) if exact else loose
     quote = _windows_quote if recipe.platform.startswith("windows") else shlex.quote
     address = urlsplit(index_url)
     index = ["--extra-index-url", index_url]
@@ -70,8 +83,10 @@ def snippet(
     # Without the port: pip before 19.3 compares the whole word with the host's name.
     trust = ["--trusted-host", str(address.hostname)] if is_plain else []
     for_uv = [f"{project} @ {uv_file_url}", *wanted[1:]] if uv_file_url else [*index, *wanted]
+    pip = ["pip", "install", *index, *trust]
     return Snippet(
-        pip=" ".join(map(quote, ["pip", "install", *index, *trust, *wanted])),
+        pip=" ".join(map(quote, [*pip, *wanted])),
+        loose_pip=" ".join(map(quote, [*pip, *loose])) if exact else "",
         uv=" ".join(map(quote, ["uv", "pip", "install", *for_uv])),
         environment=_environment(recipe),
         constraints=constraints(project, version, recipe),

@@ -27,5 +27,5 @@ def snippet(wheel: Artifact, origin: str, user: User | None) -> install.Snippet:
     overtaken = Artifact.objects.filter(version=wheel.version, yanked=True).exists()
     file = server + quote(wheel.download_url) if overtaken else ""
     records = [wheel.verification, *(report.verification for report in wheel.reports.all())]
-    exact = install.proven([record for record in records if record])
+    exact = install.proven([record for record in records if record], wheel.recipe)
     return install.snippet(wheel.target.project, wheel.version, wheel.recipe, index, file, exact)

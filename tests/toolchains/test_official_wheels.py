@@ -17,6 +17,7 @@ from builds.worker.verify import emulation, finish_wheel, packages
 from tests.fixtures.wheels import official, product_of
 
 SERIES = sorted((release.series for release in catalog.releases()), key=versions.numbers)
+SAMPLE = "1.14"  # for CI
 # The public index has later dependencies that break these. For the other series, the user's usual
 # index is a folder of what verification downloaded, which spares downloading it twice.
 WITH_PUBLIC_INDEX = ("1.6", "1.14", "2.16")
@@ -89,9 +90,14 @@ def shell_with(python, folder, usual_index):
     return run
 
 
-@pytest.mark.toolchains
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize("series", SERIES)
+@pytest.mark.parametrize(
+    "series",
+    [
+        pytest.param(SAMPLE, marks=pytest.mark.full, id="sample"),
+        *(pytest.param(series, marks=pytest.mark.toolchains) for series in SERIES),
+    ],
+)
 def test_an_official_wheel_goes_from_labelling_to_a_users_saved_model(
     series, folder, recorded_build, live_server, viewer_client, monkeypatch
 ):

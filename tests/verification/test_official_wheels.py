@@ -19,13 +19,6 @@ def test_the_lite_trial_runs_a_model(tmp_path):
 
 
 @pytest.mark.full
-def test_1_15_runs_in_a_session_with_the_pins_of_the_install_line(tmp_path):
-    verification = verify_file(official("tensorflow==1.15.5", "3.7"), tmp_path, Job())
-    assert verification.status == "verified", verification
-    assert "protobuf<3.20" in verification.requirements
-
-
-@pytest.mark.full
 @pytest.mark.parametrize(("cpu", "status"), [("nehalem", "failed"), ("SandyBridge", "verified")])
 def test_2_15_1_needs_avx_and_no_more(tmp_path, cpu, status):
     wheel = official("tensorflow-cpu==2.15.1", "3.11")

@@ -163,14 +163,17 @@ def test_a_record_without_versions_gets_the_catalogs_pins_until_a_trial_passes(
             wheel, Verification(status=status, summary="", installed=installed), builder
         )
 
-    report("not-run-here", "keras==3.16.0")
+    report("not-run-here", "keras==3.14.0")
+    report("verified", "keras==3.14.0", "numpy==2.0.0")  # by someone who did not name the recipe
     assert beside() == ("numpy<2", "keras<3.16")
     report("verified", "keras==3.15.1")
     report("verified", "keras==3.0.0")
-    assert beside() == ("keras==3.15.1",)
+    assert beside() == ("keras==3.15.1", "numpy<2")
 
 
-@pytest.mark.parametrize("word", ["--index-url=x==1", "a==1 -e .", "a @ file:///a==1", "a==1\n"])
+@pytest.mark.parametrize(
+    "word", ["--index-url=x==1", "a==1 -e .", "a @ file:///a==1", "a==1\n", "a==1.."]
+)
 def test_a_record_can_put_only_packages_on_the_line(word):
     with pytest.raises(ValidationError):
         Verification(status="verified", summary="", installed=(word,))

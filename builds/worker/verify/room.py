@@ -16,6 +16,7 @@ from builds.plans import trials
 from builds.plans.routes import windows
 from builds.recipes import versions
 from builds.recipes.recipe import Cuda
+from builds.verification import PUBLIC_VERSION
 from builds.worker import sandbox
 from builds.worker.job import Job
 from builds.worker.sandbox import Mount, Sandbox
@@ -24,7 +25,9 @@ from builds.worker.verify.packages import Python
 TIMEOUT_SECONDS = 1800
 KEPT_OUTPUT = 20_000
 MAX_INSTALLED = 300
-DIST_INFO = re.compile(r"([A-Za-z0-9][\w.]{0,99})-([0-9][0-9a-z.!]{0,60})(\+.*)?\.dist-info", re.A)
+DIST_INFO = re.compile(
+    rf"(?=.{{,200}}$)([A-Za-z0-9][\w.]*)-({PUBLIC_VERSION})(\+.*)?\.dist-info", re.A
+)
 # The environment holds no pip, so that the wheel cannot lean on what comes with one.
 BORROWED_PIP = (
     "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); import pip; sys.path.pop(0); "
