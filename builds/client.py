@@ -17,6 +17,7 @@ from builds.environment import number, setting
 from builds.errors import BadInput, BuildFailure
 from builds.recipes.facts import WorkerFacts
 from builds.recipes.recipe import Recipe
+from builds.verification import FAILED_FOLDER
 
 POLL_SECONDS = 1.0
 INTERRUPTED = 130
@@ -178,10 +179,8 @@ def build_on_server(
     uploads: Mapping[str, Path] | None = None,
 ) -> int:
     """The exit status. Standard output gets only the paths of the files."""
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    remote = Server(server, console)
-    # A shell starts a background job with SIGINT ignored.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    remote = _interruptible(server)
+    console = remote.console
     order = {"recipe": recipe.as_data(), "until": until, "jobs": jobs, "force": force}
     order |= {"licence_accepted": licence_accepted, "rebuild": rebuild}
     with remote.http:
@@ -191,16 +190,38 @@ def build_on_server(
         if status != httpx.codes.CREATED:
             console.print(f"Build {build['id']} is equal to this one; --rebuild queues another.")
         _introduce(build, console)
-        try:
-            build = _follow(remote, build)
-            if build["state"] != "succeeded":
-                _explain(build, console)
-                return 1
-            _collect(remote, build, out)
-        except KeyboardInterrupt:
-            console.print(f"Build {build['id']} stays on the server: {build['url']}")
-            console.print("Cancel it there, or run this command again to follow it.")
-            return INTERRUPTED
+        return _see_through(remote, build, out)
+
+
+def reverify_on_server(server: str, number: int, out: Path | None) -> int:
+    """The exit status. Without `out`, nothing is downloaded."""
+    remote = _interruptible(server)
+    with remote.http:
+        build = remote.call("POST", f"/builds/{number}/reverify")
+        remote.console.print(f"Build {build['id']} is verified again: {build['url']}")
+        return _see_through(remote, build, out)
+
+
+def _interruptible(server: str) -> Server:
+    # A shell starts a background job with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    return Server(server, console)
+
+
+def _see_through(remote: Server, build: Json, out: Path | None) -> int:
+    console = remote.console
+    try:
+        build = _follow(remote, build)
+        if build["state"] != "succeeded":
+            _explain(build, console)
+            _collect_kept(remote, build, out)
+            return 1
+        _collect(remote, build, out)
+    except KeyboardInterrupt:
+        console.print(f"Build {build['id']} stays on the server: {build['url']}")
+        console.print("Cancel it there, or run this command again to follow it.")
+        return INTERRUPTED
     return 0
 
 
@@ -246,14 +267,30 @@ def _explain(build: Json, console: Console) -> None:
     console.print(f"The whole log: {build['url']}")
 
 
-def _collect(remote: Server, build: Json, out: Path) -> None:
+def _collect(remote: Server, build: Json, out: Path | None) -> None:
     remote.console.print(f"Build {build['id']} succeeded.")
     for file in build["files"]:
-        try:
-            print(remote.download(file, out))
-        except OSError as error:
-            raise BuildFailure(
-                "not-saved", f"{file['filename']} cannot be saved in {out}: {error.strerror}."
-            ) from error
+        if out:
+            print(_save(remote, file, out))
         if file["status_label"]:
             remote.console.print(f"{file['filename']}: {file['status_label']}")
+
+
+def _collect_kept(remote: Server, build: Json, out: Path | None) -> None:
+    """Apart, and not on standard output, so that no script installs a wheel that failed."""
+    for file in build["files"]:
+        place = _save(remote, file, out / FAILED_FOLDER) if out else file["url"]
+        remote.console.print(f"Kept, and not published: {place}")
+    if build["files"]:
+        again = f"tfwizard reverify {build['id']} --server {remote.address}"
+        remote.console.print(f"To verify it again without compiling: {again}")
+
+
+def _save(remote: Server, file: Json, folder: Path) -> Path:
+    try:
+        folder.mkdir(exist_ok=True)
+        return remote.download(file, folder)
+    except OSError as error:
+        raise BuildFailure(
+            "not-saved", f"{file['filename']} cannot be saved in {folder}: {error.strerror}."
+        ) from error
