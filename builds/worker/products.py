@@ -67,12 +67,15 @@ class Verifier(NamedTuple):
             source_version=record.source_version,
             toolchain_roots=record.toolchain_roots,
             cuobjdump=_cuobjdump(self.recipe, folders, self.job),
-            scratch=self.scratch / wheel.name,
+            scratch=self._scratch_for(wheel),
             job=self.job,
         )
 
+    def _scratch_for(self, wheel: Path) -> Path:
+        return self.scratch / cache.key(wheel.name)[:6]  # short, for the sake of Windows
+
     def _unfinished(self, error: Exception, wheel: Path) -> Verification:
-        cache.remove_tree(self.scratch / wheel.name)  # the disk may be full
+        cache.remove_tree(self._scratch_for(wheel))  # the disk may be full
         if isinstance(error, UserFacingError):
             cause = str(error)
         elif isinstance(error, OSError):
@@ -141,7 +144,8 @@ def hand_over(
 def _failure(finished: Sequence[Finished]) -> BuildFailure | None:
     for _, product in finished:
         if (verification := product.verification) and verification.status == "failed":
-            message = f"The wheel was built, but failed verification. {verification.summary}"
+            reason = verification.summary.removesuffix(".")
+            message = f"The wheel was built, but failed verification. {reason}."
             if any(check.name == "cpu-flags" for check in verification.failed_checks):
                 remedy = "Remove the patch or flag that resets the compiler's options."
                 return BuildFailure("cpu-not-applied", message, remedy)

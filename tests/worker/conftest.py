@@ -26,10 +26,6 @@ class Recorder:
     def stages(self):
         return [event.stage for event in self.of_type("stage")]
 
-    @property
-    def recipe(self):
-        return self.of_type("planned")[-1].plan.recipe
-
     def of_type(self, name):
         return [event for event in self.events if event.type == name]
 
@@ -54,14 +50,14 @@ class Recorder:
 def build(tmp_path):
     """Runs the worker's pipeline in this process, and returns its Recorder, with `outcome`.
 
-    With `earlier`, it only verifies the wheel that that Recorder was given.
+    With `kept`, a file and its Product, it only verifies that again.
     """
 
-    def run(recipe, on_log=None, earlier=None, **details):
+    def run(recipe, on_log=None, kept=None, **details):
         recorder = Recorder(tmp_path, on_log)
-        if earlier:
-            details["kept"] = earlier.products
-            recorder.uploads = {earlier.products[0].sha256: earlier.wheel}
+        if kept:
+            file, product = kept
+            details["kept"], recorder.uploads = [product], {product.sha256: file}
         recorder.outcome = run_build(Assignment(build=1, recipe=recipe, **details), recorder)
         return recorder
 

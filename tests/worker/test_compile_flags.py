@@ -33,7 +33,7 @@ filegroup(name = "{name}", srcs = ["{core}:framework", "{core}:ops", ":dispatche
 def list_commands(tmp_path):
     """Runs that step of the release's plan, in a tree with the layout of the release."""
 
-    def run(release, bazel, *, options=()):
+    def run(release, bazel):
         answers = {"tensorflow": release, "bazel": bazel, "cpu": "sandybridge"}
         steps = plan(resolve({**answers, "compiler": "system"}), machine.describe()).steps
         install = next(step for step in steps if step.type == "install" and step.name == "bazel")
@@ -47,7 +47,7 @@ def list_commands(tmp_path):
         with Sandbox(mounts, tmp_path / "tmp", job) as box:
             asked = [word for word in query.argv[1:-1] if word.startswith(("aquery", "--noinc"))]
             argv = [f"{box.path('bazel')}/launcher/bazel", "--batch", "--output_user_root=/tmp/b"]
-            argv += [*asked, "-c", "opt", f"--copt={WANTED[0]}", *options]
+            argv += [*asked, "-c", "opt", f"--copt={WANTED[0]}"]
             argv += ["--noenable_bzlmod"] if int(bazel[0]) >= 7 else []
             env = {"PATH": box.host_path, "HOME": "/tmp", "USER": "builder"}
             argv.append(expand(query.argv[-1], {}))
@@ -102,13 +102,6 @@ def test_build_tools_do_not_outvote_the_target(list_commands, release, bazel):
     assert (check.outcome, list(flags)) == ("passed", WANTED)
 
 
-@pytest.mark.toolchains
-def test_options_in_a_file_are_not_taken_for_missing_ones(list_commands):
-    """Upstream's .bazelrc turns this feature on for Windows."""
-    seen = list_commands("2.14", "6.5.0", options=["--features=compiler_param_file"])
-    assert compile_flags.judge(seen, WANTED)[0].outcome in ("skipped", "passed")
-
-
 def action(*flags, configuration="k8-opt"):
     output = f"bazel-out/{configuration}/bin/tensorflow/core/_objs/framework/a-mb.o"
     words = " \\\n    ".join(
@@ -129,6 +122,12 @@ def test_the_verdict_follows_most_of_the_targets_commands():
     assert verdict(right, wrong) == ("failed", ["-msse2"])
     assert verdict(action(*WANTED, "-march=haswell")) == ("noted", [*WANTED, "-march=haswell"])
     assert verdict() == verdict(action(configuration="host")) == ("skipped", [])
+
+
+def test_options_in_a_file_are_not_taken_for_missing_ones():
+    """Upstream's .bazelrc turns on compiler_param_file for Windows."""
+    command = "  Command Line: cl.exe @bazel-out/x64_windows-opt/bin/a/_objs/a/a.obj.params\n"
+    assert verdict(command) == ("skipped", [])
 
 
 def test_any_listing_gives_a_record():
