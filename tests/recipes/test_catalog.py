@@ -123,7 +123,7 @@ def test_presets_warn_only_of_what_a_person_has_to_do():
         "no-avx": {},
         "rtx-50": {},
         "jetson-tx2": {"untested-archive": "warn"},
-        "windows-cmake": {"toolkit-hadd": "warn"},
+        "windows-cmake": {},
         "ios": {},
         "cpu-cxx17": {},
         "gpu-1.3": {},

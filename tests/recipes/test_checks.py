@@ -93,7 +93,6 @@ WARNED = [
     ("cuda-not-listed", "2.20", cuda("12.9")),
     ("xla-needs-3-5", "1.15", cuda("", "3.0")),
     ("clang-too-new", "2.16", {"compiler": "clang-18"}),
-    ("toolkit-hadd", "1.4", {**cuda("9.0", "6.1"), **WINDOWS}),
     ("intel-mac", "2.18", {"platform": "macos-x86_64"}),
     ("unknown-cpu", "2.15", {"cpu": "haswel"}),
     ("cpu-ignored", "2.15", {"cpu": "native", **WINDOWS}),

@@ -88,6 +88,20 @@ def test_an_xcode_that_cannot_link_the_release_is_stopped_in_preflight(
     assert (result.returncode == 0) == passes, result.stderr
 
 
+@pytest.mark.parametrize(
+    ("tensorflow", "macos", "avoided"),
+    [("2.13", "26.1", True), ("2.13", "15.7.1", False), ("2.16", "26.1", False)],
+)
+def test_a_wrapper_that_macos_would_not_start_is_avoided(tensorflow, macos, avoided, tmp_path):
+    write_tree(tmp_path, {"bin/sw_vers": f"#!/bin/sh\necho {macos}\n", ".bazelrc": ""})
+
+    for step in plan_of(tensorflow=tensorflow, platform=ARM).steps_in("configure"):
+        if "wrapper" in step.title:
+            assert run_here(step, tmp_path).returncode == 0
+
+    assert ("BAZEL_USE_CPP_ONLY_TOOLCHAIN=1" in (tmp_path / ".bazelrc").read_text()) == avoided
+
+
 @pytest.mark.full
 def test_a_rule_finds_gnu_realpath_ahead_of_the_one_of_macos(tmp_path):
     """From 2.13 a genrule in tensorflow/tensorflow.bzl calls realpath --relative-to."""

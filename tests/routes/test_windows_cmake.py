@@ -80,13 +80,6 @@ def test_the_plan_has_the_scenarios_tools_and_commands(planned):
     assert eigen.sha256 == "f21f8ab8a8dbcb91cd0deeade19a043f47708d0da7a4000164cdf203b4a71e34"
 
 
-def test_the_toolkits_clash_is_told_and_not_edited(planned):
-    assert any("__hadd" in note and "crt/device_functions.h" in note for note in planned.notes)
-    assert {step.root for step in planned.steps if isinstance(step, Edit)} == {"$SRC"}
-    maxwell = preset_plan("windows-cmake", cuda={"version": "9.0", "capabilities": ["5.2"]})
-    assert not any("__hadd" in note for note in maxwell.notes)
-
-
 def test_cuda_changes_everywhere_together(planned, tmp_path, cmake):
     files = edited(planned, tmp_path, FILES)
     (tmp_path / "show.cmake").write_text(
@@ -165,7 +158,7 @@ def test_later_releases_take_the_versions_as_options():
     planned = plan_of(tensorflow="1.8", platform="windows-x86_64", cuda={"version": "9.1"})
     options = set(titled(planned, "Generate").argv)
     assert {"-Dtensorflow_CUDA_VERSION=9.1", "-Dtensorflow_CUDNN_VERSION=7"} <= options
-    assert sum(isinstance(step, Edit) for step in planned.steps) == 3  # the capabilities
+    assert not any("TF_CUDA_VERSION" in step.title for step in planned.steps)
 
 
 def test_flags_reach_cmake_but_never_a_batch_file():

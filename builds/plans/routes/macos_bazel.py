@@ -27,6 +27,7 @@ def steps(context: Context) -> list[Step]:
     return [
         *installs(context),
         *build.configure_steps(),
+        *xcode.settings(build),
         *xcode.checks(build),
         *preflight.steps(build),
         *build.compile_steps(),

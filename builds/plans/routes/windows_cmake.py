@@ -44,19 +44,10 @@ def steps(context: Context) -> list[Step]:
 
 def notes(context: Context) -> list[str]:
     recipe = context.recipe
-    found = [
+    return [
         f"It needs Visual Studio {_year(recipe)} and Git. MSBuild downloads the dependencies.",
         *windows.notes(recipe),
     ]
-    cuda = recipe.cuda
-    has_half_arithmetic = cuda and versions.at_least(cuda.capabilities[-1], "5.3")
-    if cuda and has_half_arithmetic and versions.within(cuda.version, "9.0"):
-        found.append(
-            "From capability 5.3, an integer __hadd in the toolkit's crt/device_functions.h can "
-            "clash with the one for half precision. tfwizard never edits an installed toolkit: "
-            "if the compile stops there, rename that function, or leave out those capabilities."
-        )
-    return found
 
 
 def _year(recipe: Recipe) -> str:

@@ -1,10 +1,10 @@
-"""Preflight's checks of a Mac's Xcode, which tfwizard does not install."""
+"""The steps that depend on a Mac's own Xcode and macOS, which a plan cannot know."""
 
 from typing import NamedTuple
 
 from builds.plans.bazel_commands import BazelBuild
 from builds.plans.context import Context
-from builds.plans.steps import Step, Write
+from builds.plans.steps import Step, Write, literal
 from builds.recipes import versions
 
 
@@ -23,6 +23,12 @@ FAULTY_LINKERS = (
     FaultyLinker("2.14", "15.0", range(15_000_000, 15_000_100), "another Xcode, such as 14.3"),
 )
 PROBE = "$WORK/xcode.c"
+# macOS 26 does not start the compiler wrapper of these, which has no UUID (bazelbuild/bazel#27026).
+BAZELS_WITHOUT_UUID = "5.1-6.5"
+AVOID_WRAPPER = (
+    'version=$(sw_vers -productVersion); [ "${version%%.*}" -lt 26 ] || '
+    "echo 'build --repo_env=BAZEL_USE_CPP_ONLY_TOOLCHAIN=1' >>.bazelrc"
+)
 
 
 def is_needed_in_full(context: Context) -> bool:
@@ -33,6 +39,13 @@ def is_needed_in_full(context: Context) -> bool:
     recipe = context.recipe
     is_early_arm = recipe.platform == "macos-arm64" and context.bazel_is("-5.0")
     return is_early_arm or versions.at_least(recipe.tensorflow, "2.20")
+
+
+def settings(build: BazelBuild) -> list[Step]:
+    if not build.context.bazel_is(BAZELS_WITHOUT_UUID):
+        return []
+    title = "On macOS 26 and later, compile without Bazel's wrapper"
+    return [build.run(title, "configure", "sh", "-c", literal(AVOID_WRAPPER))]
 
 
 def checks(build: BazelBuild) -> list[Step]:
