@@ -1,5 +1,6 @@
 """`plan(recipe, facts)`: a pure function from what is wanted to the steps that make it."""
 
+import re
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -76,8 +77,9 @@ def resolved(recipe: Recipe, worker: WorkerFacts | None, tree: TreeFacts | None)
 def _with_packages_of_cures(step: Step, recipe: Recipe) -> Step:
     if not isinstance(step, Install):
         return step
-    added = (spec for cure in failures.applied(recipe) for spec in cure.packages.get(step.name, ()))
-    return step.model_copy(update={"conda": tuple(dict.fromkeys((*step.conda, *added)))})
+    added = [spec for cure in failures.applied(recipe) for spec in cure.packages.get(step.name, ())]
+    by_package = {re.split(r"[=<>! ]", spec)[0]: spec for spec in (*step.conda, *added)}
+    return step.model_copy(update={"conda": tuple(by_package.values())}) if added else step
 
 
 def _host_system(recipe: Recipe) -> str:

@@ -25,8 +25,7 @@ class Tool:
 
 def install(step: Install, job: Job, pinned: Sequence[LockedPackage] = ()) -> Tool:
     """With `pinned`, exactly the packages of an earlier build."""
-    specs = [f"{p.name}=={p.version} {p.build}" for p in pinned if p.registry == "conda"]
-    records = conda.solve(specs or step.conda, job) if step.conda else []
+    records = _solve(step, pinned, job)
     pins = [f"{p.name}=={p.version}" for p in pinned if p.registry == "pypi"]
     lock = conda.locked(records)
     packed = None
@@ -62,6 +61,15 @@ def python(version: str, job: Job) -> Tool:
     """A Python with pip and nothing else. Its interpreter is `folder / PYTHON`."""
     specs = (f"python={version}", "pip")
     return install(Install(title="", stage="toolchain", name="python", conda=specs), job)
+
+
+def _solve(step: Install, pinned: Sequence[LockedPackage], job: Job) -> list[conda.Record]:
+    exact = {p.name: f"{p.name}=={p.version} {p.build}" for p in pinned if p.registry == "conda"}
+    alone = []
+    for spec in step.conda_alone:
+        name = spec.partition("=")[0]
+        alone += [one for one in conda.solve([exact.pop(name, spec)], job) if one["name"] == name]
+    return conda.solve(list(exact.values()) or step.conda, job) + alone if step.conda else []
 
 
 def _unpack_npm(packed: Path, draft: Path, job: Job) -> None:

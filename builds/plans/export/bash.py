@@ -85,6 +85,7 @@ def install(step: Install, indent: str) -> str:
     sources = {
         "accept_licence": [step.licence] if step.licence else [],
         "conda_install": step.conda,
+        "conda_add_alone": step.conda_alone,
         "npm_unpack": [step.npm] if step.npm else [],
         "pip_install": step.pip,
     }

@@ -61,7 +61,7 @@ def describe_fetch(step: Fetch) -> str:
 
 def describe_install(step: Install) -> str:
     details = {
-        "conda-forge": " ".join(step.conda),
+        "conda-forge": " ".join((*step.conda, *step.conda_alone)),
         "npm": step.npm,
         "pip": " ".join(step.pip),
         "licence": step.licence,

@@ -37,6 +37,8 @@ def installs(context: Context) -> list[Install]:
         stage="toolchain",
         name="cuda",
         conda=(f"cuda-version={versions.series(cuda.version)}", f"cudnn={cuda.cudnn}", *PACKAGES),
+        # Only headers, which suit every minor version. A mirror may not have them for each.
+        conda_alone=(f"cuda-nvtx-dev={versions.major(cuda.version)}",),
         setup=setup_script("cuda", "Merge the packages into one toolkit folder"),
         licence=LICENCE,
     )

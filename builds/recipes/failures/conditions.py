@@ -58,6 +58,7 @@ class Condition(Entry):
     python: Span = "any"
     bazel: Span | None = None
     compilers: dict[Literal["gcc", "clang", "msvc"], Span] = {}  # any of them
+    installed_compiler: bool = False  # one that the plan installs, not the machine's own
     new_glibc: bool = False  # the headers may be those of glibc 2.30 or later
     cxx_standard: Span | None = None
     cpu_level: Span | None = None  # of x86-64
@@ -81,6 +82,7 @@ class Condition(Entry):
             and self._cuda_fits(recipe.cuda)
             and self._cpu_fits(situation)
             and self._compiler_fits(situation)
+            and (not self.installed_compiler or _installs_compiler(recipe))
             and (not self.new_glibc or _may_have_new_glibc(recipe))
         )
 
@@ -108,9 +110,13 @@ class Condition(Entry):
         )
 
 
+def _installs_compiler(recipe: Recipe) -> bool:
+    return catalog.conda_has_compiler(recipe.compiler, recipe.platform)
+
+
 def _may_have_new_glibc(recipe: Recipe) -> bool:
     """A compiler that we install has the oldest system's headers; any other has the machine's."""
-    if catalog.conda_has_compiler(recipe.compiler, recipe.platform):
+    if _installs_compiler(recipe):
         return versions.at_least(recipe.oldest_system.glibc, "2.30")
     return True
 

@@ -45,7 +45,9 @@ class Cure(Entry):
     edits: tuple[CureEdit, ...] = ()
     bazel_flags: tuple[str, ...] = ()
     environment: dict[str, str] = {}  # of configure, Bazel and packaging
-    packages: dict[str, tuple[str, ...]] = {}  # conda's, by the name of an Install step
+    packages: dict[
+        str, tuple[str, ...]
+    ] = {}  # conda's, added to an Install step or replacing its own
     overrides: tuple[Override, ...] = ()
 
     @model_validator(mode="after")

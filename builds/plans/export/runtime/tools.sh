@@ -57,6 +57,12 @@ conda_install() {
   conda_create "$TOOL" "$@"
 }
 
+conda_add_alone() {
+  conda_create "$SCRATCH/alone" --no-deps "$@"
+  cp -RP "$SCRATCH/alone/." "$TOOL"
+  rm -rf "$SCRATCH/alone"
+}
+
 python_in() { if [ -e "$1/bin/python" ]; then echo "$1/bin/python"; else echo "$1/python.exe"; fi; }
 
 pip_install() { "$(python_in "$TOOL")" -E -s -m pip install --quiet -- "$@"; }
