@@ -94,7 +94,7 @@ class Recovered(BaseEvent):
     """The worker met a fault and is trying again by itself."""
 
     type: Literal["recovered"] = "recovered"
-    kind: Literal["out-of-memory", "download-failed"]
+    kind: Literal["out-of-memory", "download-failed", "tool-unavailable"]
     message: str
 
 

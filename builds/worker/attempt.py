@@ -9,10 +9,20 @@ from typing import TypeVar
 from builds.errors import BuildFailure
 from builds.plans.planner import plan
 from builds.plans.steps import STAGES, Fetch, Install, Run, Stage, Write
-from builds.protocol import Assignment, Event, Planned, Reporter, StageStarted
+from builds.protocol import Assignment, Event, Planned, Recovered, Reporter, StageStarted
 from builds.recipes.checks import check
 from builds.recipes.facts import TreeFacts
-from builds.worker import cache, licences, machine, machine_options, products, toolchains, workspace
+from builds.worker import (
+    cache,
+    canary,
+    licences,
+    machine,
+    machine_options,
+    products,
+    substitutes,
+    toolchains,
+    workspace,
+)
 from builds.worker.commands import CommandFailed, run_step
 from builds.worker.progress import Monitor
 from builds.worker.recovery import Recovery
@@ -38,7 +48,8 @@ class Attempt:
         self.recovery = Recovery(self.job, report)
         self.worker = machine.describe()
         self.tree: TreeFacts | None = None
-        self.plan = plan(assignment.recipe, self.worker, None, assignment.jobs)
+        self.recipe = assignment.recipe  # as it was asked for, but for a substitute of a tool
+        self.plan = plan(self.recipe, self.worker, None, assignment.jobs)
         self.source = ""
         self.tools: list[toolchains.Tool] = []
         self.files = space.files({})
@@ -52,8 +63,12 @@ class Attempt:
             if not self._wanted("configure"):
                 return
             with self.sandbox(compile_cache) as box:
-                for stage in ("configure", "preflight", "compile", "package"):
-                    self.run_stage(stage, box)
+                self.run_stage("configure", box)
+                self.run_stage("preflight", box)
+                if self._wanted("preflight"):
+                    canary.require_sound(self.plan.recipe, self.files, self.tools)
+                self.run_stage("compile", box)
+                self.run_stage("package", box)
         if not self._wanted("verify"):
             return
         self._start("verify")
@@ -75,6 +90,8 @@ class Attempt:
         self._require_sound_recipe()
         self._fetch_tree()
         self._require_sound_recipe()
+        if self._wanted("toolchain"):
+            self.recovering(self._choose_cuda)
         self._report_plan()
         for step in self.plan.steps_in("source")[1:]:
             assert not isinstance(step, Install | Run)
@@ -178,6 +195,19 @@ class Attempt:
         self.tree = read_tree(self.space.source, recipe)
         self._plan_again(self.plan.jobs)
 
+    def _choose_cuda(self) -> None:
+        """Before the source is edited, as the cures depend on the version."""
+        wanted = self.recipe.cuda
+        planner = partial(plan, worker=self.worker, tree=self.tree)
+        self.recipe = substitutes.with_available_cuda(self.recipe, planner, self.job)
+        if wanted and self.recipe.cuda and self.recipe.cuda != wanted:
+            message = (
+                f"conda-forge cannot supply all of CUDA {wanted.version}, so this build uses "
+                f"{self.recipe.cuda.version}. The wheel's label says so."
+            )
+            self.recovery.announce(Recovered(kind="tool-unavailable", message=message))
+            self._plan_again(self.plan.jobs)
+
     def _require_sound_recipe(self) -> None:
         recipe = self.assignment.recipe.model_copy(update={"bazel": self.plan.recipe.bazel})
         findings = check(recipe, self.worker, self.tree, self.plan.jobs, find_fixes=False).findings
@@ -213,7 +243,7 @@ class Attempt:
         return paths
 
     def _plan_again(self, jobs: int) -> None:
-        self.plan = plan(self.assignment.recipe, self.worker, self.tree, jobs)
+        self.plan = plan(self.recipe, self.worker, self.tree, jobs)
 
     def _report_plan(self) -> None:
         locks = {tool.name: tool.lock for tool in self.tools}

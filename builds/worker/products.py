@@ -102,15 +102,23 @@ def finish(
         return BuildRecord(
             source=source,
             source_version=source_version[:100],
-            own_compiler=not any(tool.name == "compiler" for tool in tools),
-            toolchain_roots=(files.seen["TOOLS"], *(str(tool.folder) for tool in tools)),
+            own_compiler=has_own_compiler(tools),
+            toolchain_roots=toolchain_roots(files, tools),
             cuda_tools=tuple(tool.folder.name for tool in tools if tool.name == "cuda"),
             compile_flags=compile_flags.read(files.path(COMPILE_COMMANDS)),
         )
 
     out = files.path("$OUT")
     verifier = Verifier(recipe, build_tag, out.with_name("trial"), files.job)
-    return [verifier.finish(file, describe) for file in _regular_files(out)]
+    return [verifier.finish(file, describe) for file in regular_files(out)]
+
+
+def has_own_compiler(tools: Sequence[Tool]) -> bool:
+    return not any(tool.name == "compiler" for tool in tools)
+
+
+def toolchain_roots(files: Files, tools: Sequence[Tool]) -> tuple[str, ...]:
+    return (files.seen["TOOLS"], *(str(tool.folder) for tool in tools))
 
 
 def hand_over(
@@ -174,7 +182,7 @@ def _cuobjdump(recipe: Recipe, toolkits: Sequence[Path], job: Job) -> Path | Non
         return None
 
 
-def _regular_files(out: Path) -> list[Path]:
+def regular_files(out: Path) -> list[Path]:
     """A link could lead the worker, which is unconfined, to publish any of its files."""
     found = [path for path in sorted(out.iterdir()) if path.is_file() and not path.is_symlink()]
     if not found:

@@ -29,18 +29,18 @@ class Recovery:
         count = self.tries[kind]
         if kind == "out-of-memory" and count <= MEMORY_RETRIES and jobs > 1:
             message = f"A process ran out of memory. Resuming with {jobs // 2} of {jobs} jobs."
-            self._announce(Recovered(kind="out-of-memory", message=message))
+            self.announce(Recovered(kind="out-of-memory", message=message))
             return jobs // 2
         if kind == "download-failed" and count <= len(DOWNLOAD_PAUSES):
             pause = DOWNLOAD_PAUSES[count - 1]
             self.job.say(failure.message)
             message = f"A download failed. Retry {count} of {len(DOWNLOAD_PAUSES)}, in {pause} s."
-            self._announce(Recovered(kind="download-failed", message=message))
+            self.announce(Recovered(kind="download-failed", message=message))
             self.job.wait(pause)
             return jobs
         return None
 
-    def _announce(self, event: Recovered) -> None:
+    def announce(self, event: Recovered) -> None:
         self.report(event)
         self.job.say(f"tfwizard: {event.message}")
 

@@ -1,12 +1,3 @@
-# Compiled for the target CPU and linked as an extension module is. It is never run.
-cc_binary(
-    name = "canary.so",
-    srcs = ["canary.cc", "cpu.h"],
-    linkopts = THREADS + EXPORTS,
-    linkshared = 1,
-    deps = ["exports.lds"],
-)
-
 # Compiled for this machine and run, as protoc will be.
 cc_binary(
     name = "tool",
@@ -14,6 +5,7 @@ cc_binary(
     copts = ["-DBUILD_TOOL"],
     linkopts = THREADS,
     tags = ["manual"],
+    deps = STRICT,
 )
 
 genrule(

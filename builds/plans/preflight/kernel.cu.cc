@@ -3,6 +3,12 @@
 #error "CUDA was chosen, but this file did not reach the CUDA compiler"
 #endif
 
+// CUDA's macros are in force here, and have clashed with these.
+#include <memory>
+#include <string>
+
+#include "tfwizard_preflight/toolkit.cu.h"
+
 __global__ void add(int* sum, int a, int b) { *sum = a + b; }
 
 extern "C" int add_on_gpu(int a, int b) {

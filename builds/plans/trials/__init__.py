@@ -6,7 +6,7 @@ A trial passes when it exits 0 and has printed a line that starts with PASSED.
 from importlib import resources
 from typing import Literal
 
-Trial = Literal["lite", "cpu", "gpu"]
+Trial = Literal["lite", "cpu", "gpu", "canary"]
 
 PASSED = "Trial passed: "
 NO_GPU = 77  # the exit status of the GPU trial when TensorFlow sees none

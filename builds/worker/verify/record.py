@@ -33,6 +33,7 @@ class Subject:
     build_checks: Sequence[Check] = ()  # those that were made of the build, not of the file
     built_here: bool = True  # not uploaded, and not from elsewhere
     source_version: str = ""  # what the source tree calls itself
+    is_canary: bool = False  # preflight's wheel, which is not TensorFlow and needs no packages
 
 
 def finish_wheel(
@@ -88,6 +89,27 @@ def verify_file(
     subject = Subject(wheel, info, stamp, scratch / "trial", job, cuobjdump, (), model)
     is_uploaded = "uploaded" in (info.version.local or "").split(".")
     return _verify(replace(subject, built_here=bool(stamp.source) and not is_uploaded))
+
+
+def verify_canary(
+    wheel: Path,
+    stamp: Stamp,
+    toolchain_roots: Sequence[str],
+    cuobjdump: Path | None,
+    scratch: Path,
+    job: Job,
+) -> list[Check]:
+    """Audits, installs and imports preflight's wheel, by the code that will judge the real one."""
+    subject = Subject(wheel, archive.read(wheel), stamp, scratch, job, cuobjdump, toolchain_roots)
+    subject = replace(subject, is_canary=True)
+    cache.remove_tree(scratch)
+    try:
+        needs, checks = _inspect(subject)
+        if checks[0].outcome == "passed":
+            checks += _try(subject, needs, this_machine(), {})
+        return checks
+    finally:
+        cache.remove_tree(scratch)
 
 
 def _verify(subject: Subject) -> Verification:
@@ -167,14 +189,16 @@ def _try(
         return
     try:
         python = packages.find_python(recipe.python, job)
-        wheelhouse = packages.wheelhouse(python, recipe, subject.info, job)
+        wheelhouse = subject.wheel.parent  # which holds no package
+        if not subject.is_canary:
+            wheelhouse = packages.wheelhouse(python, recipe, subject.info, job)
     except BuildFailure as error:
         is_at_fault = isinstance(error, packages.Unsatisfiable)
         yield Check.of("install", "failed" if is_at_fault else "skipped", error.message)
         return
     room = Room(subject.scratch / "room", python, job)
     wanted = install.requirements(subject.info.project, str(subject.info.version), recipe)
-    result = room.install(subject.wheel, wheelhouse, wanted)
+    result = room.install(subject.wheel, wheelhouse, wanted[:1] if subject.is_canary else wanted)
     if result.status != 0:
         yield Check.of("install", "failed", f"pip could not install it. {result.why}")
         return
@@ -184,7 +208,7 @@ def _try(
     detail = f"pip installed {wanted[0]} into a new environment, with {beside}."
     yield Check.of("install", "passed", detail)
 
-    trial = trials.cpu_trial_for(recipe.package)
+    trial: trials.Trial = "canary" if subject.is_canary else trials.cpu_trial_for(recipe.package)
     if subject.chosen_cpu:
         yield emulation.try_as(subject.chosen_cpu, room, trial, recipe)
         return
@@ -195,7 +219,7 @@ def _try(
         return
     yield Check.of("trial", "passed", result.passed)
     yield emulation.prove_level(demands, room, trial, recipe)
-    if recipe.cuda:
+    if recipe.cuda and not subject.is_canary:
         yield gpu.try_out(room, recipe, demands, hardware)
 
 

@@ -1,0 +1,3 @@
+#include <omp.h>
+
+int openmp_threads() { return omp_get_max_threads(); }

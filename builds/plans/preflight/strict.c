@@ -1,0 +1,3 @@
+int strict(void);
+
+int strict(void) { return 0; }

@@ -1,0 +1,9 @@
+"""Imports preflight's canary, and has it use the C++ library."""
+
+import sys
+
+from tfwizard_canary import canary
+
+if canary.run() != 0:
+    sys.exit("The canary's exception did not arrive as it was thrown.")
+print("Trial passed: The module imports, and its threads, streams and exceptions work.")

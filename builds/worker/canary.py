@@ -1,0 +1,37 @@
+"""Judges preflight's canary as the wheel will be judged, hours before there is a wheel."""
+
+from collections.abc import Sequence
+
+from builds.errors import BuildFailure
+from builds.plans import answers, preflight
+from builds.recipes.recipe import Recipe
+from builds.wheels.labelling import Stamp
+from builds.worker import products, verify
+from builds.worker.files import Files
+from builds.worker.toolchains import Tool
+
+
+def require_sound(recipe: Recipe, files: Files, tools: Sequence[Tool]) -> None:
+    job = files.job
+    if not preflight.sources.has_module(recipe):
+        job.say("Canary: skipped. Only on Linux is it audited, installed and imported.")
+        return
+    wheel = products.regular_files(files.path(preflight.CANARY_WHEELS))[0]
+    own_compiler = products.has_own_compiler(tools)
+    checks = verify.verify_canary(
+        wheel,
+        Stamp.of(recipe, "", answers.cpu_flags(recipe), own_compiler=own_compiler),
+        products.toolchain_roots(files, tools),
+        products.cuobjdump(recipe, tools, job),
+        files.path("$OUT").with_name("trial"),
+        job,
+    )
+    for check in checks:
+        job.say(f"Canary, {check.title}: {check.outcome}. {check.detail}")
+    if failed := next((check for check in checks if check.outcome == "failed"), None):
+        raise BuildFailure(
+            "preflight-failed",
+            f"A small module that was built like the wheel failed the check “{failed.title}”. "
+            f"{failed.detail}",
+            "The wheel would fail in the same way, so nothing else was compiled.",
+        )
