@@ -23,7 +23,8 @@ def equal_build(recipe: Recipe, *, ask_git: bool = True) -> Build | None:
     )
     if isinstance(recipe.source, GitSource | FolderSource) and alike.exists():
         # A branch or a folder may have changed. A build that has yet to read it sees it as it is.
-        same_source = Q(state=State.QUEUED, pinned_source="")
+        has_files = Exists(Artifact.objects.filter(build=OuterRef("pk")))  # it is only verified
+        same_source = Q(~has_files, state=State.QUEUED, pinned_source="")
         if ask_git and (commit := _commit(recipe)):
             same_source |= Q(source=f"git:{commit}")
         alike = alike.filter(same_source)

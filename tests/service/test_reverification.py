@@ -11,6 +11,7 @@ from builds.errors import BadInput
 from builds.models import Artifact, Attempt, Build
 from builds.queueing import attempts
 from builds.queueing.dispatch import dispatch
+from builds.recipes.resolve import resolve
 from builds.wheels import index, labelling, provenance, store
 from tests.fixtures.wheels import write_wheel
 
@@ -163,6 +164,14 @@ def test_a_released_workers_failure_shows_in_the_verify_stage(running, wheels, b
     assert rows == [("verify", "failed"), ("publish", "pending")]
     assert "In the verify stage" in response.text
     assert again(worker, build)["kept"][0]["build_record"] is None
+
+
+def test_a_build_that_is_verified_again_does_not_stand_for_a_changed_folder(failed, tmp_path):
+    _, build, _ = failed
+    recipe = resolve({"tensorflow": build.release, "source": {"folder": str(tmp_path)}})
+    Build.objects.update(**Build.columns(recipe))
+    queueing.reverify(build)
+    assert queueing.equal_build(recipe) is None
 
 
 def test_a_build_without_files_cannot_be_verified(running):

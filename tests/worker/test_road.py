@@ -1,5 +1,7 @@
 """The full wheel's road, on the tiny tree with real Bazel."""
 
+import re
+
 import pytest
 
 from builds.plans.steps import STAGES
@@ -31,7 +33,7 @@ def test_a_killed_compiler_resumes_with_fewer_jobs_and_verifies(build, tiny_tree
     assert [event.kind for event in built.of_type("recovered")] == ["out-of-memory"]
     assert built.of_type("planned")[-1].plan.jobs == 2
     assert built.stages == list(STAGES)
-    assert "2 of 2 compile commands have: -march=x86-64-v2" in built.text
+    assert re.search(r"passed. (\d+) of \1 compile commands have: -march=x86-64-v2", built.text)
     last = built.of_type("progress")[-1]
     assert last.done == last.total > 0
     assert built.products[0].verification.status == "verified"

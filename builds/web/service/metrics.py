@@ -50,7 +50,8 @@ def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) ->
 def _builds() -> Iterator[Metric]:
     counts = dict(Build.objects.order_by().values_list("state").annotate(Count("pk")))
     yield _gauges("builds", "Builds by state", "state", dict.fromkeys(State.values, 0) | counts)
-    oldest = Build.objects.queued().aggregate(at=Min("created_at"))["at"]
+    # One with files was queued again to verify them, long after it was created.
+    oldest = Build.objects.queued().filter(artifacts=None).aggregate(at=Min("created_at"))["at"]
     waited = (timezone.now() - oldest).total_seconds() if oldest else 0
     yield _gauge("longest_wait_seconds", "Age of the oldest queued build", waited)
     succeeded = Build.objects.filter(state=State.SUCCEEDED)
