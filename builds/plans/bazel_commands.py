@@ -7,11 +7,16 @@ from builds.plans.bazelrc import rc_line
 from builds.plans.context import Context
 from builds.plans.steps import Run, Stage, Step, Write
 from builds.recipes import catalog, versions
+from builds.recipes.recipe import Recipe
 
 LITE_FOLDER = "tensorflow/lite/tools/pip_package"
 LITE_TARGET = "//tensorflow/lite/python/interpreter_wrapper:_pywrap_tensorflow_interpreter_wrapper"
 LITE_CONFIGS = ("monolithic", "noaws", "nogcp", "nohdfs", "nonccl")
 COMPILE_COMMANDS = "$WORK/compile-commands.txt"
+
+
+def has_compile_cache(recipe: Recipe) -> bool:
+    return recipe.route == "bazel" and versions.at_least(recipe.bazel or "0", "0.15")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +84,7 @@ class BazelBuild:
         # The list of options would repeat for every command, with any remote cache's password.
         lines.append(rc_line("build", "--noannounce_rc", "--color=no", "--curses=no"))
         lines.append(rc_line("build", "--show_progress_rate_limit=1"))
-        if context.bazel_is("0.15+"):
+        if has_compile_cache(recipe):
             lines.append(rc_line("build", "--disk_cache=$CACHE/disk"))
             lines += [
                 rc_line(c, "--repository_cache=$CACHE/repository") for c in ("build", "query")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from builds.errors import BuildFailure
+from builds.plans.bazel_commands import has_compile_cache
 from builds.plans.planner import plan
 from builds.plans.steps import STAGES, Fetch, Install, Run, Stage, Write
 from builds.protocol import Assignment, Event, Planned, Recovered, Reporter, StageStarted
@@ -57,18 +58,24 @@ class Attempt:
         self.machine_env: dict[str, str] | None = None
 
     def run(self) -> None:
+        with ExitStack() as resumed:
+            self._run(resumed)
+
+    def _run(self, resumed: ExitStack) -> None:
         own_cache = self.assignment.owner if self.assignment.recipe.runs_own_code else None
         with workspace.compile_cache(own_cache, self.space) as compile_cache:
             self.prepare(compile_cache)
             if not self._wanted("configure"):
                 return
+            key = self._compile_key()
+            if parked := key and resumed.enter_context(workspace.resume(key, self.job)):
+                self.job.say("An earlier attempt has compiled this, so only packaging is left.")
+                self.space = parked
+                self.files = parked.files(parked.view(self._tools_key(), compile_cache))
             with self.sandbox(compile_cache) as box:
-                self.run_stage("configure", box)
-                self.run_stage("preflight", box)
-                if self._wanted("preflight"):
-                    canary.require_sound(self.plan.recipe, self.files, self.tools)
-                self.run_stage("compile", box)
-                self.run_stage("package", box)
+                if not parked:
+                    self._compile(box)
+                self._package(box, key)
         if not self._wanted("verify"):
             return
         self._start("verify")
@@ -140,6 +147,31 @@ class Attempt:
                 kept.write(data)
 
             run_step(step, box, self.files, machine_env=self.machine_env, on_output=on_output)
+
+    def _compile(self, box: Sandbox) -> None:
+        self.run_stage("configure", box)
+        self.run_stage("preflight", box)
+        if self._wanted("preflight"):
+            canary.require_sound(self.plan.recipe, self.files, self.tools)
+        self.run_stage("compile", box)
+
+    def _package(self, box: Sandbox, key: str | None) -> None:
+        try:
+            self.run_stage("package", box)
+        except BuildFailure:
+            if key and self.space.park(key):
+                self.job.say("The compiled tree is kept on this worker, for a retry.")
+            raise
+
+    def _compile_key(self) -> str | None:
+        """Names the compile, where no cache keeps it and so the workspace has to."""
+        if has_compile_cache(self.plan.recipe) or not self._wanted("package"):
+            return None
+        # Neither the number of jobs nor a new way of packaging changes what was compiled.
+        steps = plan(self.recipe, self.worker, self.tree, 1).steps
+        before = [step.model_dump(mode="json") for step in steps if step.stage != "package"]
+        tools = [self._tools_key(), *(tool.folder.name for tool in self.tools)]
+        return cache.key(self.source, before, tools, self.assignment.owner)
 
     def _start_publishing(self) -> bool:
         if wanted := self._wanted("publish"):
