@@ -4,7 +4,7 @@ import shlex
 
 from builds.plans.context import Context
 from builds.plans.steps import Fetch, Install, Run, Write, literal
-from builds.recipes import catalog
+from builds.recipes import catalog, versions
 
 HOME = "$TOOLS/bazel"
 LAUNCHER = f"{HOME}/launcher"
@@ -31,6 +31,21 @@ CONDA_LAUNCHER = """\
 export JAVA_HOME="$home/lib/jvm"
 [ "$*" = --version ] && exec "$home/bin/bazel-real" --version
 exec "$home/bin/bazel-real" --install_base="$home/share/bazel/redated/base" "$@"
+"""
+# Before 6, Bazel stops unless it can date its install base, and tools are read-only. So the build
+# gets its own copy, at the same depth below the libraries.
+CONDA_LAUNCHER_BEFORE_6 = """\
+export JAVA_HOME="$home/lib/jvm"
+[ "$*" = --version ] && exec "$home/bin/bazel-real" --version
+set -e
+copy="$HOME/.cache/bazel-$(cat "$home/share/bazel/redated/base/install_base_key")"
+if [ ! -e "$copy/lib" ]; then
+  rm -rf "$copy"
+  mkdir -p "$copy/share/bazel"
+  cp -R --preserve=mode,timestamps "$home/share/bazel/redated" "$copy/share/bazel/"
+  ln -s "$home/lib" "$copy/lib"
+fi
+exec "$home/bin/bazel-real" --install_base="$copy/share/bazel/redated/base" "$@"
 """
 
 
@@ -70,7 +85,7 @@ def _from_conda(version: str) -> dict[str, object]:
     setup = (
         Write(title="Write redate.sh", stage="toolchain", path=script, content=literal(REDATE)),
         _run("Date Bazel's install base into the future", "sh", script),
-        launcher(CONDA_LAUNCHER),
+        launcher(CONDA_LAUNCHER if versions.at_least(version, "6") else CONDA_LAUNCHER_BEFORE_6),
     )
     return {"conda": (f"bazel={version}",), "setup": setup}
 

@@ -24,7 +24,7 @@ def tf_workspace():
 
     # Bazel's own C++ rules load these, and would download them.
     stand_in(name = "rules_cc", file = "cc/defs.bzl", rules = [
-        "cc_binary", "cc_library", "cc_toolchain", "cc_toolchain_suite",
+        "cc_binary", "cc_library", "cc_test", "cc_toolchain", "cc_toolchain_suite",
     ])
     stand_in(name = "rules_java", file = "java/defs.bzl", rules = [
         "java_binary", "java_import", "java_library", "java_runtime", "java_toolchain",
