@@ -18,7 +18,7 @@ PLATFORMS = (
     "windows-x86_64",
     "ios",
 )
-CPUS = ("x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4")
+CPUS = ("x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "sapphirerapids")
 COMPILERS = {
     "gcc": ["4.8", "10.3", *map(str, range(5, 17))],
     "clang": [str(major) for major in range(22, 3, -1)],
@@ -56,7 +56,7 @@ def candidates(condition):
         "bazel": inside(condition.bazel, bounds(condition.bazel)),
         "compiler": [None, *compilers, *["system"] * condition.new_glibc],
         "cxx_standard": [condition.cxx_standard and f"c++{bounds(condition.cxx_standard)[0]}"],
-        "cpu": CPUS if condition.cpu_level else [None],
+        "cpu": CPUS if condition.cpu_level or condition.cpu_flag else [None],
         "features": [condition.feature and {condition.feature: True}],
         "cuda": [any(cuda_keys) or None],
         "cuda.version": inside(condition.cuda, [*catalog.toolkits(), *bounds(condition.cuda)]),

@@ -62,6 +62,7 @@ class Condition(Entry):
     new_glibc: bool = False  # the headers may be those of glibc 2.30 or later
     cxx_standard: Span | None = None
     cpu_level: Span | None = None  # of x86-64
+    cpu_flag: str | None = None  # as /proc/cpuinfo names it
     feature: str | None = None  # one that is on
     cuda: Span | None = None  # "any" for every CUDA build
     cudnn: Span | None = None
@@ -89,6 +90,8 @@ class Condition(Entry):
     def _cpu_fits(self, situation: Situation) -> bool:
         if situation.on_any_worker and situation.recipe.cpu == "native":
             return True
+        if self.cpu_flag and not (situation.cpu and self.cpu_flag in situation.cpu.flags):
+            return False
         level = situation.cpu.level if situation.cpu else None
         return _is_within(str(level) if level else None, self.cpu_level)
 
