@@ -122,10 +122,9 @@ def capability_list(recipe: Recipe, cuda: Cuda) -> str:
 
 
 def uses_hermetic_compiler(recipe: Recipe, tree: TreeFacts | None = None) -> bool:
-    """Whether Bazel downloads the compiler, because the recipe's is the tree's own."""
-    return _has_hermetic_compiler(recipe, tree) and (
-        recipe.compiler == catalog.release(recipe.tensorflow).hermetic_compiler
-    )
+    """Whether Bazel downloads the compiler, because the tree's own suits the recipe."""
+    release = catalog.release(recipe.tensorflow)
+    return _has_hermetic_compiler(recipe, tree) and release.has_its_own_compiler_for(recipe)
 
 
 def _replaces_hermetic_compiler(recipe: Recipe, tree: TreeFacts | None) -> bool:

@@ -48,22 +48,34 @@ def cuda_libraries(release: Release, platform: Platform, given: dict[str, Any]) 
     """The version, cudnn and capabilities of a Cuda."""
     tested_cuda, tested_cudnn = release.tested_cuda(platform)
     wanted = given.get("capabilities", ())
-    version = given.get("version") or _toolkit_for(release, tested_cuda, wanted)
+    version = given.get("version") or _toolkit_for(release, tested_cuda, given)
     if "." not in version:
         version = tested_cuda if versions.begins_with(tested_cuda, version) else f"{version}.0"
     official = release.official_capabilities
     toolkit = catalog.toolkit(version)
-    compilable = tuple(one for one in official if catalog.compiles_for(version, one))
+    chosen_cudnn = cudnn_in_effect(release, given.get("cudnn") or "0", given.get("path"))
+    compilable = tuple(
+        one
+        for one in official
+        if catalog.compiles_for(version, one) and not catalog.cudnn_has_dropped(chosen_cudnn, one)
+    )
     capabilities = wanted or compilable or (toolkit.capabilities[-1:] if toolkit else official)
     cudnn = given.get("cudnn") or _cudnn_for(release, version, capabilities, tested_cudnn)
     return {"version": version, "cudnn": cudnn, "capabilities": capabilities}
 
 
-def _toolkit_for(release: Release, tested: str, capabilities: tuple[str, ...]) -> str:
+def cudnn_in_effect(release: Release, cudnn: str, path: str | None) -> str:
+    """Where Bazel downloads it, a bare 9 stands for the newest 9 in the release's list."""
+    return cudnn if path else catalog.exact_entry(cudnn, release.hermetic_cudnn) or cudnn
+
+
+def _toolkit_for(release: Release, tested: str, given: dict[str, Any]) -> str:
     """Stays in the tested major version: another is a choice for the user to make."""
     family = [one for one in catalog.toolkits() if versions.major(one) == versions.major(tested)]
+    if release.cuda_scheme == "hermetic" and not given.get("path"):
+        family = [one for one in family if catalog.exact_entry(one, release.hermetic_cuda)]
     for version in (tested, *family):
-        if all(catalog.compiles_for(version, one) for one in capabilities):
+        if all(catalog.compiles_for(version, one) for one in given.get("capabilities", ())):
             exact = catalog.exact_entry(version, release.hermetic_cuda)
             return version if version == tested else exact or version
     return tested
@@ -119,9 +131,11 @@ def _gcc(usual: str, tested: str, cuda: dict[str, Any] | None) -> str:
 
 
 def cuda(libraries: dict[str, Any], host: str, platform: Platform) -> Cuda:
-    """Clang compiles the kernels itself where it is the compiler and knows the GPUs."""
+    """Clang compiles the kernels itself where it is the compiler, and knows GPUs and toolkit."""
     known = catalog.capabilities()
     needed = [known[one].clang for one in libraries["capabilities"] if one in known]
+    if toolkit := catalog.toolkit(libraries["version"]):
+        needed.append(toolkit.kernel_clang)
     clang_can = catalog.system_of(platform) == "linux" and Compiler.named(host).is_in(
         "clang", f"{versions.newest(needed) or 0}+"
     )

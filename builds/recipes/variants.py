@@ -91,13 +91,10 @@ def nvcc_folder(recipe: Recipe) -> str:
 
 def _cudnn_ceiling(cuda: Cuda) -> str:
     """The next major version, or an earlier one that no longer runs on a chosen GPU."""
-    for version, dropped in _nvidia()["cudnn_drops"].items():
-        is_later = versions.major(version) == versions.major(cuda.cudnn) and not versions.at_least(
-            cuda.cudnn, version
-        )
-        if is_later and any(versions.within(each, dropped) for each in cuda.capabilities):
-            return str(version)
-    return str(versions.major(cuda.cudnn) + 1)
+    known = catalog.capabilities()
+    drops = (known[each].cudnn_dropped for each in cuda.capabilities if each in known)
+    later = [drop for drop in drops if drop and not versions.at_least(cuda.cudnn, drop)]
+    return min([str(versions.major(cuda.cudnn) + 1), *later], key=versions.numbers)
 
 
 def _short_hash(text: str) -> str:

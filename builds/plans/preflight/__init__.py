@@ -14,7 +14,7 @@ SAME_FAULT = "The full build would fail in the same way. The log above has the c
 def steps(build: BazelBuild, more_checks: str = "") -> list[Step]:
     """`more_checks` are lines for the preprocessor."""
     recipe = build.context.recipe
-    programs = [program.name for program in catalog.programs_needed(recipe)]
+    programs = [program.path or program.name for program in catalog.programs_needed(recipe)]
     files = sources.files(build.context, more_checks) | {"programs.sh": sources.read("programs.sh")}
     has_module = sources.has_module(recipe)
     return [

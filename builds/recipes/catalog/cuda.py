@@ -12,6 +12,7 @@ class Toolkit(Entry):
     clang: str
     driver: str | None = None  # the Linux driver that it shipped with
     cudnn: str  # one that suits it
+    kernel_clang: str = "0"  # the first that compiles kernels with it
 
     @property
     def oldest_driver(self) -> str | None:
@@ -34,6 +35,7 @@ class Capability(Entry):
     cuda: Span
     clang: str = "0"  # the first that compiles for it without nvcc
     cudnn: str = "0"  # the first with kernels for it
+    cudnn_dropped: str | None = None  # the first without them again
     is_embedded: bool = False  # only Jetson and Drive boards have it
 
 
@@ -69,6 +71,11 @@ def capabilities() -> dict[str, Capability]:
 def compiles_for(cuda: str, capability: str) -> bool:
     known = capabilities().get(capability)
     return known is not None and versions.within(cuda, known.cuda)
+
+
+def cudnn_has_dropped(cudnn: str, capability: str) -> bool:
+    known = capabilities().get(capability)
+    return bool(known and known.cudnn_dropped and versions.at_least(cudnn, known.cudnn_dropped))
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from builds.recipes import versions
 from builds.recipes.catalog.loading import Entry, Span, table
 from builds.recipes.catalog.tested import TestedConfiguration, nearest_tested, pythons_in
-from builds.recipes.recipe import Package, Platform
+from builds.recipes.recipe import Package, Platform, Recipe
 
 UPSTREAM = "https://github.com/tensorflow/tensorflow"
 DEBIAN_VERSION = "2.14.1"
@@ -33,6 +33,7 @@ class Release(Entry):
     default_gcc: str  # what a bare "gcc" means: the tested one, or the nearest that installs
     default_clang: str
     hermetic_compiler: str | None = None  # what Bazel downloads and uses on Linux, unless told
+    hermetic_glibc: str = "2.27"  # of the system root that comes with that compiler
     cxx_standard: str
 
     cuda_scheme: Literal["explicit", "search", "hermetic"]
@@ -66,6 +67,14 @@ class Release(Entry):
     def packages(self) -> tuple[Package, ...]:
         lite: tuple[Package, ...] = ("tflite-runtime",) if self.has_lite_wheel else ()
         return (*self.naming_options, *lite)
+
+    def has_its_own_compiler_for(self, recipe: Recipe) -> bool:
+        """Whether the one that Bazel downloads is the recipe's, and suits its oldest system."""
+        return (
+            recipe.platform.startswith("linux")
+            and recipe.compiler == self.hermetic_compiler
+            and versions.at_least(recipe.oldest_system.glibc, self.hermetic_glibc)
+        )
 
     def tested(self, platform: Platform = "linux-x86_64", gpu: bool = False) -> TestedConfiguration:
         return nearest_tested(self.series, platform, gpu)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from builds.recipes import versions
 from builds.recipes.catalog.loading import Entry, Span, covers, table
+from builds.recipes.catalog.release_table import release
 from builds.recipes.compilers import Compiler
 from builds.recipes.recipe import Platform, Recipe, Route
 
@@ -19,6 +20,8 @@ class Program(Entry):
     platforms: tuple[str, ...] = ()
     route: Route = "bazel"
     feature: str | None = None  # only where this one is on
+    is_for_cuda_toolchain: bool = False  # only where CUDA is built with a local compiler
+    path: str | None = None  # where it must be, if PATH is not searched
     conda: str | None = None  # the conda-forge package that holds it
 
 
@@ -68,6 +71,8 @@ def all_programs() -> tuple[Program, ...]:
 def programs_needed(recipe: Recipe) -> list[Program]:
     if recipe.package == "tflite-runtime":
         return []
+    brings_compiler = release(recipe.tensorflow).has_its_own_compiler_for(recipe)
+    has_cuda_toolchain = recipe.cuda is not None and not brings_compiler
     return [
         program
         for program in all_programs()
@@ -75,6 +80,7 @@ def programs_needed(recipe: Recipe) -> list[Program]:
         and versions.within(recipe.tensorflow, program.releases)
         and covers(program.platforms, recipe.platform)
         and (program.feature is None or recipe.features.get(program.feature))
+        and (has_cuda_toolchain or not program.is_for_cuda_toolchain)
     ]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from builds.recipes import catalog, versions
+from builds.recipes import catalog, defaults, versions
 from builds.recipes.checks.findings import Finding, Fix, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
 from builds.recipes.recipe import Cuda
@@ -23,7 +23,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
         full = change("Build the package tensorflow", "package", "tensorflow")
         yield refuse("cuda-unavailable", "cuda", reason, full, WITHOUT_CUDA)
         return
-    for rule in (_toolkit, _cudnn, _hermetic, _capabilities, _compiler):
+    for rule in (_toolkit, _cudnn, _cudnn_kernels, _hermetic, _capabilities, _compiler):
         yield from rule(subject, cuda)
 
 
@@ -62,10 +62,21 @@ def _cudnn(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
     elif not (_follows(cuda.cudnn, tested) or versions.within(cuda.cudnn, reported)):
         message = f"{subject.name} was tested with cuDNN {tested}, not {cuda.cudnn}."
         yield warn("untested-cudnn", "cuda.cudnn", message)
+
+
+def _cudnn_kernels(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
     known = catalog.capabilities()
     floor = versions.newest(known[one].cudnn for one in cuda.capabilities if one in known) or "0"
     if not (versions.at_least(cuda.cudnn, floor) or versions.begins_with(floor, cuda.cudnn)):
         message = f"cuDNN has kernels for capability {cuda.capabilities[-1]} from {floor} on."
+        yield refuse("cudnn-lacks-gpu", "cuda.cudnn", message)
+        return
+    cudnn = defaults.cudnn_in_effect(subject.release, cuda.cudnn, cuda.path)
+    if dropped := [one for one in cuda.capabilities if catalog.cudnn_has_dropped(cudnn, one)]:
+        message = (
+            f"cuDNN {cudnn} has no kernels for capability {listed(dropped)}. "
+            f"NVIDIA dropped the last of them in cuDNN {known[dropped[-1]].cudnn_dropped}."
+        )
         yield refuse("cudnn-lacks-gpu", "cuda.cudnn", message)
 
 
@@ -167,6 +178,7 @@ def _compiler(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
 
 def _clang_for_kernels(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
     compiler, known = subject.compiler, catalog.capabilities()
+    toolkit = catalog.toolkit(cuda.version)
     nvcc = change("Let nvcc compile the kernels", "cuda.compiler", "nvcc")
     is_asked = catalog.configure_asks(subject.recipe.tensorflow, "cuda_clang")
     oldest = versions.newest(known[one].clang for one in cuda.capabilities if one in known) or "0"
@@ -183,3 +195,9 @@ def _clang_for_kernels(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
         message = f"{compiler.label} cannot compile for capability {cuda.capabilities[-1]}."
         newer = change(f"Use Clang {oldest}", "compiler", f"clang-{oldest}")
         yield refuse("clang-lacks-gpu", "cuda.compiler", message, nvcc, newer)
+    elif toolkit and not compiler.is_in("clang", f"{toolkit.kernel_clang}+"):
+        message = (
+            f"For kernels, {compiler.label} includes a header that CUDA {cuda.version} no longer "
+            f"has. Clang {toolkit.kernel_clang} is the first that does without it."
+        )
+        yield refuse("clang-lacks-cuda", "cuda.compiler", message, nvcc)
