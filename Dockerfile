@@ -2,13 +2,15 @@
 FROM python:3.12-slim-bookworm
 
 # What a worker needs of the system. It installs Bazel, Python, compilers and CUDA by itself.
+# Some of Bazel's actions find a Python only in /usr/bin, which is not where this image's own is.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        bubblewrap curl g++ git make patch qemu-user swig unzip xxd xz-utils zip \
+        bubblewrap curl g++ git make openssh-client patch python3 qemu-user swig unzip xxd \
+        xz-utils zip \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /src
-RUN pip install --no-cache-dir "/src[postgres]" && rm -rf /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[postgres]" && rm -rf /src
 
 # A new volume takes the owner of the folder that it is mounted on.
 RUN useradd --create-home --uid 1000 tfwizard \

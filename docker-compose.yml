@@ -1,4 +1,5 @@
 # A team's server with one worker. It needs two passwords in .env: see docs/deployment.md.
+# It needs Docker Compose 2.26 or newer.
 name: tfwizard
 
 x-tfwizard: &tfwizard

@@ -118,8 +118,8 @@ def test_bad_input_exits_2(arguments, message):
     ("name", "image", "package"),
     [
         ("lite-debian", "debian:12", "build-essential"),
-        ("gpu-1.3", "nvidia/cuda:8.0-cudnn6-devel-ubuntu16.04", "g++-4.8"),
-        ("jetson-tx2", "nvidia/cuda:8.0-cudnn5-devel-ubuntu16.04", "openjdk-8-jdk-headless"),
+        ("gpu-1.3", "ubuntu:16.04", "g++-4.8"),
+        ("jetson-tx2", "ubuntu:16.04", "openjdk-8-jdk-headless"),
     ],
 )
 def test_a_dockerfile_runs_the_shell_script_on_a_matching_image(name, image, package):
@@ -131,6 +131,23 @@ def test_a_dockerfile_runs_the_shell_script_on_a_matching_image(name, image, pac
     assert embedded[2] == tfwizard_plan(name, "--format", "sh").stdout
     stages = re.findall(r"(?m)^RUN .*bash /build/build\.sh --from (\w+)", text)
     assert f"\nSTAGES=({' '.join(stages)})\n" in text
+
+
+@pytest.mark.parametrize(
+    ("tensorflow", "image"),
+    [("2.12", "nvidia/cuda:11.8.0-"), ("2.15", "ubuntu:"), ("2.19", "ubuntu:")],
+)
+def test_a_dockerfile_starts_from_nvidias_image_only_for_its_toolkit(tensorflow, image):
+    recipe = resolve({"tensorflow": tensorflow, "cuda": {"capabilities": ["8.6"]}})
+    assert f"\nARG BASE_IMAGE={image}" in render(plan(recipe), "dockerfile")
+
+
+def test_a_dockerfile_for_a_deleted_image_says_so_in_its_first_command(tmp_path):
+    text = tfwizard_plan("gpu-1.3", "--format", "dockerfile").stdout
+    first = re.search(r"(?m)^RUN (.*)", text)[1].replace("/usr/local/cuda/bin", str(tmp_path))
+    result = subprocess.run(json.loads(first), capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "CUDA 8.0" in result.stderr and "--build-arg BASE_IMAGE" in result.stderr
 
 
 def test_a_dockerfile_has_an_old_compiler_where_the_plan_calls_it():

@@ -16,7 +16,7 @@ from builds.recipes.recipe import FolderSource, Recipe
 
 PACKAGES = (
     "build-essential", "bzip2", "ca-certificates", "curl", "git", "patch", "perl", "pkg-config",
-    "swig", "unzip", "xz-utils", "zip", "zlib1g-dev",
+    "python3", "swig", "unzip", "xz-utils", "zip", "zlib1g-dev",
 )  # fmt: skip
 SCRIPT = "/build/build.sh"
 
@@ -35,12 +35,12 @@ def render(plan: Plan) -> str:
     architecture = "arm64" if recipe.platform.endswith("aarch64") else "amd64"
     sections = [
         f"# syntax=docker/dockerfile:1\n\n{heading(plan)}",
-        f"ARG BASE_IMAGE={base_image(recipe)}\nARG PLATFORM=linux/{architecture}",
+        f"ARG BASE_IMAGE={base_image(plan)}\nARG PLATFORM=linux/{architecture}",
         "FROM --platform=${PLATFORM} mambaorg/micromamba:2 AS micromamba",
         "FROM --platform=${PLATFORM} ${BASE_IMAGE} AS build\n"
         "COPY --from=micromamba /bin/micromamba /usr/local/bin/micromamba",
+        *toolkit_links(plan),
         system_packages(recipe),
-        *toolkit_links(recipe),
         "ARG TFWIZARD_ACCEPT_NVIDIA_LICENCE\nARG TFWIZARD_MIRRORS\nARG TFWIZARD_DEBIAN_MIRROR\n"
         "ENV TFWIZARD_BUILD_DIR=/build TFWIZARD_CACHE=/cache TFWIZARD_UPLOADS=/uploads",
         *own_files(recipe),
@@ -69,8 +69,8 @@ def heading(plan: Plan) -> str:
     lines.append("The wheel lands in dist. --build-arg TRY_WHEEL=0 leaves out its trial.")
     for sha256, meaning in outline.uploads(plan.recipe).items():
         lines += outline.wrapped(f"Put {meaning} beside this file, named {sha256}")
-    if plan.recipe.cuda:
-        lines.append("NVIDIA withdraws old images. --build-arg BASE_IMAGE=... names another.")
+    if needs_toolkit(plan):
+        lines += outline.wrapped(toolkit_advice(plan))
     return outline.comment(lines)
 
 
@@ -78,14 +78,39 @@ def images() -> dict[str, Any]:
     return tomllib.loads(files("builds.plans.export").joinpath("images.toml").read_text("utf-8"))
 
 
-def base_image(recipe: Recipe) -> str:
+def needs_toolkit(plan: Plan) -> bool:
+    """Whether CUDA must come with the image, as neither the script nor Bazel installs it."""
+    is_installed = any(step.name == "cuda" for step in outline.installs(plan))
+    is_hermetic = catalog.release(plan.recipe.tensorflow).cuda_scheme == "hermetic"
+    return plan.recipe.cuda is not None and not (is_installed or is_hermetic)
+
+
+def nvidia_image(plan: Plan) -> str | None:
+    cuda = plan.recipe.cuda
+    toolkit = cuda and needs_toolkit(plan) and images()["cuda"].get(versions.series(cuda.version))
+    if not cuda or not toolkit:
+        return None
+    version, ubuntu = toolkit
+    cudnn = "" if versions.at_least(version, "12.4") else versions.major(cuda.cudnn)
+    return f"nvidia/cuda:{version}-cudnn{cudnn}-devel-ubuntu{ubuntu}"
+
+
+def toolkit_advice(plan: Plan) -> str:
+    cuda = plan.recipe.cuda
+    assert cuda
+    state = "withdraws old images" if nvidia_image(plan) else "no longer has an image for this"
+    return (
+        f"This build needs an Ubuntu image with CUDA {cuda.version} in /usr/local/cuda, and cuDNN "
+        f"{cuda.cudnn}. NVIDIA {state}. Name your own with --build-arg BASE_IMAGE=..."
+    )
+
+
+def base_image(plan: Plan) -> str:
+    recipe = plan.recipe
+    if image := nvidia_image(plan):
+        return image
     if recipe.source == "debian":  # apt's configuration then names a mirror of the source
         return "debian:12"
-    toolkit = recipe.cuda and images()["cuda"].get(versions.series(recipe.cuda.version))
-    if recipe.cuda and toolkit:
-        version, ubuntu = toolkit
-        cudnn = "" if versions.at_least(version, "12.4") else versions.major(recipe.cuda.cudnn)
-        return f"nvidia/cuda:{version}-cudnn{cudnn}-devel-ubuntu{ubuntu}"
     eras = images()["ubuntu"].items()
     return next(f"ubuntu:{name}" for span, name in eras if versions.within(recipe.tensorflow, span))
 
@@ -105,13 +130,16 @@ def system_packages(recipe: Recipe) -> str:
     return command(["RUN apt-get update &&", install, *packages, *link])
 
 
-def toolkit_links(recipe: Recipe) -> list[str]:
+def toolkit_links(plan: Plan) -> list[str]:
     """NVIDIA's images keep cuDNN outside the toolkit, where older releases do not look."""
-    if not recipe.cuda or not base_image(recipe).startswith("nvidia"):
+    recipe = plan.recipe
+    if not recipe.cuda or not needs_toolkit(plan):
         return []
+    linked = '[ ! -e "$file" ] || ln -sf "$file" /usr/local/cuda/{}/'.format
     commands = [
-        "ln -sf /usr/include/cudnn*.h /usr/local/cuda/include/",
-        "ln -sf /usr/lib/*/libcudnn* /usr/local/cuda/lib64/",
+        f"[ -x /usr/local/cuda/bin/nvcc ] || {{ echo {text(toolkit_advice(plan))} >&2; exit 1; }}",
+        f"for file in /usr/include/cudnn*.h; do {linked('include')}; done",
+        f"for file in /usr/lib/*/libcudnn*; do {linked('lib64')}; done",
     ]
     if recipe.cuda.path and recipe.cuda.path != "/usr/local/cuda":
         path = text(recipe.cuda.path)
