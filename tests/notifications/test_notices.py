@@ -2,11 +2,13 @@ import email
 import email.policy
 import queue
 import socket
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.handlers import Sink
 from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
@@ -14,6 +16,7 @@ from builds.models import Build, Notice, SiteSettings
 from builds.models.accounts import new_webhook_secret
 from builds.notifications import deliver_soon, outbox
 from builds.signals import build_finished
+from tests.fixtures.surroundings import free_port
 
 pytestmark = pytest.mark.django_db(transaction=True)
 PATIENCE = 60
@@ -113,6 +116,28 @@ def test_the_webhook_is_signed_and_its_text_is_safe_for_slack(receiver, recorded
     assert (payload["build"]["id"], payload["build"]["state"]) == (build.pk, "failed")
     with pytest.raises(WebhookVerificationError):
         Webhook(new_webhook_secret()).verify(body, headers)
+
+
+def test_both_channels_trust_the_private_authority(
+    company, recorded_build, builder, settings, monkeypatch
+):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(company.certificate)
+    smtp = Controller(Sink(), "127.0.0.1", free_port(), tls_context=context, ready_timeout=PATIENCE)
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT, settings.EMAIL_USE_TLS = "127.0.0.1", smtp.port, True
+    builder.email = "builder@example.org"
+    builder.save()
+    SiteSettings(pk=1, webhook_url=company.web(tls=True).url).save()
+    smtp.start()
+    try:
+        finish(recorded_build())
+        assert Notice.objects.filter(error__contains="CERTIFICATE_VERIFY_FAILED").count() == 2
+        monkeypatch.setenv("TFWIZARD_CA_BUNDLE", str(company.authority))
+        finish(recorded_build())
+        assert Notice.objects.exclude(delivered_at=None).count() == 2
+    finally:
+        smtp.stop()
 
 
 def test_a_stalled_receiver_holds_up_neither_the_build_nor_email(receiver, inbox, recorded_build):
