@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from builds.errors import BuildFailure
 from builds.plans.planner import plan
 from builds.plans.steps import Install
 from builds.recipes import catalog, versions
@@ -81,17 +82,25 @@ class Default:
         )
 
     def install_downloaded_cuda(self):
-        """conda-forge's toolkit of the version that Bazel would download."""
-        cuda = {"version": versions.series(self.recipe.cuda.version), "cudnn": self.stand_in_cudnn}
-        steps = plan(resolve({"tensorflow": LAST_WITH_INSTALLED_CUDA, "cuda": cuda})).steps
-        [step] = [step for step in steps if isinstance(step, Install) and step.name == "cuda"]
-        return toolchains.install(step, Job()).folder / "toolkit"
+        """conda-forge's toolkit of the version that Bazel would download, or the nearest older one.
 
-    @property
-    def stand_in_cudnn(self):
-        return catalog.toolkit(self.recipe.cuda.version).cudnn
+        Returns its version and its folder.
+        """
+        wanted = versions.series(self.recipe.cuda.version)
+        for version in reversed(
+            [one for one in catalog.toolkits() if versions.at_most(one, wanted)]
+        ):
+            cuda = {"version": version, "cudnn": str(versions.major(self.recipe.cuda.cudnn))}
+            steps = plan(resolve({"tensorflow": LAST_WITH_INSTALLED_CUDA, "cuda": cuda})).steps
+            for step in (one for one in steps if isinstance(one, Install) and one.name == "cuda"):
+                try:
+                    return version, toolchains.install(step, Job()).folder / "toolkit"
+                except BuildFailure as failure:
+                    if failure.code != "tool-unavailable":
+                        raise
+        raise LookupError(f"conda-forge has no CUDA that could stand in for {wanted}.")
 
-    def cells(self):
+    def cells(self, built_with_cuda=None):
         recipe, cuda = self.recipe, self.recipe.cuda
         return {
             "Release": recipe.tensorflow,
@@ -99,18 +108,20 @@ class Default:
             "Python": recipe.python,
             "Compiler": Compiler.named(recipe.compiler).label,
             "Bazel": recipe.bazel,
-            "Stood in": ", ".join(self._stand_ins()) if self.is_in_registries else "",
+            "Stood in": ", ".join(self._stand_ins(built_with_cuda))
+            if self.is_in_registries
+            else "",
         }
 
-    def _stand_ins(self):
+    def _stand_ins(self, cuda):
         if self.bazel != self.recipe.bazel:
             yield f"Bazel {self.bazel}{'' if self.takes_bazel(self.bazel) else ' (out of range)'}"
         if self.release.hermetic_python:
             yield "conda's Python"
         if self.recipe.compiler == self.release.hermetic_compiler:
             yield "conda's Clang"
-        if self.downloads_cuda:
-            yield f"conda's CUDA with cuDNN {self.stand_in_cudnn}"
+        if cuda:
+            yield f"conda's CUDA {cuda}"
 
 
 def every_default():

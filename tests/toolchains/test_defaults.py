@@ -18,14 +18,20 @@ OWN_CUDA = {"cuda-unobtainable", "compiler-unobtainable"}
 
 
 def build(default, folder):
+    """The finished process. Its `other_cuda` is the version that stood in, if one did."""
     keys, options, folders = {"bazel": default.bazel, "cuda": default.cuda}, [], []
     if not default.takes_bazel(default.bazel):
         options.append("--force")
+    version = None
     if default.downloads_cuda:
-        folders.append(default.install_downloaded_cuda())
-        keys["cuda"] = {"path": str(folders[0])}
+        version, toolkit = default.install_downloaded_cuda()
+        folders.append(toolkit)
+        keys["cuda"] = {"path": str(toolkit)}
     tree = TinyTree(folder / "tree", default.recipe.tensorflow)
-    return bare.build(tree, folder / "out", *options, tool_folders=folders, **keys)
+    built = bare.build(tree, folder / "out", *options, tool_folders=folders, **keys)
+    fallback = re.search(r"of CUDA [\d.]+, so this build uses (\d+\.\d+)", built.said)
+    built.other_cuda = fallback[1] if fallback else version
+    return built
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +54,7 @@ def try_default(builds_so_far, record_property, tmp_path):
         if default.toolchain not in builds_so_far:
             builds_so_far[default.toolchain] = (default, build(default, tmp_path))
         first, built = builds_so_far[default.toolchain]
+        row |= default.cells(built.other_cuda)
         outcomes = bare.require_verified(built)
         if versions.at_least(default.bazel, "0.24"):  # the first that lists its compile commands
             assert outcomes["cpu-flags"] == "passed"
