@@ -81,3 +81,21 @@ def test_capability_3_5_on_cuda_12_is_refused_and_fails_when_forced(rehearse):
     forced = rehearse("--force", **keys)
     assert forced.returncode == 1
     assert "Unsupported gpu architecture 'compute_35'" in forced.said
+
+
+@pytest.mark.toolchains
+@pytest.mark.parametrize(
+    ("compiler", "cure", "error"),
+    [
+        ("clang-16", "cuda-noinline", "use of undeclared identifier 'noinline'"),
+        ("clang-16", "cuda-variadic-functions", "does not support variadic functions"),
+        ("clang-17", "cuda-path-unused", "argument unused during compilation: '--cuda-path"),
+    ],
+)
+def test_clang_fails_with_cuda_until_it_is_cured(rehearse, compiler, cure, error):
+    keys = {"compiler": compiler, "cuda": {**CUDA, "capabilities": ["8.6"]}}
+    uncured = rehearse("--force", **keys, cures={cure: False})
+    assert (uncured.returncode, error in uncured.said) == (1, True), uncured.said
+    cured = rehearse(**keys)
+    assert cured.returncode == 0, cured.said
+    assert "Canary, GPU architectures: passed. Machine code for 8.6" in cured.said
