@@ -110,7 +110,7 @@ class Install(BaseStep):
     type: Literal["install"] = "install"
     name: str
     conda: tuple[str, ...] = ()  # match specs on conda-forge
-    conda_alone: tuple[str, ...] = ()  # each solved by itself, and added without its dependencies
+    conda_alone: tuple[str, ...] = ()  # "NAME VERSIONS", each without its dependencies
     pip: tuple[str, ...] = ()  # requirements, for the Python among the conda packages
     npm: str | None = None  # NAME@VERSION, unpacked without its top folder
     setup: tuple[Annotated[Fetch | Write | Edit | Run, Field(discriminator="type")], ...] = ()

@@ -67,7 +67,7 @@ def _solve(step: Install, pinned: Sequence[LockedPackage], job: Job) -> list[con
     exact = {p.name: f"{p.name}=={p.version} {p.build}" for p in pinned if p.registry == "conda"}
     alone = []
     for spec in step.conda_alone:
-        name = spec.partition("=")[0]
+        name = spec.split()[0]
         alone += [one for one in conda.solve([exact.pop(name, spec)], job) if one["name"] == name]
     return conda.solve(list(exact.values()) or step.conda, job) + alone if step.conda else []
 

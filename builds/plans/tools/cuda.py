@@ -37,9 +37,16 @@ def installs(context: Context) -> list[Install]:
         stage="toolchain",
         name="cuda",
         conda=(f"cuda-version={versions.series(cuda.version)}", f"cudnn={cuda.cudnn}", *PACKAGES),
-        # Only headers, which suit every minor version. A mirror may not have them for each.
-        conda_alone=(f"cuda-nvtx-dev={versions.major(cuda.version)}",),
+        conda_alone=(_nvtx(cuda.version),),
         setup=setup_script("cuda", "Merge the packages into one toolkit folder"),
         licence=LICENCE,
     )
     return [step]
+
+
+def _nvtx(version: str) -> str:
+    """Only headers, which a mirror may not have for each minor version. Those up to 12.8 suit one
+    another, and 12.9 renamed types that the headers of older CUPTIs use."""
+    if versions.at_most(version, "12.8"):
+        return "cuda-nvtx-dev <12.9"
+    return f"cuda-nvtx-dev {versions.series(version)}.*"
