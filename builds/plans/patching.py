@@ -7,7 +7,7 @@ from builds.errors import BadInput
 from builds.plans import redirect
 from builds.plans.routes import windows
 from builds.plans.steps import Edit, Fetch, Run, Step, Write, literal
-from builds.recipes import failures, versions
+from builds.recipes import catalog, failures, versions
 from builds.recipes.diffs import parse_diff, render_diff
 from builds.recipes.facts import TreeFacts
 from builds.recipes.recipe import Override, Recipe
@@ -15,6 +15,7 @@ from builds.recipes.recipe import Override, Recipe
 # TensorFlow's download rule refuses an address that does not name its mirror of the day.
 ARCHIVES = "$WORK/overrides/mirror.bazel.build/mirror.tensorflow.org"
 REDIRECT = "$WORK/overrides/redirect.py"
+GUARD = f"{redirect.GUARD}.bzl"
 CMAKE = "tensorflow/contrib/cmake"
 MAKEFILE = "tensorflow/contrib/makefile"
 GONE = "If the address is gone, give the override another one, or upload the archive."
@@ -89,8 +90,21 @@ def bazel_overrides(
             path=REDIRECT,
             content=literal(program),
         ),
+        *guard(recipe),
         *(point_bazel_at(override, recipe) for override in overrides),
     ]
+
+
+def guard(recipe: Recipe) -> list[Write]:
+    """Until 1.4 the trees use Bazel's native rules, which refuse a second declaration."""
+    if not versions.at_least(recipe.tensorflow, "1.5"):
+        return []
+    text = files("builds.plans").joinpath(GUARD).read_text("utf-8")
+    if not versions.at_least(recipe.bazel or catalog.release(recipe.tensorflow).bazel, "0.17"):
+        # Its http_archive may lack what the guard passes on, so the guard only stops the build.
+        text = re.sub(r"(?m)^load\(.*", "http_archive = None", text)
+    title = "Write the rule that puts the replacements first"
+    return [Write(title=title, stage="configure", path=f"$SRC/{GUARD}", content=literal(text))]
 
 
 def point_bazel_at(override: Override, recipe: Recipe) -> Run:

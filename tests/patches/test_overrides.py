@@ -12,6 +12,8 @@ from builds.plans import redirect
 from builds.plans.planner import plan
 from builds.recipes.facts import TreeFacts
 from builds.recipes.resolve import resolve
+from tests.fixtures.workspaces import WORKSPACE_1_15, Workspace
+from tests.routes.plans import write_tree
 
 NEIGHBOUR = 'tf_http_archive(name = "other", urls = ["kept"], sha256 = "kept")\n'
 DECLARATIONS = {
@@ -77,3 +79,45 @@ def test_a_worker_refuses_an_unknown_name_before_installing_anything():
     recipe = resolve({"tensorflow": "2.15", "overrides": [{"name": "eigen", "sha256": "a" * 64}]})
     with pytest.raises(BadInput, match="Did you mean eigen_archive"):
         plan(recipe, tree=TreeFacts(repositories=frozenset({"eigen_archive"})))
+
+
+def test_a_name_that_the_tree_only_loads_from_can_be_overridden(tmp_path):
+    names = redirect.declared_names(str(write_tree(tmp_path, WORKSPACE_1_15)))
+    assert "io_bazel_rules_docker" in names and "bazel_tools" not in names
+
+
+@pytest.fixture
+def replacements(packed, tmp_path):
+    archive = packed({"version": "replaced", "defs.bzl": "ORIGIN = 1", "BUILD": ""})
+    (tmp_path / "new.tar.gz").write_bytes(archive)
+    details = {"url": str(tmp_path / "new.tar.gz"), "sha256": hashlib.sha256(archive).hexdigest()}
+    return [{"name": name, **details} for name in ("bazel_skylib", "io_bazel_rules_docker")]
+
+
+@pytest.mark.full
+def test_an_override_wins_over_a_dependency_that_declares_the_name_first(replacements, tmp_path):
+    data = {"overrides": replacements, "cures": {"rules-docker-clone": False}}
+    workspace = Workspace(tmp_path, WORKSPACE_1_15, tensorflow="1.15.5", **data).change()
+
+    result = workspace.bazel("query", "@bazel_skylib//:version")  # from the first one's BUILD file
+
+    assert result.returncode == 0, result.stdout
+    for name in ("bazel_skylib", "io_bazel_rules_docker"):
+        assert (workspace.output / "external" / name / "version").read_text() == "replaced"
+
+
+@pytest.mark.full
+def test_an_override_that_cannot_win_stops_the_build_and_says_why(replacements, tmp_path):
+    deps = WORKSPACE_1_15["others/deps.bzl"].replace(
+        "def closure_repositories():",
+        "def closure_repositories():\n"
+        '    native.local_repository(name = "io_bazel_rules_docker", path = "others")',
+    )
+    files = WORKSPACE_1_15 | {"others/deps.bzl": deps, "others/defs.bzl": "ORIGIN = 0"}
+    workspace = Workspace(tmp_path, files, tensorflow="1.15.5", overrides=replacements).change()
+
+    result = workspace.bazel("query", "@bazel_skylib//:version")
+
+    assert result.returncode != 0
+    assert "override of io_bazel_rules_docker cannot take effect" in result.stdout
+    assert "an earlier local_repository rule" in result.stdout
