@@ -9,18 +9,33 @@ from builds.environment import cache_folder
 from builds.errors import BadInput
 from builds.plans.steps import Fetch, Install, Plan, Run, expand
 from builds.protocol import Assignment, Reporter
-from builds.recipes import catalog, versions
+from builds.recipes import changes, versions
+from builds.recipes.checks import check
 from builds.recipes.recipe import Recipe
-from builds.worker import bundles, cache, network, products, pypi, sandbox, toolchains, verify
+from builds.worker import (
+    bundles,
+    cache,
+    network,
+    products,
+    pypi,
+    sandbox,
+    toolchains,
+    uncollected,
+    verify,
+)
 from builds.worker.attempt import Attempt
 from builds.worker.job import Job
 from builds.worker.machine_options import BUNDLED_WHEELS
-from builds.worker.sandbox import Mount
+from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.workspace import workspace
 
+OLDEST_BAZEL = "0.15.0"  # with a repository cache
 
-def collect(recipe: Recipe, out: Path, reporter: Reporter, more: Callable[[Job], object]) -> None:
-    """`more` asks for whatever else should travel."""
+
+def collect(
+    recipe: Recipe, out: Path, reporter: Reporter, more: Callable[[Job], object]
+) -> list[str]:
+    """`more` asks for whatever else should travel. Returns what could not be collected."""
     _require_collectable(recipe)
     job = Job(reporter.log, reporter.cancelled)
     # This machine's memory and tools say nothing about the one that will build.
@@ -31,8 +46,11 @@ def collect(recipe: Recipe, out: Path, reporter: Reporter, more: Callable[[Job],
         downloaded.mkdir()
         attempt = Attempt(assignment, reporter, reporter.report, space)
         attempt.prepare(Mount(downloaded, writable=True))
+        lacking = list(uncollected.of_recipe(recipe, attempt))
         if recipe.source != "debian":
-            _fetch_with_bazel(attempt, Mount(downloaded, writable=True))
+            with attempt.sandbox(Mount(downloaded, writable=True)) as box:
+                _fetch_with_bazel(attempt, box)
+                lacking += uncollected.by_bazel(attempt, box)
             _fetch_locked_packages(attempt, downloaded / BUNDLED_WHEELS)
         cache.remove_tree(downloaded / "disk")
         verify.prefetch(attempt.plan.recipe, job)
@@ -47,6 +65,7 @@ def collect(recipe: Recipe, out: Path, reporter: Reporter, more: Callable[[Job],
         job.say(f"Writing {out}")
         folders[bundles.COMPILE] = downloaded
         bundles.write(out, recipe, folders, _addresses(attempt.plan), job)
+    return lacking
 
 
 def _require_collectable(recipe: Recipe) -> None:
@@ -57,26 +76,28 @@ def _require_collectable(recipe: Recipe) -> None:
             "Use a proxy, or override its dependencies.",
         )
     if not versions.at_least(str(recipe.bazel), "0.15"):
-        newest = catalog.release(recipe.tensorflow).bazel_max
+        newer = changes.apply(recipe, {"bazel": OLDEST_BAZEL})
+        works = not any(one.field == "bazel" for one in check(newer, find_fixes=False).refusals)
         raise BadInput(
             "cannot-bundle",
             f"Bazel {recipe.bazel} cannot keep its downloads for another machine.",
-            f"Choose a Bazel from 0.15 to {newest}, or use a proxy.",
+            f"Choose Bazel {OLDEST_BAZEL}, or use a proxy."
+            if works
+            else f"TensorFlow {recipe.tensorflow} does not load in one that can. Use a proxy.",
         )
 
 
-def _fetch_with_bazel(attempt: Attempt, downloaded: Mount) -> None:
+def _fetch_with_bazel(attempt: Attempt, box: Sandbox) -> None:
     """Analysis fetches just what these options need, where `bazel fetch` would take all."""
-    with attempt.sandbox(downloaded) as box:
-        attempt.run_stage("configure", box)
-        for step in (*attempt.plan.steps_in("preflight"), *attempt.plan.steps_in("compile")):
-            assert not isinstance(step, Install)
-            if not isinstance(step, Run):
-                attempt.files.execute(step)
-            elif step.argv[1:2] == ("build",):
-                argv = (*step.argv[:2], "--nobuild", *step.argv[2:])
-                analysis = step.model_copy(update={"argv": argv})
-                attempt.recovering(lambda: attempt.run_command(analysis, box))  # noqa: B023
+    attempt.run_stage("configure", box)
+    for step in (*attempt.plan.steps_in("preflight"), *attempt.plan.steps_in("compile")):
+        assert not isinstance(step, Install)
+        if not isinstance(step, Run):
+            attempt.files.execute(step)
+        elif step.argv[1:2] == ("build",):
+            argv = (*step.argv[:2], "--nobuild", *step.argv[2:])
+            analysis = step.model_copy(update={"argv": argv})
+            attempt.recovering(lambda: attempt.run_command(analysis, box))  # noqa: B023
 
 
 def _fetch_locked_packages(attempt: Attempt, folder: Path) -> None:

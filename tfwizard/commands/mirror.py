@@ -36,7 +36,9 @@ def command(recipe: str, out: Path, force: bool, accept_nvidia_licence: bool) ->
         raise BuildFailure("refused", message, "Change the recipe, or use --force.")
     if accept_nvidia_licence:
         licences.accept()
-    collect(loaded.recipe, out, TerminalReporter(out.parent, loaded.uploads), _broker)
+    lacking = collect(loaded.recipe, out, TerminalReporter(out.parent, loaded.uploads), _broker)
+    for each in lacking:
+        click.echo(f"WARNING: The bundle lacks {each}")
     click.echo(f"{out} holds {out.stat().st_size / 1e6:,.0f} MB. On the other machine, run:")
     click.echo(f"  tfwizard import-bundle {out.name}")
 
