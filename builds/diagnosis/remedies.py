@@ -163,14 +163,17 @@ def _drop_capability(failure: Failure) -> Proposal:
 def _known_eigen(failure: Failure) -> Proposal:
     """The presets record which Eigen is known to work for a release on a platform."""
     recipe = failure.recipe
+    others = [override for override in recipe.overrides if override.name != EIGEN]
+    kept = [override.model_dump(exclude_none=True) for override in others]
     for preset in presets().values():
         known = preset.recipe
         is_alike = versions.series(known.tensorflow) == versions.series(recipe.tensorflow)
         eigen = [override for override in known.overrides if override.name == EIGEN]
         if eigen and is_alike and known.platform == recipe.platform:
-            others = [override for override in recipe.overrides if override.name != EIGEN]
-            overrides = [override.model_dump(exclude_none=True) for override in others + eigen]
+            overrides = [*kept, eigen[0].model_dump(exclude_none=True)]
             return f"Override Eigen with {eigen[0].strip_prefix}", {"overrides": overrides}
+    if len(others) < len(recipe.overrides):
+        return "Use the Eigen that the release pins", {"overrides": kept}
     return None
 
 

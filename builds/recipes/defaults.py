@@ -34,8 +34,11 @@ def bazel_for_tree(recipe: Recipe, tree: TreeFacts | None) -> str | None:
     """A user's own tree may pin another Bazel. That beats the catalog's, but not a choice."""
     if recipe.bazel is None or isinstance(recipe.source, str) or not (tree and tree.bazel_version):
         return recipe.bazel
-    usual = bazel(catalog.release(recipe.tensorflow), recipe.platform, recipe.source)
-    return tree.bazel_version if recipe.bazel == usual else recipe.bazel
+    release = catalog.release(recipe.tensorflow)
+    usual = bazel(release, recipe.platform, recipe.source)
+    # Where the default differs from upstream's own pin, that is for a reason.
+    is_own_pin = tree.bazel_version != release.bazel
+    return tree.bazel_version if is_own_pin and recipe.bazel == usual else recipe.bazel
 
 
 def cpu(release: Release, platform: Platform) -> str:

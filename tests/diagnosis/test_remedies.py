@@ -107,12 +107,22 @@ def test_a_rule_can_name_a_fix_whose_file_is_not_in_the_tree():
     assert offered(log) == []
 
 
-def test_eigen_is_overridden_only_where_a_revision_is_known_to_work():
+def test_eigen_on_neon_gets_its_cure_back():
     log = "a.h:3:1: error: 'struct Eigen::internal::conj_helper<float>' has no member named 'pmul'"
-    [remedy] = offered(log, tensorflow="1.3.0", platform="linux-aarch64")
-    [override] = remedy.recipe.overrides
-    assert (override.name, override.strip_prefix) == ("eigen_archive", "eigen-eigen-034fba127699")
+    [remedy] = offered(
+        log, tensorflow="1.3.0", platform="linux-aarch64", cures={"eigen-neon": False}
+    )
+    assert remedy.recipe.cures["eigen-neon"]
     assert offered(log) == []
+
+
+def test_an_eigen_that_does_not_fit_is_replaced_by_one_that_does():
+    log = "a.cc:9:5: error: no matching function for call to 'Eigen::NonBlockingThreadPoolTempl<E>'"
+    mine = [{"name": "eigen_archive", "url": "https://example.org/3.3.4.tar.gz"}]
+    [pinned] = offered(log, tensorflow="1.3.0", platform="linux-aarch64", overrides=mine)
+    assert pinned.recipe.overrides == ()
+    [known] = offered(log, tensorflow="1.4.0", platform="windows-x86_64", overrides=mine)
+    assert known.recipe.overrides[0].strip_prefix == "eigen-eigen-c2947c341c68"
 
 
 def test_a_capability_is_left_out_only_if_another_remains():

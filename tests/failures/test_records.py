@@ -47,6 +47,8 @@ def candidates(condition):
         if versions.within(version, span)
     ]
     cuda_keys = (condition.cuda, condition.cudnn, condition.capability, condition.cuda_compiler)
+    switches = {condition.feature: True, condition.without: False}
+    switches = {name: is_on for name, is_on in switches.items() if name in catalog.features()}
     choices = {
         "tensorflow": releases,
         "platform": [one for one in PLATFORMS if catalog.covers(condition.platforms, one)],
@@ -57,7 +59,7 @@ def candidates(condition):
         "compiler": [None, *compilers, *["system"] * condition.new_glibc],
         "cxx_standard": [condition.cxx_standard and f"c++{bounds(condition.cxx_standard)[0]}"],
         "cpu": CPUS if condition.cpu_level or condition.cpu_flag else [None],
-        "features": [condition.feature and {condition.feature: True}],
+        "features": [switches or None],
         "cuda": [any(cuda_keys) or None],
         "cuda.version": inside(condition.cuda, [*catalog.toolkits(), *bounds(condition.cuda)]),
         "cuda.cudnn": inside(condition.cudnn, bounds(condition.cudnn)),

@@ -2,13 +2,13 @@
 
 import hashlib
 import subprocess
-import sys
 
 import pytest
 
 from builds.plans import export
 from builds.plans.steps import Run
-from builds.recipes import catalog, variants
+from builds.recipes import catalog, presets, variants
+from builds.recipes.checks import check
 from builds.worker import toolchains
 from builds.worker.job import Job
 from tests.routes.plans import compile_step, edited, preset_plan, titled, tool, write_tree
@@ -89,32 +89,30 @@ def test_a_worker_builds_bazel_too(bazel_mirror, java, tmp_path, monkeypatch):
     assert not (bazel.folder / "source").exists()
 
 
-def test_jetson_moves_eigen_to_the_revision_that_works(bash_scripts, served_folder, packed):
-    folder, address = served_folder
-    archive = packed({"eigen-eigen-034fba127699/Eigen/Core": ""})
-    (folder / "034fba127699.tar.gz").write_bytes(archive)
+def test_jetsons_script_makes_the_same_cures_as_a_worker(bash_scripts, tmp_path):
+    github = "https://github.com/google/protobuf/archive/0b059a3d8a8f.tar.gz"
+    wrappers = ("Core", "Eigenvalues", "SVD")
+    files = {f"third_party/eigen3/Eigen/{name}": f'#include "Eigen/{name}"\n' for name in wrappers}
+    files["tensorflow/workspace.bzl"] = f'urls = [\n  "{github}",\n  "mirror",\n]\n' * 2
     planned = preset_plan("jetson-tx2")
-    fetch = titled(planned, "Fetch the replacement for eigen_archive")
-    declaration = (
-        'native.new_http_archive(\n name = "eigen_archive",\n urls = ["a/f3a22f35b044.tar.gz"],\n'
-        ' sha256 = "0",\n strip_prefix = "eigen-eigen-f3a22f35b044",\n build_file = "x",\n)\n'
-    )
-    tree = write_tree(folder / "tree", {"tensorflow/workspace.bzl": declaration})
-    steps = [
-        planned.steps[0].model_copy(update={"kind": "folder", "url": str(tree)}),
-        fetch.model_copy(update={"url": f"{address}/{fetch.url.rpartition('/')[2]}"}),
-        tool(planned, "python"),
-        titled(planned, "Write the program that replaces"),
-        titled(planned, "Set the urls"),
-    ]
+    tree = str(write_tree(tmp_path / "tree", files))
+    fetch = planned.steps[0].model_copy(update={"kind": "folder", "url": tree})
 
-    result = bash_scripts.run(steps, TFWIZARD_TOOL_PYTHON=sys.executable)
+    result = bash_scripts.run([fetch, *planned.steps_in("source")[1:]])
 
     assert result.returncode == 0, result.said
-    text = (bash_scripts.src / "tensorflow/workspace.bzl").read_text()
-    assert "f3a22f35b044" not in text
-    assert f'sha256 = "{hashlib.sha256(archive).hexdigest()}"' in text
-    assert 'strip_prefix = "eigen-eigen-034fba127699"' in text
+    for name, text in edited(planned, tmp_path / "worker", files).items():
+        assert files[name] != text == (bash_scripts.src / name).read_text()
+
+
+@pytest.mark.parametrize("name", ["jetson-tx2", "gpu-1.3", "cpu-cxx17"])
+def test_the_preset_has_no_known_fault_left(name):
+    assert not check(presets.find(name).recipe).concerns
+
+
+def test_every_presets_replacement_archive_has_a_checksum():
+    overrides = [one for preset in presets.presets().values() for one in preset.recipe.overrides]
+    assert [override.name for override in overrides if not override.sha256] == []
 
 
 def test_cxx17_gets_its_standard_jobs_and_includes(tmp_path):

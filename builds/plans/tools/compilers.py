@@ -77,12 +77,31 @@ def _compiler(context: Context) -> Install:
     if compiler.family == "clang" and recipe.features.get("mkl"):
         # Only for omp.h, which GCC has of its own. TensorFlow brings the library.
         packages.append(f"llvm-openmp={compiler.version}")
+    setup: tuple[Write | Run, ...] = setup_script(
+        "compiler", "Make the compiler independent of its folder"
+    )
+    if compiler.family == "gcc" and context.bazel_is("0.29"):
+        setup += (_hide_enable_gold(),)
     return Install(
         title=f"Install {compiler.label}, for glibc {glibc}",
         stage="toolchain",
         name="compiler",
         conda=(*packages, f"sysroot_{subdir}={glibc}"),
-        setup=setup_script("compiler", "Make the compiler independent of its folder"),
+        setup=setup,
+    )
+
+
+def _hide_enable_gold() -> Run:
+    """Bazel 0.29 takes the first word of `gcc -v` that has "gold" in it for the linker's name.
+
+    Here that is among the options that GCC was configured with, which it only ever prints.
+    """
+    return Run(
+        title="Keep --enable-gold out of what GCC prints",
+        stage="toolchain",
+        argv=("sed", "-i", "--follow-symlinks", "s/--enable-gold/--enable-GOLD/", "bin/gcc"),
+        cwd=HOME,
+        env={"PATH": "$HOST_PATH"},
     )
 
 

@@ -52,7 +52,11 @@ def bazel_can_stand_in(bazel: str, pinned: str) -> bool:
 
 
 def _why_not(release: catalog.Release, bazel: str) -> str:
-    if release.bazel_range_is_enforced or not versions.at_least(bazel, "0.19"):
+    if release.bazel_range_is_enforced or not versions.at_least(bazel, release.bazel_min):
+        return "Its own version check stops the build."
+    if versions.at_most(release.bazel_max, "0.5"):
+        return "Its rules call set(), which Bazel 0.6 rejects."
+    if not versions.at_least(bazel, "0.19"):
         return "Its own version check stops the build."
     if not versions.at_least(release.bazel, "0.19"):
         return "From 0.19, Bazel no longer reads the file in which it defines its configs."

@@ -64,6 +64,7 @@ class Condition(Entry):
     cpu_level: Span | None = None  # of x86-64
     cpu_flag: str | None = None  # as /proc/cpuinfo names it
     feature: str | None = None  # one that is on
+    without: str | None = None  # a feature that is switched off, or "cuda"
     cuda: Span | None = None  # "any" for every CUDA build
     cudnn: Span | None = None
     capability: Span | None = None  # any of those chosen
@@ -80,6 +81,7 @@ class Condition(Entry):
             and _is_within(recipe.bazel, self.bazel)
             and _is_within(recipe.cxx_standard, self.cxx_standard)
             and (not self.feature or recipe.features.get(self.feature, False))
+            and (not self.without or _is_off(recipe, self.without))
             and self._cuda_fits(recipe.cuda)
             and self._cpu_fits(situation)
             and self._compiler_fits(situation)
@@ -122,6 +124,10 @@ def _may_have_new_glibc(recipe: Recipe) -> bool:
     if _installs_compiler(recipe):
         return versions.at_least(recipe.oldest_system.glibc, "2.30")
     return True
+
+
+def _is_off(recipe: Recipe, name: str) -> bool:
+    return recipe.cuda is None if name == "cuda" else recipe.features.get(name) is False
 
 
 def _is_within(version: str | None, span: str | None) -> bool:
