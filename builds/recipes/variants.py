@@ -78,7 +78,7 @@ def nvidia_requirements(recipe: Recipe) -> tuple[str, ...]:
 def needs_library_path(recipe: Recipe) -> bool:
     """Whether TensorFlow must be told where pip put NVIDIA's libraries."""
     finds_them = versions.within(recipe.tensorflow, _nvidia()["found_by"])
-    # Their search paths name a folder for each library, which CUDA 13's packages do not have.
+    # CUDA 13's packages share one folder, which only the latest of upstream's CUDA rules search.
     has_own_folders = nvcc_folder(recipe) == "cuda_nvcc"
     return bool(nvidia_requirements(recipe)) and not (finds_them and has_own_folders)
 
