@@ -32,9 +32,9 @@ export JAVA_HOME="$home/lib/jvm"
 [ "$*" = --version ] && exec "$home/bin/bazel-real" --version
 exec "$home/bin/bazel-real" --install_base="$home/share/bazel/redated/base" "$@"
 """
-# Before 6, Bazel stops unless it can date its install base, and tools are read-only. So the build
+# Up to 6.0, Bazel stops unless it can date its install base, and tools are read-only. So the build
 # gets its own copy, at the same depth below the libraries.
-CONDA_LAUNCHER_BEFORE_6 = """\
+COPYING_CONDA_LAUNCHER = """\
 export JAVA_HOME="$home/lib/jvm"
 [ "$*" = --version ] && exec "$home/bin/bazel-real" --version
 set -e
@@ -85,7 +85,7 @@ def _from_conda(version: str) -> dict[str, object]:
     setup = (
         Write(title="Write redate.sh", stage="toolchain", path=script, content=literal(REDATE)),
         _run("Date Bazel's install base into the future", "sh", script),
-        launcher(CONDA_LAUNCHER if versions.at_least(version, "6") else CONDA_LAUNCHER_BEFORE_6),
+        launcher(CONDA_LAUNCHER if versions.at_least(version, "6.1") else COPYING_CONDA_LAUNCHER),
     )
     return {"conda": (f"bazel={version}",), "setup": setup}
 

@@ -1,0 +1,31 @@
+"""conda-forge's Bazel packages differ from one version to the next, so each is started."""
+
+import pytest
+
+from builds.plans.planner import plan
+from builds.plans.steps import Install
+from builds.recipes import catalog
+from builds.worker import toolchains
+from builds.worker.job import Job
+from builds.worker.sandbox import Mount, Sandbox
+from tests.recipes.judging import recipe
+
+PLATFORM = "linux-x86_64"
+FROM_CONDA = [
+    version
+    for version in catalog.bazels_in_registries(PLATFORM)
+    if "conda" in catalog.bazel_origins(version, PLATFORM)
+]
+
+
+@pytest.mark.toolchains
+@pytest.mark.parametrize("version", FROM_CONDA)
+def test_a_bazel_from_conda_starts_while_its_folder_is_read_only(version, tmp_path):
+    steps = plan(recipe("2.15", bazel=version)).steps
+    [step] = [step for step in steps if isinstance(step, Install) and step.name == "bazel"]
+    tool = toolchains.install(step, Job())
+    with Sandbox({"bazel": Mount(tool.folder)}, tmp_path, Job()) as box:
+        argv = [f"{box.path('bazel')}/launcher/bazel", "--batch", "version"]
+        env = {"PATH": box.host_path, "HOME": "/tmp", "USER": "builder"}
+        status, output = box.capture(argv, env=env)
+    assert (status, f"Build label: {version}" in output) == (0, True), output
