@@ -200,3 +200,13 @@ def test_only_the_owner_or_an_admin_yanks(stored_wheel, client_for, make_user, a
         wheel.refresh_from_db()
         assert wheel.yanked == yanked
     assert wheel.yank_reason == "It leaks."
+
+
+def test_the_server_indexes_no_other_project_whatever_a_worker_says(recorded_build, tmp_path):
+    build = recorded_build()
+    plain = write_wheel(tmp_path, "termcolor", "99.0")
+    wheel = labelling.apply(plain, tmp_path / "out", labelling.Stamp.of(build.recipe, "git:1"), 1)
+    product = product_of(wheel, Verification(status="verified", summary=""))
+    with pytest.raises(BadInput, match="neither TensorFlow nor"):
+        store.add(build, wheel, product, publish=True)
+    assert not Artifact.objects.exists()
