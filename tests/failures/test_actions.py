@@ -4,11 +4,9 @@ That the cured defaults reach a wheel there is tried in tests/toolchains/test_de
 """
 
 import ast
-from io import BytesIO
 
 import pytest
 
-from builds.diagnosis import diagnose
 from tests.fixtures.trees import TinyTree
 from tests.routes.plans import edited, plan_of, write_tree
 from tests.toolchains import bare
@@ -56,22 +54,15 @@ def test_an_action_that_has_the_environment_does_not_get_it_twice(tmp_path):
     assert keywords == [["inputs", "use_default_shell_env"]] * 2
 
 
-def without(cure, folder):
-    tree = TinyTree(folder / "tree", "2.17.1")
-    built = bare.build(tree, folder / "out", cures={cure: False})
-    assert built.returncode == 1 and "==> compile" in built.said, built.said
-    return built.said
-
-
 @pytest.mark.toolchains
-def test_without_its_cure_the_api_generator_finds_no_python(tmp_path):
-    assert "'python3': No such file" in without("api-generator-path", tmp_path)
-
-
-@pytest.mark.toolchains
-def test_without_its_cure_the_last_action_finds_no_patchelf(tmp_path):
-    said = without("wheel-action-path", tmp_path)
-    assert diagnose(BytesIO(said.encode()))[0].rule == "wheel-action-path"
+@pytest.mark.parametrize(
+    ("cure", "output"),
+    [("api-generator-path", "extracted_api.txt"), ("wheel-action-path", "wheel_house")],
+)
+def test_without_its_cure_an_action_finds_none_of_the_builds_programs(tmp_path, cure, output):
+    tree = TinyTree(tmp_path / "tree", "2.17.1")
+    built = bare.build(tree, tmp_path / "out", cures={cure: False})
+    assert f"{output} failed: (Exit 127)" in built.said
 
 
 @pytest.mark.toolchains
