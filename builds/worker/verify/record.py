@@ -16,7 +16,7 @@ from builds.wheels import archive, fit, foreign, install, labelling
 from builds.wheels.labelling import Stamp
 from builds.worker import cache
 from builds.worker.job import Job
-from builds.worker.verify import binaries, emulation, gpu, needed, packages
+from builds.worker.verify import binaries, download, emulation, gpu, needed, packages
 from builds.worker.verify.room import Room
 
 
@@ -193,7 +193,7 @@ def _try(
         if not subject.is_canary:
             wheelhouse = packages.wheelhouse(python, recipe, subject.info, job)
     except BuildFailure as error:
-        is_at_fault = isinstance(error, packages.Unsatisfiable)
+        is_at_fault = isinstance(error, download.Unsatisfiable)
         yield Check.of("install", "failed" if is_at_fault else "skipped", error.message)
         return
     room = Room(subject.scratch / "room", python, job)
