@@ -48,6 +48,11 @@ def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
     lines = _mirror_lines(bazel, files)
     if needs_network(recipe):
         lines += _authority_lines(files)
+    if "@" in proxies.environment().get("https_proxy", ""):
+        # Java sends a proxy no password for HTTPS unless this list is empty.
+        lines.append(
+            rc_line("startup", "--host_jvm_args=-Djdk.http.auth.tunneling.disabledSchemes=")
+        )
     if _uses_remote_services(recipe):
         lines += _remote_lines(recipe, bazel)
     if registries_only() and bazel >= Version("4.0"):
