@@ -104,7 +104,7 @@ def _source(ask: Asker) -> list[Question]:
     ]
     is_master = "source" not in ask.answers and ask.recipe.source != "upstream"
     default = "upstream's master branch" if is_master else options[0].label
-    help = "Debian's package needs only a Debian mirror. A tree's own .bazelversion is followed."
+    help = "Debian's package needs no GitHub. A tree's own .bazelversion is followed."
     kind = ask.select("source", "Origin", help, options, default=default, takes_other=False)
     details = {
         "git": [
