@@ -54,7 +54,9 @@ LLVM = {
     f"namespace llvm {{ template <typename T> using {name} = std::vector<T>; }}\n"
     for name in ("ArrayRef", "SmallVector")
 }
-ALIGNOF = "#include <stddef.h>\nint align(void) { return offsetof(struct { char c; int i; }, i); }\n"
+ALIGNOF = (
+    "#include <stddef.h>\nint align(void) { return offsetof(struct { char c; int i; }, i); }\n"
+)
 
 
 class DownloadedCuda(Headers):
