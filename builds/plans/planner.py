@@ -65,7 +65,7 @@ def resolved(recipe: Recipe, worker: WorkerFacts | None, tree: TreeFacts | None)
     if (pinned := defaults.bazel_for_tree(recipe, tree)) and pinned != recipe.bazel:
         bazel = (worker and nearest_bazel(pinned, worker)) or pinned
         recipe = recipe.model_copy(update={"bazel": bazel})
-    recipe = failures.with_cures(failures.Situation(recipe, worker))
+    recipe = failures.for_plan(recipe, worker)
     changes = {}
     if worker and recipe.cpu == "native" and worker.platform == recipe.platform:
         changes["cpu"] = worker.cpu

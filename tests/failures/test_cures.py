@@ -86,6 +86,11 @@ def test_the_workers_own_compiler_decides():
     assert not only_this_cure(plan(off, worker(system_compiler="gcc-13.2"))).steps
 
 
+def test_a_script_for_an_unknown_compiler_gets_the_edits_but_not_the_flags():
+    cures = plan(recipe("2.14", compiler="system")).recipe.cures
+    assert CURE in cures and "upb-offsetof" not in cures
+
+
 def test_an_edit_must_apply_to_upstreams_source_but_gives_way_in_a_fork(tmp_path):
     fork = {"source": {"folder": "/fork"}}
     assert edited(only_this_cure(plan(recipe(**NEEDS_IT, **fork))), tmp_path, {}) == {}

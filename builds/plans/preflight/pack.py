@@ -3,6 +3,7 @@
 It uses the setuptools and wheel that will package TensorFlow, in the same way.
 """
 
+# mypy: ignore-errors
 # ruff: noqa: PTH102, PTH118, PTH119, PTH123
 
 import os

@@ -1,5 +1,6 @@
 """Imports preflight's canary, and has it use the C++ library."""
 
+# mypy: ignore-errors
 import sys
 
 from tfwizard_canary import canary

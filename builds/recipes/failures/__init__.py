@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from builds.recipes.facts import WorkerFacts
 from builds.recipes.failures.conditions import Situation
 from builds.recipes.failures.records import Cure, CureEdit, KnownFailure
 from builds.recipes.recipe import Override, Recipe
@@ -17,6 +18,7 @@ __all__ = [
     "applied",
     "arising",
     "cures",
+    "for_plan",
     "known",
     "overrides",
     "up_to_date",
@@ -60,6 +62,23 @@ def with_cures(situation: Situation) -> Recipe:
 def up_to_date(recipe: Recipe) -> Recipe:
     """With every cure that some worker may need. A stored recipe lacks those found since."""
     return with_cures(Situation(recipe, on_any_worker=True))
+
+
+def for_plan(recipe: Recipe, worker: WorkerFacts | None) -> Recipe:
+    """With the cures that this worker needs.
+
+    A script may run anywhere, so it also gets the edits that only some machines need. They do no
+    harm on the others, whereas a flag may be unknown there.
+    """
+    needed = with_cures(Situation(recipe, worker))
+    if worker:
+        return needed
+    switches = {
+        name: is_on
+        for name, is_on in up_to_date(recipe).cures.items()
+        if name in needed.cures or cures()[name].only_edits
+    }
+    return recipe.model_copy(update={"cures": switches})
 
 
 def applied(recipe: Recipe) -> list[Cure]:

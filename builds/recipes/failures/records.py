@@ -52,11 +52,15 @@ class Cure(Entry):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if not any((self.edits, self.bazel_flags, self.environment, self.packages, self.overrides)):
+        if self.only_edits and not self.edits:
             raise ValueError("the cure does nothing")
         if not all(override.url and override.sha256 for override in self.overrides):
             raise ValueError("a replacement archive needs an address and a checksum")
         return self
+
+    @property
+    def only_edits(self) -> bool:
+        return not any((self.bazel_flags, self.environment, self.packages, self.overrides))
 
     def suits(self, recipe: Recipe) -> bool:
         return versions.within(recipe.tensorflow, self.releases)
