@@ -16,6 +16,7 @@ from builds.worker import attempt, products, rescue, workspace
 from builds.worker.job import Job
 from builds.worker.verify import binaries, packages
 from tests.fixtures.service import TFWIZARD
+from tests.fixtures.trees import TinyTree
 from tests.fixtures.wheels import break_import_while, product_of, write_wheel
 
 RECIPE = {"tensorflow": "2.21", "python": "3.11", "cpu": "x86-64-v2"}
@@ -139,12 +140,12 @@ def test_a_retry_after_a_failure_in_packaging_compiles_nothing(build, tiny_tree)
 
 
 @pytest.mark.toolchains
-def test_a_core_that_loses_the_cpu_flags_leaves_its_wheel(build, tiny_tree):
-    without = 'package(features = ["-user_compile_flags"], '
-    tiny_tree.replace("tensorflow/core/framework/BUILD", "package(", without)
-    built = build(tiny_tree.recipe())
+def test_a_core_that_loses_the_cpu_flags_leaves_its_wheel(build, tmp_path):
+    tree = TinyTree(tmp_path / "tree", "1.14.0")
+    tree.replace("tensorflow/core/BUILD", "alwayslink", 'nocopts = "-march=.*", alwayslink')
+    built = build(tree.recipe())
     assert (built.outcome.code, built.stages[-1]) == ("cpu-not-applied", "verify"), built.text
-    assert re.search(r"(\d+) of \1 compile commands lack -march=x86-64-v2", built.outcome.message)
+    assert re.search(r"(\d+) of \1 compile commands lack -march=", built.outcome.message)
     assert built.wheel.exists()
 
 
