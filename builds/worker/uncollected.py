@@ -19,7 +19,8 @@ def by_bazel(attempt: Attempt, box: Sandbox) -> list[str]:
     query = Run(
         title="List the repositories that the source declares",
         stage="preflight",
-        argv=(compiling.argv[0], "query", "--output=xml", "//external:all"),
+        # In Bazel 7, //external:all is empty.
+        argv=(compiling.argv[0], "query", "--output=xml", "//external:*"),
         env=compiling.env,
         stdout=DECLARATIONS,
         optional=True,
@@ -28,14 +29,16 @@ def by_bazel(attempt: Attempt, box: Sandbox) -> list[str]:
     fetched = {path.name for path in attempt.files.path("$WORK/bazel").glob("*/external/*")}
     replaced = {override.name for override in failures.overrides(attempt.plan.recipe)}
     try:
-        rules = ElementTree.parse(attempt.files.path(DECLARATIONS)).getroot()
+        rules = ElementTree.parse(attempt.files.path(DECLARATIONS)).findall("rule")
     except (OSError, ElementTree.ParseError):
+        rules = []
+    if not rules:
         return ["any dependency that Bazel clones with git, as Bazel would not list them."]
-    return list(_uncached(rules, fetched - replaced))
+    return sorted(_uncached(rules, fetched - replaced))
 
 
-def _uncached(rules: ElementTree.Element, names: set[str]) -> Iterator[str]:
-    for rule in rules.findall("rule"):
+def _uncached(rules: list[ElementTree.Element], names: set[str]) -> Iterator[str]:
+    for rule in rules:
         name = rule.attrib["name"].removeprefix("//external:")
         if name not in names:
             continue

@@ -168,7 +168,7 @@ def test_the_pinned_eigen_compiles_for_neon(tmp_path, release):
         }
     files = headers | {"kernel.cc": DECOMPOSITIONS}
     workspace = Workspace(tmp_path, files, tensorflow=release, platform="linux-aarch64")
-    compiler = conda.program("gxx_impl_linux-aarch64=7.5", "aarch64-conda-linux-gnu-g++")
+    compiler = conda.program("gxx_impl_linux-aarch64=14", "aarch64-conda-linux-gnu-g++")
     argv = [compiler, "-std=c++11", "-fsyntax-only", "-w", "-I.", "kernel.cc"]
 
     before = subprocess.run(argv, cwd=workspace.source, capture_output=True, text=True)

@@ -129,23 +129,32 @@ def test_mirror_advises_a_newer_bazel_only_where_one_works(tmp_path, release, ad
     assert ("Choose Bazel" in refusal.value.remedy) == advised
 
 
-MORE_REPOSITORIES = """
+CLONED = """
 load("@bazel_tools//tools/build_defs/repo:git.bzl", clone = "git_repository")
-load("@bazel_tools//tools/build_defs/repo:http.bzl", download = "http_archive")
 clone(name = "cloned", remote = __workspace_dir__ + "/origin", branch = "main")
 clone(name = "never_used", remote = "https://src.invalid/unused.git", branch = "main")
+load("@cloned//:defs.bzl", CLONED = "VALUE")
+"""
+UNPINNED = """
+load("@bazel_tools//tools/build_defs/repo:http.bzl", download = "http_archive")
 download(
     name = "unpinned",
     urls = ["https://src.invalid/a.tar.gz", "file://" + __workspace_dir__ + "/a.tar.gz"],
 )
-load("@cloned//:defs.bzl", CLONED = "VALUE")
 load("@unpinned//:defs.bzl", UNPINNED = "VALUE")
 """
 
 
-@pytest.mark.full
-def test_mirror_names_what_it_could_not_collect(packed, tmp_path):
-    tiny_tree = TinyTree(tmp_path / "tiny", "1.15.5")
+@pytest.mark.parametrize(
+    ("release", "declarations", "named"),
+    [
+        pytest.param("1.15.5", CLONED + UNPINNED, ["cloned", "unpinned"], marks=pytest.mark.full),
+        pytest.param("2.20.0", CLONED, ["cloned"], marks=pytest.mark.toolchains),
+    ],
+    ids=["bazel-0.26", "bazel-7"],
+)
+def test_mirror_names_what_it_could_not_collect(packed, tmp_path, release, declarations, named):
+    tiny_tree = TinyTree(tmp_path / "tiny", release)
     files = {"BUILD": "", "WORKSPACE": "", "defs.bzl": "VALUE = 1\n"}
     (tiny_tree.folder / "a.tar.gz").write_bytes(packed(files))
     git = ["git", "-C", write_tree(tmp_path / "origin", files), "-c", "user.name=A"]
@@ -153,7 +162,7 @@ def test_mirror_names_what_it_could_not_collect(packed, tmp_path):
         subprocess.run([*git, *command.split()], check=True, capture_output=True)
     subprocess.run([*git, "clone", "-q", "--bare", ".", tiny_tree.folder / "origin"], check=True)
     with (tiny_tree.folder / "WORKSPACE").open("a") as workspace:
-        workspace.write(MORE_REPOSITORIES)
+        workspace.write(declarations)
 
     result = run_tfwizard(
         "mirror", tiny_tree.recipe_file(compiler="system"), "--out", tmp_path / "bundle.tar"
@@ -162,6 +171,5 @@ def test_mirror_names_what_it_could_not_collect(packed, tmp_path):
     assert result.returncode == 0, result.said
     (tmp_path / "bundle.tar").unlink()
     lacking = [line for line in result.said.splitlines() if "The bundle lacks" in line]
-    assert len(lacking) == 4, result.said
-    for text in ("source folder", "compiler", "cloned, which Bazel clones", "unpinned, which"):
-        assert text in " ".join(lacking)
+    for text, line in zip(["the source folder", "the compiler", *named], lacking, strict=True):
+        assert f"lacks {text}" in line
