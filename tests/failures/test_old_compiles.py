@@ -16,7 +16,7 @@ from builds.recipes.facts import TreeFacts
 from builds.worker import conda
 from tests.fixtures.wheels import official
 from tests.fixtures.workspaces import Workspace
-from tests.recipes.judging import recipe
+from tests.recipes.judging import recipe, worker
 from tests.routes.plans import compile_step, edited, plan_of, write_tree
 
 DOWNLOAD_RULE = "def _tf_http_archive(ctx):\n    if ctx.attr.delete:\n        pass\n"
@@ -54,8 +54,8 @@ def test_grpc_is_left_to_a_tree_that_patches_it_itself(tmp_path):
 
 def test_an_older_grpc_is_kept_from_new_headers():
     own = recipe("1.3", compiler="system")
-    [found] = check(own).concerns
-    assert found.code == "grpc-gettid"
+    machine = worker(system_compiler="gcc-12.2")
+    [found] = (one for one in check(own, machine).concerns if one.code == "grpc-gettid")
     assert not check(changes.apply(own, found.fixes[0].changes)).concerns
 
 

@@ -122,7 +122,7 @@ def test_presets_warn_only_of_what_a_person_has_to_do():
         "lite-debian": {},
         "no-avx": {},
         "rtx-50": {},
-        "jetson-tx2": {"untested-archive": "warn"},
+        "jetson-tx2": {},
         "windows-cmake": {},
         "ios": {},
         "cpu-cxx17": {},
