@@ -12,7 +12,7 @@ from builds.worker.job import Job
 from tests.fixtures.offline import run_tfwizard
 from tests.recipes.judging import worker
 
-BARE = worker(system_compiler=None, compilers={}, programs=("git", "patch"))
+BARE = worker(system_compiler=None, compilers={}, programs=())
 DEVELOPMENT_TOOLS = re.compile(
     r"(.*-linux-gnu-)?"
     r"(gcc|g\+\+|cc|c\+\+|c89|c99|cpp|gcov|clang|clang\+\+|llvm|lld|ld|gold|as|ar|nm|ranlib|strip"
@@ -23,12 +23,15 @@ EMPTIED = ("/usr/include", "/usr/lib/gcc", "/usr/lib/jvm", "/usr/local/include")
 SHELF = Path("/usr/include/.programs")
 
 
-def build(tree, out, *options, tool_folders=(), **keys):
-    """`keys` are the recipe's, beside its release and source. Returns the finished process."""
+def build(tree, out, *options, tool_folders=(), programs=(), **keys):
+    """`keys` are the recipe's, beside its release and source. Returns the finished process.
+
+    `programs` are those of the machine that stay in sight.
+    """
     file = tree.write_recipe({"tensorflow": tree.version, "source": tree.source, **keys})
     built = run_tfwizard(
         *("build", file, "--out", out, "--jobs=2", *options),
-        through=_hiding(out.with_name("programs")),
+        through=_hiding(out.with_name("programs"), programs),
         ACCEPT_NVIDIA_LICENCE=1,
         TOOL_FOLDERS=os.pathsep.join(map(str, tool_folders)),
     )
@@ -48,7 +51,7 @@ def require_verified(built):
     return outcomes
 
 
-def _hiding(scratch):
+def _hiding(scratch, kept):
     argv = [sandbox.installed_bubblewrap(Job()), "--dev-bind", "/", "/"]
     for folder in (*map(Path, EMPTIED), *Path("/usr/local").glob("cuda*")):
         if folder.is_dir() and not folder.is_symlink():
@@ -57,7 +60,7 @@ def _hiding(scratch):
         shelf, links = SHELF / str(number), scratch / str(number)
         links.mkdir(parents=True)
         for program in folder.iterdir():
-            if not _is_hidden(program):
+            if program.name.rpartition("-linux-gnu-")[2] in kept or not _is_hidden(program):
                 target = program.readlink() if program.is_symlink() else shelf / program.name
                 (links / program.name).symlink_to(target)
         argv += ["--ro-bind", folder, shelf, "--ro-bind", links, folder]

@@ -47,6 +47,11 @@ class Default:
     def downloads_cuda(self):
         return self.cuda and self.release.cuda_scheme == "hermetic"
 
+    @property
+    def own_programs(self):
+        """Those that no package can supply, so that the worker must have them."""
+        return tuple(one.name for one in catalog.programs_needed(self.recipe) if not one.conda)
+
     @cached_property
     def bazel(self):
         """The release's own, or else the next newer one, within its range if there is any."""
@@ -108,6 +113,7 @@ class Default:
             "Python": recipe.python,
             "Compiler": Compiler.named(recipe.compiler).label,
             "Bazel": recipe.bazel,
+            "Worker's own": ", ".join(self.own_programs),
             "Stood in": ", ".join(self._stand_ins(built_with_cuda))
             if self.is_in_registries
             else "",

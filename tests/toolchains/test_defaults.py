@@ -28,7 +28,9 @@ def build(default, folder):
         folders.append(toolkit)
         keys["cuda"] = {"path": str(toolkit)}
     tree = TinyTree(folder / "tree", default.recipe.tensorflow)
-    built = bare.build(tree, folder / "out", *options, tool_folders=folders, **keys)
+    built = bare.build(
+        tree, folder / "out", *options, tool_folders=folders, programs=default.own_programs, **keys
+    )
     fallback = re.search(r"of CUDA [\d.]+, so this build uses (\d+\.\d+)", built.said)
     built.other_cuda = fallback[1] if fallback else version
     return built
@@ -45,7 +47,8 @@ def try_default(builds_so_far, record_property, tmp_path):
     def run(default):
         row = default.cells()
         record_property("toolchain", row)
-        concerns = {finding.code for finding in check(default.recipe, bare.BARE).concerns}
+        worker = bare.BARE.model_copy(update={"programs": default.own_programs})
+        concerns = {finding.code for finding in check(default.recipe, worker).concerns}
         if not default.is_in_registries:
             assert "cuda-unobtainable" in concerns and concerns <= OWN_CUDA
             row["Result"] = "not built: no registry has this CUDA"
