@@ -74,9 +74,12 @@ def _compiler(context: Context) -> Install:
     subdir = "linux-64" if recipe.platform == "linux-x86_64" else "linux-aarch64"
     glibc = _newest_up_to(SYSROOTS, recipe.oldest_system.glibc)
     packages = [*_drivers(compiler, subdir), *_linker(compiler, subdir)]
+    setup: tuple[Write | Run, ...]
+    setup = setup_script("compiler", "Make the compiler independent of its folder")
     if compiler.family == "clang" and recipe.features.get("mkl"):
         # Only for omp.h, which GCC has of its own. TensorFlow brings the library.
         packages.append(f"llvm-openmp={compiler.version}")
+        setup += setup_script("compiler", "Put omp.h where Clang looks", script="openmp")
     setup: tuple[Write | Run, ...] = setup_script(
         "compiler", "Make the compiler independent of its folder"
     )
