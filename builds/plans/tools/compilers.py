@@ -80,9 +80,6 @@ def _compiler(context: Context) -> Install:
         # Only for omp.h, which GCC has of its own. TensorFlow brings the library.
         packages.append(f"llvm-openmp={compiler.version}")
         setup += setup_script("compiler", "Put omp.h where Clang looks", script="openmp")
-    setup: tuple[Write | Run, ...] = setup_script(
-        "compiler", "Make the compiler independent of its folder"
-    )
     if compiler.family == "gcc" and context.bazel_is("0.29"):
         setup += (_hide_enable_gold(),)
     return Install(
@@ -137,10 +134,10 @@ def _runtime(context: Context) -> Install:
     )
 
 
-def setup_script(tool: str, title: str) -> tuple[Write, Run]:
-    """Runs setup/<tool>.sh in the tool's folder."""
+def setup_script(tool: str, title: str, script: str | None = None) -> tuple[Write, Run]:
+    """Runs setup/<script>.sh in the tool's folder. By default it has the tool's name."""
     path = f"$TOOLS/{tool}/setup.sh"
-    text = (Path(__file__).parent / "setup" / f"{tool}.sh").read_text()
+    text = (Path(__file__).parent / "setup" / f"{script or tool}.sh").read_text()
     env = {"PATH": "$HOST_PATH"}
     return (
         Write(title="Write setup.sh", stage="toolchain", path=path, content=literal(text)),
