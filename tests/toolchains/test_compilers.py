@@ -77,8 +77,9 @@ def test_a_new_clang_brings_neither_its_folder_nor_its_icu_into_the_wheel(tmp_pa
 
 
 @pytest.mark.toolchains
-def test_a_clang_without_lld_links_with_the_installed_linker(tmp_path):
-    build(tmp_path, "2.8.4", compiler="clang", bazel="4.2.2")
+@pytest.mark.parametrize("compiler", ["clang", "clang-14"])
+def test_an_old_clang_finds_the_installed_headers_and_linker(tmp_path, compiler):
+    build(tmp_path, "2.8.4", compiler=compiler, bazel="4.2.2")
 
 
 @pytest.mark.toolchains

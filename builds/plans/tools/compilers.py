@@ -109,7 +109,8 @@ def _drivers(compiler: Compiler, subdir: str) -> list[str]:
     if compiler.family == "gcc":
         return [f"gxx_impl_{subdir}={compiler.version}"]
     # Left alone, conda pairs any Clang with headers that only the newest can compile.
-    headers = "12" if compiler.is_in("clang", "12+") else "9"
+    # Those of 11 and 12 lie in a folder that only Clang 16 and later search.
+    headers = "12" if compiler.is_in("clang", "16+") else "9"
     libraries = (f"{name}-devel_{subdir}={headers}" for name in ("libstdcxx", "libgcc"))
     return [f"clangxx={compiler.version}", *libraries]
 
