@@ -14,5 +14,6 @@ def test_cstdint_goes_into_the_files_that_the_release_has(tmp_path, release, cou
         edit.file: '#include "own.h"\n#include <vector>\n'
         for edit in failures.cures()["gcc13-cstdint"].edits
     }
-    planned = plan(resolve({"tensorflow": release, "fixes": ["gcc13-cstdint"]}))
+    others = dict.fromkeys(resolve({"tensorflow": release}).cures, False)
+    planned = plan(resolve({"tensorflow": release, "fixes": ["gcc13-cstdint"], "cures": others}))
     assert sum("stdint" in text for text in edited(planned, tmp_path, files).values()) == count
