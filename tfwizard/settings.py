@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 import dj_database_url
 from csp.constants import NONE, SELF
 
-from builds.environment import choice, data_folder, number, setting, switch
+from builds.environment import choice, number, private_data_folder, setting, switch
 from builds.errors import BadInput
 from builds.keys import kept_secret
 
@@ -19,9 +19,8 @@ PACKAGE = Path(__file__).resolve().parent
 # The wheel carries these folders inside the package; a checkout has them at its top.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
-DATA = data_folder()
+DATA = private_data_folder()
 try:
-    DATA.mkdir(mode=0o700, parents=True, exist_ok=True)
     SECRET_KEY = setting("SECRET_KEY") or kept_secret(DATA / "secret-key")
 except OSError as error:
     raise BadInput(
@@ -134,8 +133,12 @@ if _public.scheme == "https":
     SECURE_SSL_HOST = _public.netloc
     # Health checks and workers on the private network reach the server behind its proxy.
     SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$", r"^worker/"]
-    SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # Browsers remember this for a year, so it reaches other hosts only when that is asked for.
+    _hsts = choice("HSTS", "host", "off", "subdomains", "preload")
+    SECURE_HSTS_SECONDS = 0 if _hsts == "off" else 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = _hsts in ("subdomains", "preload")
+    SECURE_HSTS_PRELOAD = _hsts == "preload"
+    SILENCED_SYSTEM_CHECKS = ["security.W004", "security.W005", "security.W021"]
 
 # Cookies ignore ports, and other Django sites on localhost use the default names.
 SESSION_COOKIE_NAME = "tfwizard_session"

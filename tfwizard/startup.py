@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import click
 import django
 from django.core.management import call_command
 from django.db import OperationalError, connection
 from filelock import FileLock, Timeout
 
-from builds.environment import data_folder
+from builds.environment import WAS_OPEN, data_folder
 from builds.errors import BadInput, BuildFailure
 
 
@@ -47,7 +48,24 @@ def require_database() -> None:
 
 def migrate() -> None:
     require_database()
+    if connection.vendor == "sqlite":
+        Path(connection.settings_dict["NAME"]).chmod(0o600)
     call_command("migrate", verbosity=0, skip_checks=True)
+    _end_exposed_sessions()
+
+
+def _end_exposed_sessions() -> None:
+    """A session's key is stored as it is, so whoever could read the database could use it."""
+    from django.contrib.sessions.models import Session
+
+    marker = data_folder() / WAS_OPEN
+    if marker.exists():
+        Session.objects.all().delete()
+        marker.unlink()
+        click.echo(
+            "Other accounts on this machine could read the data folder. It is private now, and "
+            "everyone has been signed out."
+        )
 
 
 @contextmanager
@@ -114,7 +132,7 @@ def keep_worker_token(file: Path) -> None:
         return
     file.parent.mkdir(parents=True, exist_ok=True)
     file.touch(mode=0o600)
-    file.write_text(tokens.issue(None, "Workers beside the server", Scope.WORKER)[1])
+    file.write_text(tokens.renew_managed())
 
 
 def admin_link(fallback_url: str) -> str:

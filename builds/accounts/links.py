@@ -29,25 +29,31 @@ def first_admin() -> User:
     return User.objects.create_user(name, role=Role.ADMIN)
 
 
-def sign_in_link(user: User, base_url: str) -> str:
+def sign_in_link(user: User, base_url: str, by: User | None = None) -> str:
     now, secret = timezone.now(), new_secret()
     SignInLink.objects.filter(expires_at__lt=now).delete()
-    SignInLink.objects.create(user=user, digest=digest(secret), expires_at=now + SIGN_IN_LINK_LIFE)
+    SignInLink.objects.create(
+        user=user, made_by=by, digest=digest(secret), expires_at=now + SIGN_IN_LINK_LIFE
+    )
     return base_url.rstrip("/") + reverse("accounts:link", args=[secret])
 
 
-def link_to_pass_on(user: User, base_url: str) -> str:
+def link_to_pass_on(user: User, base_url: str, by: User) -> str:
     """This one asks for a click, since a chat program's preview would otherwise spend it."""
-    return sign_in_link(user, base_url) + "?ask"
+    return sign_in_link(user, base_url, by) + "?ask"
+
+
+def open_links() -> QuerySet[SignInLink]:
+    return SignInLink.objects.filter(expires_at__gt=timezone.now(), user__is_active=True)
 
 
 def redeem(secret: str) -> User | None:
-    usable = SignInLink.objects.filter(
-        digest=digest(secret), expires_at__gt=timezone.now(), user__is_active=True
-    )
-    link = usable.select_related("user").first()
+    link = open_links().filter(digest=digest(secret)).select_related("user").first()
     # Of two requests with one link, only one deletes it.
-    return link.user if link and link.delete()[0] else None
+    if not link or not link.delete()[0]:
+        return None
+    SignInLink.objects.filter(user=link.user).delete()
+    return link.user
 
 
 def invite(by: User, role: str, email: str, base_url: str) -> str:

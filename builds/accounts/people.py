@@ -1,8 +1,16 @@
+"""Changes to an account, and the access that ends with each."""
+
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.models import Session
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 
+from builds.accounts import tokens
 from builds.models import Role, User
+from builds.models.accounts import Invitation, SignInAttempt, SignInLink
 
 
+@transaction.atomic
 def change(person: User, by: User, *, role: Role | None, active: bool | None) -> None:
     """None leaves a thing as it is. Accounts are switched off, never deleted: builds name them."""
     if person.pk == by.pk:
@@ -11,6 +19,36 @@ def change(person: User, by: User, *, role: Role | None, active: bool | None) ->
         )
     if role is not None:
         person.role = role
-    if active is not None:
+        person.save(update_fields=["role"])
+    # Switching on ends access too, as an account may have been switched off in the database.
+    if active is not None and active != person.is_active:
         person.is_active = active
-    person.save(update_fields=["role", "is_active"])
+        person.save(update_fields=["is_active"])
+        _end_access(person)
+    if not (person.is_active and person.is_admin):
+        _withdraw_what_they_handed_out(person)
+
+
+@transaction.atomic
+def set_password(person: User, password: str) -> None:
+    person.set_password(password)
+    person.save(update_fields=["password"])
+    SignInLink.objects.filter(user=person).delete()
+    SignInAttempt.objects.filter(username=person.username).delete()
+
+
+def _end_access(person: User) -> None:
+    tokens.revoke(person.tokens.all())
+    SignInLink.objects.filter(user=person).delete()
+    _withdraw_what_they_handed_out(person)
+    theirs = [
+        session.pk
+        for session in Session.objects.iterator()
+        if session.get_decoded().get(SESSION_KEY) == str(person.pk)
+    ]
+    Session.objects.filter(pk__in=theirs).delete()
+
+
+def _withdraw_what_they_handed_out(person: User) -> None:
+    SignInLink.objects.filter(made_by=person).delete()
+    Invitation.objects.filter(invited_by=person).delete()

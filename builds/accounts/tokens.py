@@ -5,11 +5,13 @@ import hashlib
 import secrets
 from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from builds.errors import BadInput
 from builds.models.accounts import Scope, Token, User
 
 PREFIX = "tfw_"
@@ -43,7 +45,23 @@ def live() -> QuerySet[Token]:
 
 
 def revoke(tokens: QuerySet[Token]) -> int:
+    if tokens.filter(managed=True, revoked_at=None).exists():
+        raise BadInput(
+            "managed-token",
+            "The server's own workers use this token, so revoking it would end their builds.",
+            "To replace it, delete its file and restart the server. The file is worker-token in "
+            "the data folder, or the one given to --worker-token-file.",
+        )
     return tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+
+
+@transaction.atomic
+def renew_managed() -> str:
+    """The secret of a new token for the workers beside the server. The old one ends."""
+    live().filter(managed=True).update(revoked_at=timezone.now())
+    token, secret = issue(None, "Workers beside the server", Scope.WORKER)
+    Token.objects.filter(pk=token.pk).update(managed=True)
+    return secret
 
 
 def install_token(user: User) -> str:

@@ -80,6 +80,7 @@ class Token(models.Model):
     scope = models.CharField(max_length=10, choices=Scope)
     digest = models.CharField(max_length=64, unique=True)
     seed = models.CharField(max_length=32, blank=True)  # see tokens.install_token
+    managed = models.BooleanField(default=False)  # the server keeps it for its own workers
     created_at = models.DateTimeField(default=timezone.now)
     last_used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
@@ -90,6 +91,7 @@ class Token(models.Model):
 
 class SignInLink(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    made_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")  # None: `up`
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from builds.environment import data_folder, switch
+from builds.environment import data_folder, private_data_folder, switch
 from builds.errors import BuildFailure
 from builds.plans.steps import Install
 
 
 def accept() -> None:
-    data_folder().mkdir(parents=True, exist_ok=True)
+    private_data_folder()
     _record().touch()
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from builds.environment import data_folder, registries_only, setting
+from builds.environment import data_folder, private_data_folder, registries_only, setting
 from builds.errors import BadInput
 from builds.plans import debian
 from builds.recipes import abilities, catalog
@@ -31,7 +31,7 @@ CGROUP_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 
 def describe() -> WorkerFacts:
-    data_folder().mkdir(parents=True, exist_ok=True)
+    private_data_folder()
     hardware = _hardware()
     return WorkerFacts(
         platform=_platform(),

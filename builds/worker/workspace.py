@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from builds.disk import DAY
-from builds.environment import data_folder
+from builds.environment import data_folder, private_data_folder
 from builds.worker import cache, machine, network, sandbox
 from builds.worker.files import Files
 from builds.worker.job import Job
@@ -144,7 +144,7 @@ def remove_abandoned() -> None:
 @contextmanager
 def _workspaces() -> Iterator[Path]:
     """Their parent, held so that a new one is never seen before it has its lock."""
-    parent = data_folder() / "workspaces"
+    parent = private_data_folder() / "workspaces"
     parent.mkdir(parents=True, exist_ok=True)
     with FileLock(parent / ".lock"):
         yield parent

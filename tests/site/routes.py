@@ -56,7 +56,7 @@ _GROUPS = [
         ADMINS,
         """accounts:people accounts:change_person accounts:make_link accounts:invite
         accounts:withdraw accounts:tokens accounts:revoke_any_token accounts:settings
-        accounts:disk""",
+        accounts:disk accounts:withdraw_link""",
     ),
     (
         DOWNLOADERS,
@@ -91,11 +91,16 @@ _GROUPS = [
         """api:cancel_build api:pin_build api:reverify_build api:remove_preset api:yank_or_pin_wheel
         api:revoke_token""",
     ),
-    (_reading(ADMINS), "api:list_people api:list_invitations api:list_notices api:read_disk_use"),
+    (
+        _reading(ADMINS),
+        """api:list_people api:list_invitations api:list_sign_in_links api:list_notices
+        api:read_disk_use""",
+    ),
     (
         _writing(ADMINS),
         """api:change_person api:make_sign_in_link api:invite api:withdraw_invitation
-        api:read_settings api:change_settings api:try_the_webhook""",
+        api:read_settings api:change_settings api:try_the_webhook
+        api:withdraw_sign_in_link""",
     ),
 ]
 ALLOWED = {name: callers for callers, names in _GROUPS for name in names.split()}

@@ -17,7 +17,8 @@ call_command("check", deploy=True, fail_level="WARNING")
 client = Client(headers={"Host": "builds.example.org"})
 plain = client.get("/sign-in/")
 secure = client.get("/sign-in/", headers={"X-Forwarded-Proto": "https"})
-print(plain["Location"], secure["Strict-Transport-Security"], secure.cookies["csrftoken"]["secure"])
+hsts = secure.get("Strict-Transport-Security")
+print(plain["Location"], hsts, secure.cookies["csrftoken"]["secure"])
 """
 # Chromium blocks these only when a page reaches them, and no browser test reaches every branch.
 BLOCKED_BY_POLICY = re.compile(
@@ -26,8 +27,20 @@ BLOCKED_BY_POLICY = re.compile(
 )
 
 
-def test_the_deployment_check_is_clean_behind_tls(tmp_path):
+@pytest.mark.parametrize(
+    ("choice", "header"),
+    [
+        ("", "max-age=31536000"),
+        ("off", "None"),
+        ("subdomains", "max-age=31536000; includeSubDomains"),
+        ("preload", "max-age=31536000; includeSubDomains; preload"),
+    ],
+)
+def test_behind_tls_the_check_is_clean_and_hsts_reaches_only_as_far_as_asked(
+    tmp_path, choice, header
+):
     env = {"TFWIZARD_URL": "https://builds.example.org", "TFWIZARD_DATA": str(tmp_path)}
+    env["TFWIZARD_HSTS"] = choice
     run = subprocess.run(
         [sys.executable, "-c", BEHIND_TLS],
         env=os.environ | env | {"DJANGO_SETTINGS_MODULE": "tfwizard.settings"},
@@ -35,9 +48,8 @@ def test_the_deployment_check_is_clean_behind_tls(tmp_path):
         text=True,
     )
     assert run.returncode == 0, run.stderr
-    assert "no issues (0 silenced)" in run.stdout
-    assert "https://builds.example.org/sign-in/ max-age=31536000" in run.stdout
-    assert run.stdout.endswith("True\n")
+    assert "no issues" in run.stdout
+    assert run.stdout.endswith(f"https://builds.example.org/sign-in/ {header} True\n")
 
 
 @pytest.mark.parametrize("path", ["/", "/sign-in/", "/nowhere/", "/admin/people/", "/api/v1/"])

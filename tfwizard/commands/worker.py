@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from builds.environment import data_folder, setting, switch
+from builds.environment import private_data_folder, setting, switch
 from builds.errors import BadInput
 
 
@@ -36,7 +36,7 @@ def command(server: str, name: str | None, token_file: Path | None) -> None:
     url = _checked_address(server)
     _set_up_logging()
     try:
-        data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        private_data_folder()
         serve(url, token, setting("BROKER_URL"), (name or socket.gethostname())[:100])
     except OSError as error:
         raise BadInput(

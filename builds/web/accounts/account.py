@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from builds.accounts import tokens
+from builds.accounts import people, tokens
 from builds.accounts.access import role_required, signed_in
 from builds.models import Build, Role, State, Token
 from builds.notifications.channels import headline
@@ -57,8 +57,7 @@ def set_password(request: HttpRequest) -> HttpResponse:
     form = password_form(request, user, request.POST)
     if not form.is_valid():
         return _page(request, password_form=form)
-    user.set_password(form.cleaned_data["new_password1"])
-    user.save(update_fields=["password"])
+    people.set_password(user, form.cleaned_data["new_password1"])
     auth.update_session_auth_hash(request, user)
     request.session.pop(CAME_BY_LINK, None)
     messages.success(request, "Your password is set, and your other browsers are signed out.")

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 from builds.accounts import links, people
 from builds.accounts.access import role_required, signed_in
 from builds.models import Role, User
-from builds.models.accounts import Invitation
+from builds.models.accounts import Invitation, SignInLink
 from builds.web.accounts.forms import InvitationForm
 
 
@@ -21,6 +21,7 @@ def _page(request: HttpRequest, **changed: Any) -> HttpResponse:
         "people": User.objects.order_by("-is_active", "username"),
         "roles": Role.choices,
         "invitations": links.open_invitations().select_related("invited_by").order_by("pk"),
+        "links": links.open_links().select_related("user", "made_by").order_by("pk"),
         "form": InvitationForm(),
     }
     return render(request, "accounts/people.html", context | changed)
@@ -36,13 +37,19 @@ def show(request: HttpRequest) -> HttpResponse:
 @role_required(Role.ADMIN)
 def change(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(User, pk=pk)
-    role = request.POST.get("role", person.role)
-    if role not in Role.values:
+    admin = signed_in(request)
+    if (switch := request.POST.get("switch")) in ("on", "off"):
+        people.change(person, admin, role=None, active=switch == "on")
+    elif (role := request.POST.get("role", "")) in Role.values:
+        people.change(person, admin, role=Role(role), active=None)
+    else:
         raise BadRequest
-    active = {"on": True, "off": False}.get(request.POST.get("switch", ""))
-    people.change(person, signed_in(request), role=Role(role), active=active)
-    standing = f"has the {role} role" if person.is_active else "is switched off, tokens included"
-    messages.success(request, f"{person} {standing}.")
+    if person.is_active:
+        messages.success(request, f"{person} has the {person.role} role.")
+    else:
+        messages.success(
+            request, f"{person} is switched off, and their sessions and tokens have ended."
+        )
     return redirect("accounts:people")
 
 
@@ -51,7 +58,7 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
 @role_required(Role.ADMIN)
 def make_link(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(User, pk=pk, is_active=True)
-    link = links.link_to_pass_on(person, links.site_address(request))
+    link = links.link_to_pass_on(person, links.site_address(request), signed_in(request))
     return _page(request, link=link, link_for=person, link_life=links.SIGN_IN_LINK_LIFE)
 
 
@@ -73,4 +80,12 @@ def invite(request: HttpRequest) -> HttpResponse:
 def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
     get_object_or_404(Invitation, pk=pk).delete()
     messages.success(request, "The invitation is withdrawn.")
+    return redirect("accounts:people")
+
+
+@require_POST
+@role_required(Role.ADMIN)
+def withdraw_link(request: HttpRequest, pk: int) -> HttpResponse:
+    get_object_or_404(SignInLink, pk=pk).delete()
+    messages.success(request, "The sign-in link is withdrawn.")
     return redirect("accounts:people")

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from builds.accounts import links, tokens
 from builds.accounts.access import role_required
+from builds.errors import BadInput
 from builds.models import Notice, Role, Scope, SiteSettings, Token
 from builds.notifications import outbox
 from builds.web.accounts.forms import SiteForm, WorkerTokenForm, submitted
@@ -38,8 +39,12 @@ def all_tokens(request: HttpRequest) -> HttpResponse:
 def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
     if not (token := Token.objects.filter(pk=pk)):
         raise Http404
-    tokens.revoke(token)
-    messages.success(request, "The token is revoked.")
+    try:
+        tokens.revoke(token)
+    except BadInput as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, "The token is revoked.")
     return redirect("accounts:tokens")
 
 

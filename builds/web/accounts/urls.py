@@ -19,6 +19,7 @@ urlpatterns = [
     path("admin/people/<int:pk>/link/", people.make_link, name="make_link"),
     path("admin/people/invite/", people.invite, name="invite"),
     path("admin/people/invitations/<int:pk>/withdraw/", people.withdraw, name="withdraw"),
+    path("admin/people/links/<int:pk>/withdraw/", people.withdraw_link, name="withdraw_link"),
     path("admin/tokens/", server.all_tokens, name="tokens"),
     path("admin/tokens/<int:pk>/revoke/", server.revoke_token, name="revoke_any_token"),
     path("admin/settings/", server.site_settings, name="settings"),

@@ -14,7 +14,7 @@ from builds.accounts import links, people, tokens
 from builds.accounts.access import require_role, signed_in
 from builds.errors import BadInput
 from builds.models import Notice, Role, Scope, SiteSettings, Token, User
-from builds.models.accounts import Invitation
+from builds.models.accounts import Invitation, SignInLink
 from builds.notifications import outbox
 from builds.web.accounts.forms import InvitationForm, ProfileForm, SiteForm
 from builds.web.api.auth import ADMIN, needs
@@ -73,6 +73,13 @@ class OpenInvitation(Schema):
     id: int
     email: str
     role: Role
+    expires_at: datetime
+
+
+class OpenLink(Schema):
+    id: int
+    user_id: int
+    made_by_id: int | None = Field(description="Null for the one that the server prints.")
     expires_at: datetime
 
 
@@ -154,7 +161,18 @@ def change_person(request: HttpRequest, pk: int, change: PersonChange) -> User:
 @administration.post("/people/{int:pk}/sign-in-link", response={201: Link})
 def make_sign_in_link(request: HttpRequest, pk: int) -> Status[Link]:
     person = get_object_or_404(User, pk=pk, is_active=True)
-    return Status(201, Link(url=links.link_to_pass_on(person, links.site_address(request))))
+    url = links.link_to_pass_on(person, links.site_address(request), signed_in(request))
+    return Status(201, Link(url=url))
+
+
+@administration.get("/sign-in-links", response=list[OpenLink])
+def list_sign_in_links(request: HttpRequest) -> QuerySet[SignInLink]:
+    return links.open_links().order_by("pk")
+
+
+@administration.delete("/sign-in-links/{int:pk}", response={204: None})
+def withdraw_sign_in_link(request: HttpRequest, pk: int) -> None:
+    get_object_or_404(SignInLink, pk=pk).delete()
 
 
 @administration.get("/invitations", response=list[OpenInvitation])
