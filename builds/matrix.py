@@ -73,6 +73,7 @@ def submit(
     rebuild: bool = False,
 ) -> Matrix:
     """Queues the cells that need it. Doomed ones are left out, with their reasons."""
+    recipe = queueing.keep_secrets(recipe, owner)
     cells = preview(recipe, axes, jobs)
     wanted = [needs_building(cell, overruled=overruled, rebuild=rebuild) for cell in cells]
     if not any(wanted) and not any(cell.build for cell in cells):

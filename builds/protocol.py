@@ -50,6 +50,7 @@ class Assignment(Value):
     pinned_source: str | None = None  # to rebuild exactly: Planned.source of the first build
     pinned_locks: Locks = {}
     kept: tuple[Product, ...] = ()  # if any: compile nothing, and verify these again
+    secrets: dict[str, str] = {}  # by the placeholders that stand for them in the recipe
 
 
 class BaseEvent(Value):
@@ -94,7 +95,7 @@ class Recovered(BaseEvent):
     """The worker met a fault and is trying again by itself."""
 
     type: Literal["recovered"] = "recovered"
-    kind: Literal["out-of-memory", "download-failed", "tool-unavailable"]
+    kind: Literal["out-of-memory", "download-failed", "tool-unavailable", "remote-cache"]
     message: str
 
 

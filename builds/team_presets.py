@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
-from builds import source_roots, uploads
+from builds import queueing, source_roots, uploads
 from builds.accounts.access import require_owner
 from builds.errors import BadInput
 from builds.models import TeamPreset, User
@@ -37,6 +37,7 @@ def save(
         raise BadInput("bad-preset", "A preset's name needs a letter or a digit.")
     if name in map(_name_of, presets.presets()):
         raise BadInput("preset-exists", f"{name} is a built-in preset.", "Choose another name.")
+    recipe = queueing.keep_secrets(recipe, owner)
     source_roots.require_allowed(recipe)
     uploads.require_present(recipe)
     values = {

@@ -20,4 +20,16 @@ class Migration(migrations.Migration):
             name='managed',
             field=models.BooleanField(default=False),
         ),
+        migrations.CreateModel(
+            name='RecipeSecret',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('placeholder', models.CharField(max_length=20)),
+                ('value', models.TextField()),
+                ('owner', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='recipe_secrets', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('placeholder', 'owner'), name='secret_once')],
+            },
+        ),
     ]

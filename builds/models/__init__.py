@@ -1,4 +1,4 @@
-from builds.models.accounts import Role, Scope, SiteSettings, Token, User
+from builds.models.accounts import RecipeSecret, Role, Scope, SiteSettings, Token, User
 from builds.models.artifacts import Artifact, Target, TrialReport
 from builds.models.builds import Attempt, Build, State
 from builds.models.notices import Notice
@@ -12,6 +12,7 @@ __all__ = [
     "Draft",
     "Matrix",
     "Notice",
+    "RecipeSecret",
     "Role",
     "Scope",
     "SiteSettings",

@@ -89,6 +89,20 @@ class Token(models.Model):
         return self.name
 
 
+class RecipeSecret(models.Model):
+    """A credential that its owner wrote into a recipe, where a placeholder now stands for it."""
+
+    owner = models.ForeignKey(User, models.CASCADE, related_name="recipe_secrets")
+    placeholder = models.CharField(max_length=20)
+    value = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["placeholder", "owner"], name="secret_once")]
+
+    def __str__(self) -> str:
+        return self.placeholder
+
+
 class SignInLink(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     made_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")  # None: `up`

@@ -8,7 +8,7 @@ from builds.plans import patching, sources
 from builds.plans.context import Context
 from builds.plans.routes import bazel_linux, ios_makefile, macos_bazel, windows_bazel, windows_cmake
 from builds.plans.steps import STAGES, Install, Plan, Step
-from builds.recipes import catalog, defaults, failures
+from builds.recipes import catalog, credentials, defaults, failures
 from builds.recipes.checks import default_jobs
 from builds.recipes.checks.obtainable import nearest_bazel
 from builds.recipes.compilers import Compiler
@@ -55,7 +55,7 @@ def plan(
         recipe=context.recipe,
         jobs=context.jobs,
         steps=tuple(sorted(steps, key=lambda step: STAGES.index(step.stage))),
-        notes=tuple(route.notes(context)),
+        notes=(*route.notes(context), *_notes_on_credentials(recipe)),
     )
 
 
@@ -80,6 +80,13 @@ def _with_packages_of_cures(step: Step, recipe: Recipe) -> Step:
     added = [spec for cure in failures.applied(recipe) for spec in cure.packages.get(step.name, ())]
     by_package = {re.split(r"[=<>! ]", spec)[0]: spec for spec in (*step.conda, *added)}
     return step.model_copy(update={"conda": tuple(by_package.values())}) if added else step
+
+
+def _notes_on_credentials(recipe: Recipe) -> list[str]:
+    return [
+        f"{name} stands for a credential. A worker fills it in. In a script, put yours there."
+        for name in sorted(credentials.placeholders(recipe))
+    ]
 
 
 def _host_system(recipe: Recipe) -> str:

@@ -4,6 +4,7 @@ from builds.queueing.equality import equal_build
 from builds.queueing.fitting import judge
 from builds.queueing.position import Waiting, waiting
 from builds.queueing.reverification import reverify
+from builds.queueing.secrets import keep_secrets
 from builds.queueing.submission import Refused, cancel, checked, enqueue, retry, submit
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "enqueue",
     "equal_build",
     "judge",
+    "keep_secrets",
     "retry",
     "reverify",
     "submit",

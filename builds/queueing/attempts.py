@@ -25,7 +25,7 @@ from builds.protocol import (
     StageStarted,
     cancellation,
 )
-from builds.queueing import products
+from builds.queueing import products, secrets
 from builds.queueing.dispatch import dispatch
 from builds.signals import build_finished
 from builds.wire import Beat, Ending
@@ -82,7 +82,7 @@ def _assignment(attempt: Attempt) -> Assignment:
         }
     )
     if not (compiled := build.compile_attempt) or compiled == attempt:
-        return assignment
+        return assignment.model_copy(update={"secrets": secrets.for_worker(build.recipe)})
     # The plan's recipe, as `native` and `system` would mean something else on another worker.
     recipe = compiled.plan.recipe if compiled.plan else build.recipe
     kept = tuple(products.kept_from(build))

@@ -10,6 +10,7 @@ from builds import source_roots
 from builds.environment import registries_only
 from builds.models import Artifact, Build, State
 from builds.models.builds import ACTIVE
+from builds.queueing import secrets
 from builds.recipes.recipe import FolderSource, GitSource, Recipe
 
 ASK_GIT_SECONDS = 5
@@ -18,7 +19,7 @@ ASK_GIT_SECONDS = 5
 def equal_build(recipe: Recipe, *, ask_git: bool = True) -> Build | None:
     """The newest that has its files on offer, or else one that is on its way."""
     offered = Artifact.objects.filter(build=OuterRef("pk"), published=True, yanked=False)
-    alike = Build.objects.filter(digest=recipe.digest, until="publish").filter(
+    alike = Build.objects.filter(digest=secrets.hidden(recipe).digest, until="publish").filter(
         Q(Exists(offered), state=State.SUCCEEDED) | Q(state__in=ACTIVE, cancel_requested=False)
     )
     if isinstance(recipe.source, GitSource | FolderSource) and alike.exists():

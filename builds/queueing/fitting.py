@@ -33,11 +33,17 @@ def well_placed(recipe: Recipe, workers: Iterable[Worker], only: int | None) -> 
     ]
 
 
+def is_safe_on(build: Build, worker: Worker) -> bool:
+    """Unconfined, a user's own code could read the worker's token, or the server's database."""
+    return not (worker.facts.lacks_sandbox and build.recipe.runs_own_code) or build.owner.is_admin
+
+
 def candidates_for(build: Build, workers: Iterable[Worker]) -> list[Worker]:
     return [
         worker
         for worker in reachable_by(build.recipe, workers, build.only_worker_id)
         if build.pinned_compiler in (None, worker.facts.system_compiler)
+        and is_safe_on(build, worker)
     ]
 
 
@@ -103,6 +109,7 @@ def _verifiers(build: Build, workers: Iterable[Worker]) -> list[Worker]:
         for worker in placed_to_verify(build, workers)
         if "task:reverify" in abilities.of(worker.facts)
         and not abilities.lacking(build.recipe, worker.facts)
+        and is_safe_on(build, worker)
     ]
     return sorted(able, key=lambda w: (bool(build.cuda) and not w.facts.gpus, w.pk != builder))
 

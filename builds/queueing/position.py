@@ -35,6 +35,13 @@ def _missing_worker(build: Build, online: list[Worker]) -> str:
     if build.only_worker and build.only_worker not in online:
         return f"Waiting for the worker {build.only_worker}, which is offline."
     kind = "macOS" if build.platform == "ios" else build.platform
+    placed = fitting.placed_to_verify(build, online)
+    if placed and not any(fitting.is_safe_on(build, worker) for worker in placed):
+        return (
+            f"{placed[0]} has no sandbox, so it builds a user's own source, patches or flags only "
+            f"for an admin. {placed[0].facts.sandbox_problem}"
+        )
+    online = [worker for worker in online if fitting.is_safe_on(build, worker)]
     if build.is_reverifying:
         if too_old := fitting.placed_to_verify(build, online):
             return f"Upgrade tfwizard on {too_old[0]}, whose version cannot verify this again."

@@ -12,7 +12,7 @@ from builds.models import Build, State, User, Worker
 from builds.models.builds import ACTIVE, LOCKS
 from builds.plans.steps import STAGES, Stage
 from builds.protocol import Locks
-from builds.queueing import fitting
+from builds.queueing import fitting, secrets
 from builds.queueing.attempts import announce_end
 from builds.queueing.dispatch import dispatch
 from builds.recipes import failures
@@ -57,6 +57,7 @@ def checked(
         raise BadInput("bad-jobs", f"The number of jobs is from 1 to {MAX_JOBS}, not {jobs}.")
     if until not in STAGES:
         raise BadInput("bad-stage", f"{until!r} is no stage.", f"Use one of: {', '.join(STAGES)}.")
+    recipe = secrets.keep_secrets(recipe, owner)
     source_roots.require_allowed(recipe)
     uploads.require_present(recipe)
     report, _ = fitting.judge(recipe, jobs, only_worker, target=target, find_fixes=False)

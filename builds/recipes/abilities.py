@@ -10,12 +10,13 @@ from functools import cache
 from importlib.resources import files
 from typing import get_args
 
-from builds.recipes import catalog, failures
+from builds.recipes import catalog, credentials, failures
 from builds.recipes.facts import WorkerFacts
 from builds.recipes.recipe import Cuda, Package, Platform, Recipe, Route
 
 SOURCES = ("upstream", "debian", "git", "archive", "folder")
 TASKS = ("reverify",)  # what a worker can be sent, beside a build
+SAFEGUARDS = ("secrets",)  # it keeps patches and credentials out of the wheel
 
 
 def _words(**kinds: Iterable[str]) -> frozenset[str]:
@@ -41,6 +42,7 @@ def own() -> frozenset[str]:
         feature=catalog.features(),
         cure=failures.cures(),
         task=TASKS,
+        safeguard=SAFEGUARDS,
     ) - {"key:format"}
 
 
@@ -77,4 +79,5 @@ def _asked_by(recipe: Recipe) -> frozenset[str]:
         release=[release.series] if release.is_known else [],
         feature=recipe.features,
         cure=[*recipe.cures, *recipe.fixes],
+        safeguard=["secrets"] if recipe.patches or credentials.placeholders(recipe) else [],
     )

@@ -3,6 +3,8 @@
 from builds.recipes.recipe import Platform
 from builds.values import Value
 
+SANDBOX_IS_OFF = "TFWIZARD_SANDBOX is off"  # begins `sandbox_problem`, where that was chosen
+
 
 class Gpu(Value):
     name: str
@@ -31,6 +33,11 @@ class WorkerFacts(Value):
     has_npm_registry: bool = False
     sandbox_problem: str | None = None  # why builds run unconfined here, and the remedy
     abilities: tuple[str, ...] | None = None  # as abilities.py words them
+
+    @property
+    def lacks_sandbox(self) -> bool:
+        """Whether builds run unconfined here without anyone having said that they may."""
+        return bool(self.sandbox_problem and not self.sandbox_problem.startswith(SANDBOX_IS_OFF))
 
 
 class TreeFacts(Value):

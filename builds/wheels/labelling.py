@@ -1,5 +1,6 @@
 """Puts the label, the build tag and the recipe into a wheel. Needs no Django."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from pydantic import ValidationError
 
 from builds.errors import BadInput
 from builds.recipes import variants, versions
-from builds.recipes.recipe import Recipe
+from builds.recipes.recipe import Recipe, UserPatch
 from builds.recipes.resolve import resolve
 from builds.values import Value
 from builds.verification import Check, Extensions, Needs, Word
@@ -17,6 +18,15 @@ from builds.wheels import archive, instructions
 
 STAMP_FORMAT = 1
 LAST_MACOS = (99, 0)  # later than any
+
+
+class NamedPatch(Value):
+    name: str
+    sha256: str
+
+    @classmethod
+    def of(cls, patch: UserPatch) -> "NamedPatch":
+        return cls(name=patch.name, sha256=hashlib.sha256(patch.diff.encode()).hexdigest())
 
 
 class Stamp(Value):
@@ -28,6 +38,7 @@ class Stamp(Value):
     cpu: Word
     cpu_extensions: Extensions = ()
     own_compiler: bool = True  # the floors are then reported, not enforced
+    patches: tuple[NamedPatch, ...] = ()  # those that were taken out of the recipe
 
     @classmethod
     def of(
@@ -47,6 +58,12 @@ class Stamp(Value):
             own_compiler=own_compiler,
         )
 
+    def published(self) -> "Stamp":
+        """A wheel goes to people who may not read its patches, so it only names them."""
+        named = (*self.patches, *map(NamedPatch.of, self.recipe.patches))
+        recipe = self.recipe.model_copy(update={"patches": ()})
+        return self.model_copy(update={"recipe": recipe, "patches": named})
+
     def needs(self, info: archive.WheelInfo) -> Needs:
         """What is known without looking at the wheel's libraries."""
         return Needs(python_tag=info.python_tag, cpu=self.cpu, cpu_extensions=self.cpu_extensions)
@@ -55,7 +72,7 @@ class Stamp(Value):
 def apply(wheel: Path, folder: Path, stamp: Stamp, number: int, *, uploaded: bool = False) -> Path:
     variant = variants.variant(stamp.recipe, stamp.cpu, stamp.cpu_extensions, uploaded=uploaded)
     label = variants.label(variant, stamp.recipe, stamp.source)
-    content = stamp.model_dump_json(indent=2).encode()
+    content = stamp.published().model_dump_json(indent=2).encode()
     return archive.restamp(wheel, folder, label=label, number=number, stamp=content)
 
 

@@ -293,7 +293,8 @@ def _describe_wheel(
     artifact: Artifact, info: archive.WheelInfo, verification: Verification
 ) -> None:
     if stamp := labelling.stamp_in(info):  # there, `native` and `system` have their real names
-        artifact.recipe_data = stamp.recipe.as_data()
+        patches = artifact.recipe_data.get("patches", [])  # which the wheel only names
+        artifact.recipe_data = stamp.recipe.as_data() | {"patches": patches}
     artifact.metadata_path.write_bytes(info.metadata)
     artifact.metadata_sha256 = hashlib.sha256(info.metadata).hexdigest()
     artifact.version = str(info.version)

@@ -17,10 +17,12 @@ from typing import IO, Any
 OUTPUT, EXIT = b"o", b"x"
 HEADER = struct.Struct("!cI")
 MAX_FRAME = 1 << 16
+INTERRUPT = "interrupt"
 MARKER = "TFWIZARD_SANDBOX_ID"
 PR_SET_CHILD_SUBREAPER = 36
 
 _sending = threading.Lock()
+_running: list[subprocess.Popen[bytes]] = []
 
 
 def send(kind: bytes, data: bytes) -> None:
@@ -60,6 +62,7 @@ def wait_for(command: dict[str, Any]) -> int:
             stdout=file or subprocess.PIPE,
             stderr=subprocess.PIPE if file else subprocess.STDOUT,
         )
+    _running[:] = [process]
     relaying = threading.Thread(target=relay, args=(process.stdout or process.stderr,), daemon=True)
     relaying.start()
     status = process.wait()
@@ -100,6 +103,10 @@ def main(marker: str | None) -> None:
         adopt_orphans()
     for line in sys.stdin.buffer:
         command = json.loads(line)
+        if command == INTERRUPT:
+            for process in _running:
+                process.terminate()
+            continue
         if marker:
             command["env"][MARKER] = marker
         threading.Thread(target=run, args=(command,), daemon=True).start()

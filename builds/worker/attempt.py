@@ -27,6 +27,7 @@ from builds.worker import (
 from builds.worker.commands import CommandFailed, run_step
 from builds.worker.progress import Monitor
 from builds.worker.recovery import Recovery
+from builds.worker.remote_cache import REMOTE_FAILURES, RemoteCache
 from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.tree import read_tree
 
@@ -55,7 +56,8 @@ class Attempt:
         self.tools: list[toolchains.Tool] = []
         self.files = space.files({})
         self.output = space.folder / "last-output"
-        self.machine_env: dict[str, str] | None = None
+        self.machine_env: dict[str, str] = {}
+        self.remote: RemoteCache | None = None
 
     def run(self) -> None:
         with ExitStack() as resumed:
@@ -133,9 +135,23 @@ class Attempt:
             self.recovering(partial(self._execute, stage, index, box))
 
     def run_command(self, step: Run, box: Sandbox) -> None:
-        if self.machine_env is None:
+        if self.remote is None:
             shared = workspace.shared_compile_cache()
             self.machine_env = machine_options.apply(self.plan.recipe, self.files, shared)
+            self.remote = RemoteCache(self.plan.recipe, self.files, self.recovery.announce)
+        if self.remote.is_usable():
+            is_bazel = Path(step.argv[0]).stem == "bazel"  # a script would leave its Bazel running
+            try:
+                with self.remote.watched(box.interrupt if is_bazel else lambda: None):
+                    return self._run_once(step, box)
+            except CommandFailed as failure:
+                if self.remote.is_usable():
+                    if failure.status not in REMOTE_FAILURES:
+                        raise
+                    self.remote.give_up("made Bazel fail")
+        return self._run_once(step, box)
+
+    def _run_once(self, step: Run, box: Sandbox) -> None:
         with ExitStack() as stack:
             counted = step.stage == "compile" and step.stdout is None
             monitor = stack.enter_context(Monitor(box.pid, self.report, counted=counted))

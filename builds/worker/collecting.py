@@ -9,13 +9,12 @@ from builds.environment import cache_folder
 from builds.errors import BadInput
 from builds.plans.steps import Fetch, Install, Plan, Run, expand
 from builds.protocol import Assignment, Reporter
-from builds.recipes import changes, versions
+from builds.recipes import changes, credentials, versions
 from builds.recipes.checks import check
 from builds.recipes.recipe import Recipe
 from builds.worker import (
     bundles,
     cache,
-    network,
     products,
     pypi,
     sandbox,
@@ -26,6 +25,7 @@ from builds.worker import (
 from builds.worker.attempt import Attempt
 from builds.worker.job import Job
 from builds.worker.machine_options import BUNDLED_WHEELS
+from builds.worker.pipeline import Narrator, with_hidden_credentials
 from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.workspace import workspace
 
@@ -37,9 +37,10 @@ def collect(
 ) -> list[str]:
     """`more` asks for whatever else should travel. Returns what could not be collected."""
     _require_collectable(recipe)
-    job = Job(reporter.log, reporter.cancelled)
     # This machine's memory and tools say nothing about the one that will build.
-    assignment = Assignment(build=0, recipe=recipe, overruled=True)
+    assignment = with_hidden_credentials(Assignment(build=0, recipe=recipe, overruled=True))
+    reporter = narrator = Narrator(reporter, assignment.secrets)
+    recipe, job = assignment.recipe, narrator.job
     with workspace(job) as space, cache.recording() as used:
         # An empty cache, so that it ends up with this recipe's dependencies alone.
         downloaded = space.folder / "cache"
@@ -118,4 +119,4 @@ def _addresses(plan: Plan) -> set[str]:
     fetches = [step for step in (*plan.steps, *setups) if isinstance(step, Fetch)]
     urls = {expand(step.url, {}) for step in fetches if not step.url.startswith("$")}
     npm = {f"npm:{step.npm}" for step in plan.steps if isinstance(step, Install) and step.npm}
-    return {network.without_password(url) for url in urls} | npm
+    return {credentials.bare(url) for url in urls} | npm

@@ -16,6 +16,8 @@ from builds.worker.session import Session
 class CommandFailed(BuildFailure):
     """The cause is in the command's output, which diagnosis reads."""
 
+    status = 0
+
 
 def run_step(
     step: Run,
@@ -26,10 +28,10 @@ def run_step(
     on_output: Callable[[bytes], None] | None = None,
 ) -> None:
     argv = [expand(argument, files.seen) for argument in step.argv]
-    env = {name: expand(value, files.seen) for name, value in step.env.items()}
+    env = {name: session.job.reveal(expand(value, files.seen)) for name, value in step.env.items()}
     session.job.say(f"$ {shlex.join(argv)}")
     status = session.run(
-        argv,
+        list(map(session.job.reveal, argv)),
         env={**_required_by_system(), **(machine_env or {}), **env},
         cwd=expand(step.cwd, files.seen),
         stdout=step.stdout and expand(step.stdout, files.seen),
@@ -38,7 +40,9 @@ def run_step(
     )
     if status:
         ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-        raise CommandFailed(f"{step.stage}-failed", f"“{step.title}” {ending}.", step.remedy)
+        failure = CommandFailed(f"{step.stage}-failed", f"“{step.title}” {ending}.", step.remedy)
+        failure.status = status
+        raise failure
     escaped = {name: glob.escape(path) for name, path in files.host.items()}
     for pattern in step.creates:
         if not glob.glob(expand(pattern, escaped)):  # noqa: PTH207

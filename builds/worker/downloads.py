@@ -6,6 +6,7 @@ import re
 import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,8 @@ from builds.worker import cache, network
 from builds.worker.job import Job
 
 TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+LEAST_BYTES_PER_SECOND = 1000
+SPEED_WINDOW_SECONDS = 120
 
 
 class DownloadFailed(BuildFailure):
@@ -31,6 +34,7 @@ class DownloadFailed(BuildFailure):
             "Check the address, the proxy and TFWIZARD_CA_BUNDLE, or name a mirror in "
             "TFWIZARD_MIRRORS.",
         )
+        self.url = url
         self.transient = transient and self.code == "download-failed"
 
 
@@ -169,9 +173,14 @@ def _stream(address: str, file: Path, job: Job) -> None:
         file.open("wb") as out,
     ):
         response.raise_for_status()
+        since, had = time.monotonic(), 0
         for chunk in response.iter_raw():
             job.check()
             out.write(chunk)
+            if (seconds := time.monotonic() - since) > SPEED_WINDOW_SECONDS:
+                if out.tell() - had < seconds * LEAST_BYTES_PER_SECOND:
+                    raise DownloadFailed(address, "it is slower than 1 kB/s", transient=True)
+                since, had = time.monotonic(), out.tell()
             if out.tell() > limit * 1_000_000:
                 cause = f"it is larger than TFWIZARD_MAX_DOWNLOAD_MB ({limit})"
                 raise DownloadFailed(address, cause, transient=False)

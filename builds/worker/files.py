@@ -29,7 +29,8 @@ class Files:
             case Write():
                 self.write(step)
             case Edit():
-                if why := edits.apply_edit(step, self.path(step.root)):
+                edit = step.model_copy(update={"diff": step.diff and self.job.reveal(step.diff)})
+                if why := edits.apply_edit(edit, self.path(step.root)):
                     self.job.say(f"Skipped, as {why}.")
 
     def path(self, template: str) -> Path:
@@ -48,7 +49,7 @@ class Files:
         path = self.path(step.path)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a" if step.append else "w", encoding="utf-8", newline="") as file:
-            file.write(expand(step.content, self.seen))
+            file.write(self.job.reveal(expand(step.content, self.seen)))
         if step.executable:
             path.chmod(0o755)
 
@@ -70,7 +71,7 @@ class Files:
         """The cached file or tree, which must never be changed, and its identity."""
         try:
             if step.kind == "git":
-                return git.checkout(expand(step.url, self.host), step.ref or "HEAD", self.job)
+                return git.checkout(self._address(step), step.ref or "HEAD", self.job)
             file = self._download(step)
         except BuildFailure as failure:
             failure.remedy = step.remedy or failure.remedy
@@ -83,8 +84,11 @@ class Files:
         )
         return archives.top_folder(tree, step.strip_prefix), f"sha256:{sha256}"
 
+    def _address(self, step: Fetch) -> str:
+        return self.job.reveal(expand(step.url, self.host))
+
     def _download(self, step: Fetch) -> Path:
-        url = expand(step.url, self.host)
+        url = self._address(step)
         urls = [url] if "DEBIAN_MIRROR" not in step.url or self.host["DEBIAN_MIRROR"] else []
         if step.fallback_url and network.is_allowed(fallback := expand(step.fallback_url, {})):
             urls.append(fallback)

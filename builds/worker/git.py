@@ -74,8 +74,8 @@ def _git(arguments: list[str], url: str, folder: Path | None, job: Job) -> str:
         **{name: value for name, value in inherited.items() if name not in REPOSITORY_VARIABLES},
         "GIT_TERMINAL_PROMPT": "0",
         "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
-        "GIT_HTTP_LOW_SPEED_LIMIT": "1",
-        "GIT_HTTP_LOW_SPEED_TIME": "120",
+        "GIT_HTTP_LOW_SPEED_LIMIT": str(downloads.LEAST_BYTES_PER_SECOND),
+        "GIT_HTTP_LOW_SPEED_TIME": str(downloads.SPEED_WINDOW_SECONDS),
     }
     with Session(job) as session:
         cwd = str(folder) if folder else None

@@ -14,7 +14,7 @@ import psutil
 from builds.environment import data_folder, private_data_folder, registries_only, setting
 from builds.errors import BadInput
 from builds.plans import debian
-from builds.recipes import abilities, catalog
+from builds.recipes import abilities, catalog, credentials
 from builds.recipes.facts import Gpu, WorkerFacts
 from builds.recipes.hardware import this_machine
 from builds.recipes.recipe import Platform
@@ -48,7 +48,7 @@ def describe() -> WorkerFacts:
         cuda_toolkits=_cuda_toolkits(),
         programs=_programs(),
         registries_only=registries_only(),
-        mirrored_prefixes=(*network.rewrites(), *bundled.addresses()),
+        mirrored_prefixes=tuple(map(credentials.bare, [*network.rewrites(), *bundled.addresses()])),
         has_debian_mirror=_can_get_debians_source(),
         has_npm_registry=npm.has_registry() or bundled.has_npm_package(),
         sandbox_problem=sandbox.problem(),

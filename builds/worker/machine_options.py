@@ -1,4 +1,4 @@
-"""What this worker adds to every Bazel build: its remote cache, mirrors, proxy and authority.
+"""What this worker adds to every Bazel build: its mirrors, proxy and authority.
 
 They belong to the machine and may hold passwords, so they are no part of a stored Plan.
 """
@@ -9,6 +9,7 @@ import sys
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
@@ -16,27 +17,21 @@ from cryptography.hazmat.primitives.serialization import PrivateFormat, pkcs12
 from packaging.version import Version
 
 from builds.connections import authorities, proxies
-from builds.environment import registries_only, setting
+from builds.environment import registries_only
 from builds.plans.bazelrc import rc_line
 from builds.plans.steps import Write, literal
-from builds.recipes import versions
+from builds.recipes import credentials
 from builds.recipes.recipe import Recipe
-from builds.worker import network
+from builds.worker import network, remote_cache
 from builds.worker.files import Files
 
 BUNDLED_WHEELS = "python-packages"  # in the compile cache
+NETRC = "$WORK/home/.netrc"
 TRUST_STORE_PASSWORD = "public"  # it holds no secret, but Java wants one
 
 
 def needs_network(recipe: Recipe) -> bool:
-    return not registries_only() or _uses_remote_services(recipe)
-
-
-def _uses_remote_services(recipe: Recipe) -> bool:
-    """Confined to registries, only a Bazel that can be told not to download gets a network."""
-    is_set = bool(setting("REMOTE_CACHE") or setting("REMOTE_EXECUTOR"))
-    may_connect = not registries_only() or versions.at_least(recipe.bazel or "0", "4.0")
-    return is_set and may_connect and recipe.bazel is not None
+    return not registries_only() or any(remote_cache.addresses(recipe))
 
 
 def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
@@ -53,8 +48,6 @@ def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
         lines.append(
             rc_line("startup", "--host_jvm_args=-Djdk.http.auth.tunneling.disabledSchemes=")
         )
-    if _uses_remote_services(recipe):
-        lines += _remote_lines(recipe, bazel)
     if registries_only() and bazel >= Version("4.0"):
         lines.append(rc_line("common", "--experimental_repository_disable_download"))
     if lines:
@@ -72,40 +65,33 @@ def _git_environment(files: Files) -> dict[str, str]:
     return {"GIT_CEILING_DIRECTORIES": os.pathsep.join(parents)}
 
 
-def _remote_lines(recipe: Recipe, bazel: Version) -> list[str]:
-    # The folder's name tells this worker's own compiler from another's of the same version.
-    options = ["--action_env=TFWIZARD_TOOLS=$TOOLS"]
-    # An older Bazel that may not upload keeps nothing on disk either, and could not resume.
-    cache = setting("REMOTE_CACHE") if bazel >= Version("4.0") or not recipe.runs_own_code else ""
-    if cache:
-        old_name = cache.startswith("http") and bazel < Version("0.25")
-        options.append(f"--remote_{'http_' if old_name else ''}cache={literal(cache)}")
-        if bazel < Version("3.0"):  # these refuse to combine some remote caches with a local one
-            options.append("--disk_cache=")
-    if executor := setting("REMOTE_EXECUTOR"):
-        # TensorFlow's own .bazelrc would keep every action on this machine.
-        options += [f"--remote_executor={literal(executor)}", "--spawn_strategy=remote,local"]
-    if recipe.runs_own_code and (cache or executor):
-        options.append("--noremote_upload_local_results")
-        if Version("4.0") <= bazel < Version("6.0"):  # the default from 6; bazelbuild/bazel#15148
-            options.append("--incompatible_remote_results_ignore_disk")
-    return [rc_line("build", *options)]
-
-
 def _mirror_lines(bazel: Version, files: Files) -> list[str]:
     if not (rewrites := network.rewrites()) or registries_only():
         return []
     if bazel < Version("4.0"):
         files.job.say("Bazel before 4.0 cannot use mirrors; use a proxy or a bundle for it.")
         return []
-    rules = []
+    rules, logins = [], dict[str, str]()
     for original, mirror in rewrites.items():
+        if bazel >= Version("5.1") and _note_login(mirror, logins):
+            mirror = credentials.bare(mirror)
         pattern = re.escape(original.partition("://")[2])
         # Bazel keeps the original scheme unless the replacement has one.
         rules.append(f"rewrite {pattern}(.*) {mirror}$1\n")
     path = "$WORK/downloader.cfg"
     files.write(Write(title="", stage="configure", path=path, content=literal("".join(rules))))
+    files.path(NETRC).write_text("".join(f"machine {host} {logins[host]}\n" for host in logins))
     return [rc_line("common", f"--experimental_downloader_config={path}")]
+
+
+def _note_login(mirror: str, logins: dict[str, str]) -> bool:
+    """Bazel repeats an address in its messages, so a password goes into a netrc file.
+
+    That takes one login for each host, without spaces. Any other stays in the address.
+    """
+    url = urlsplit(mirror)
+    login = f"login {unquote(url.username or '')} password {unquote(url.password or '')}"
+    return len(login.split()) == 4 and logins.setdefault(str(url.hostname), login) == login
 
 
 def _authority_lines(files: Files) -> list[str]:

@@ -3,55 +3,88 @@
 import errno
 import threading
 import traceback
+from collections.abc import Mapping
+from pathlib import Path
 
+from builds.environment import private_data_folder
 from builds.errors import Cancelled, UserFacingError
-from builds.protocol import Assignment, Event, Outcome, Reporter, cancellation
+from builds.keys import kept_secret
+from builds.plans import debian
+from builds.protocol import Assignment, Event, Outcome, Product, Reporter, cancellation
+from builds.recipes.credentials import Hider
 from builds.worker import reverification
 from builds.worker.attempt import Attempt
 from builds.worker.job import Job
+from builds.worker.masking import Masker
 from builds.worker.workspace import workspace
 
 
 class Narrator:
-    """Passes log and events on, and tells each event how much log came before it."""
+    """A Reporter that masks secrets, and tells each event how much log came before it."""
 
-    def __init__(self, reporter: Reporter) -> None:
+    def __init__(self, reporter: Reporter, secrets: Mapping[str, str]) -> None:
         self.reporter = reporter
+        self.cancelled = reporter.cancelled
+        self.masker = Masker(secrets)
+        self.job = Job(self.log, reporter.cancelled, secrets)
         self.offset = 0
         self._at_line_start = True
         self._lock = threading.RLock()
 
     def log(self, data: bytes) -> None:
-        if not data:
-            return
         with self._lock:
-            self.reporter.log(data)
-            self.offset += len(data)
-            self._at_line_start = data.endswith(b"\n")
+            self._write(self.masker.feed(data))
 
     def end_line(self) -> None:
         with self._lock:
+            self._write(self.masker.flush())
             if not self._at_line_start:
-                self.log(b"\n")
+                self._write(b"\n")
 
     def report(self, event: Event) -> None:
         with self._lock:
             if event.type in ("stage", "recovered"):
                 self.end_line()
-            self.reporter.report(event.model_copy(update={"log_offset": self.offset}))
+            placed = event.model_copy(update={"log_offset": self.offset})
+            self.reporter.report(self.masker.value(placed))
+
+    def deliver(self, file: Path, product: Product) -> None:
+        record = product.verification and self.masker.value(product.verification)
+        self.reporter.deliver(file, product.model_copy(update={"verification": record}))
+
+    def fetch_upload(self, sha256: str, destination: Path) -> None:
+        self.reporter.fetch_upload(sha256, destination)
+
+    def _write(self, data: bytes) -> None:
+        if data:
+            self.reporter.log(data)
+            self.offset += len(data)
+            self._at_line_start = data.endswith(b"\n")
+
+
+def with_hidden_credentials(assignment: Assignment) -> Assignment:
+    """A server has hidden the recipe's already. A command's recipe is as it was typed."""
+    secrets = assignment.secrets | debian.secrets()
+    recipe = assignment.recipe
+    if Hider("").recipe(recipe) != recipe:
+        hider = Hider(kept_secret(private_data_folder() / "worker-key"))
+        recipe = hider.recipe(recipe)
+        secrets |= hider.found
+    return assignment.model_copy(update={"recipe": recipe, "secrets": secrets})
 
 
 def run_build(assignment: Assignment, reporter: Reporter) -> Outcome:
-    """Never raises. When it returns, every process that it started has ended."""
-    narrator = Narrator(reporter)
-    job = Job(narrator.log, reporter.cancelled)
+    """When it returns, every process that it started has ended. Only a bad setting raises."""
+    assignment = with_hidden_credentials(assignment)
+    narrator = Narrator(reporter, assignment.secrets)
+    job = narrator.job
     outcome = Outcome(state="succeeded")
     try:
         with workspace(job) as space:
             if assignment.kept:
-                reverification.run(assignment, reporter, narrator.report, space)
+                reverification.run(assignment, narrator, narrator.report, space)
             else:
-                Attempt(assignment, reporter, narrator.report, space).run()
+                Attempt(assignment, narrator, narrator.report, space).run()
     except Cancelled:
         outcome = cancellation()
     except Exception as error:
@@ -63,7 +96,8 @@ def run_build(assignment: Assignment, reporter: Reporter) -> Outcome:
     narrator.end_line()
     if outcome.message:
         job.say(f"tfwizard: {outcome.message} {outcome.remedy}".strip())
-    return Outcome(**outcome.model_dump(exclude={"at", "log_offset"}), log_offset=narrator.offset)
+    said = narrator.masker.value(outcome).model_dump(exclude={"at", "log_offset"})
+    return Outcome(**said, log_offset=narrator.offset)
 
 
 def _explained(error: Exception, job: Job) -> UserFacingError:

@@ -1,5 +1,6 @@
 """Decides whether a failed step is worth another try, a bounded number of times."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -20,13 +21,13 @@ class Recovery:
     def __init__(self, job: Job, report: Callable[[Event], None]) -> None:
         self.job = job
         self.report = report
-        self.tries: Counter[str] = Counter()
+        self.tries: Counter[tuple[str, str]] = Counter()
 
     def next_try(self, failure: BuildFailure, output: Path, jobs: int) -> int | None:
         """The number of jobs to try again with, or None to give up."""
-        kind = _kind(failure, output)
-        self.tries[kind] += 1
-        count = self.tries[kind]
+        kind, download = _cause(failure, output)
+        self.tries[kind, download] += 1
+        count = self.tries[kind, download]
         if kind == "out-of-memory" and count <= MEMORY_RETRIES and jobs > 1:
             message = f"A process ran out of memory. Resuming with {jobs // 2} of {jobs} jobs."
             self.announce(Recovered(kind="out-of-memory", message=message))
@@ -45,15 +46,21 @@ class Recovery:
         self.job.say(f"tfwizard: {event.message}")
 
 
-def _kind(failure: BuildFailure, output: Path) -> str:
+def _cause(failure: BuildFailure, output: Path) -> tuple[str, str]:
+    """Its kind, and which download it was, as each has its own retries."""
     if isinstance(failure, DownloadFailed):
-        return "download-failed" if failure.transient else ""
+        return "download-failed" if failure.transient else "", failure.url
     if not isinstance(failure, CommandFailed) or not output.exists():
-        return ""
+        return "", ""
     with output.open("rb") as file:
         findings = diagnose(file)
     if not findings:
-        return ""
+        return "", ""
     cause = findings[0]
-    cannot_download = registries_only() or cause.rule == "downloads-disabled"
-    return "" if cause.kind == "download-failed" and cannot_download else cause.kind
+    if cause.kind != "download-failed":
+        return cause.kind, ""
+    if registries_only() or cause.rule == "downloads-disabled":
+        return "", ""
+    near = " ".join([cause.text, *(line.text for line in cause.excerpt)])
+    address = re.search(r"https?://[^\s,?\]]+", near)
+    return cause.kind, address[0] if address else ""

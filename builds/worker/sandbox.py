@@ -12,6 +12,7 @@ from pathlib import Path
 
 from builds.environment import cache_folder, choice, data_folder
 from builds.errors import BuildFailure
+from builds.recipes.facts import SANDBOX_IS_OFF
 from builds.worker import conda
 from builds.worker.cache import remove_tree
 from builds.worker.job import Job
@@ -27,6 +28,7 @@ SYSTEM_SETTINGS = (
 )  # fmt: skip
 GPU_DEVICES = ("nvidia*", "nvhost*", "nvmap", "nvgpu", "dxg", "dri", "kfd")
 HOST_PATH = "/usr/local/bin:/usr/bin:/bin"
+APPARMOR_PROFILE = "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }"
 
 
 @dataclass(frozen=True)
@@ -110,9 +112,12 @@ def problem() -> str | None:
 
 def _obstacle() -> str | None:
     if choice("SANDBOX", "on", "off") == "off":
-        return "TFWIZARD_SANDBOX is off, so a build can read this worker's files. Unset it."
+        return f"{SANDBOX_IS_OFF}, so a build can read this worker's files. Unset it."
     if sys.platform != "linux":
-        return "Only Linux has a sandbox. Run this worker under an account that holds nothing else."
+        return (
+            "Only Linux has a sandbox. Run this worker under an account that holds nothing else, "
+            "and then set TFWIZARD_SANDBOX=off."
+        )
     return _bubblewrap_problem()
 
 
@@ -156,8 +161,10 @@ def _bubblewrap_problem() -> str | None:
         return None
     return (
         f"bubblewrap cannot start ({refusal}), so a build can read this worker's files. "
-        "Allow unprivileged user namespaces: on Ubuntu 24.04, install bubblewrap and give it an "
-        "AppArmor profile with `userns`; in a container, relax its seccomp and AppArmor profiles."
+        "Allow unprivileged user namespaces. On Ubuntu 24.04 and later, run "
+        f"`sudo apt install bubblewrap && echo '{APPARMOR_PROFILE}' | sudo tee "
+        "/etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`. In a container, "
+        "relax its seccomp and AppArmor profiles. Then start tfwizard again."
     )
 
 

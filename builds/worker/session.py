@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from builds.errors import BuildFailure
-from builds.worker import agent
+from builds.worker import agent, stalls
 from builds.worker.job import Job
 
 AGENT = Path(agent.__file__)
@@ -24,6 +24,7 @@ class Session:
 
     def __init__(self, job: Job) -> None:
         self.job = job
+        self.stall_seconds: float = stalls.limit_minutes() * 60
         self._frames: queue.Queue[tuple[bytes, bytes] | None] = queue.Queue(maxsize=256)
 
     def launcher(self) -> list[str]:
@@ -83,15 +84,13 @@ class Session:
 
         A timeout or a cancellation raises, and the session must then be left.
         """
-        assert self._process.stdin
         self.job.check()
-        command = {"argv": list(argv), "env": dict(env), "cwd": cwd, "stdout": stdout}
-        with contextlib.suppress(BrokenPipeError):  # the reader notices that the agent is gone
-            self._process.stdin.write(json.dumps(command).encode() + b"\n")
-            self._process.stdin.flush()
+        self._send({"argv": list(argv), "env": dict(env), "cwd": cwd, "stdout": stdout})
         started = time.monotonic()
+        watch = stalls.Watch(Path(argv[0]).name, self.stall_seconds)
         while timeout is None or time.monotonic() - started < timeout:
             self.job.check()
+            watch.check()
             try:
                 frame = self._frames.get(timeout=0.1)
             except queue.Empty:
@@ -100,6 +99,7 @@ class Session:
                 raise self._ended()
             if frame[0] == agent.EXIT:
                 return int(frame[1])
+            watch.read(frame[1])
             (on_output or self.job.log)(frame[1])
         raise BuildFailure(
             "timeout",
@@ -119,6 +119,16 @@ class Session:
         output = bytearray()
         status = self.run(argv, env=env, cwd=cwd, timeout=timeout, on_output=output.extend)
         return status, output.decode(errors="replace")
+
+    def interrupt(self) -> None:
+        """Asks the running command to end. Any thread may call it."""
+        self._send(agent.INTERRUPT)
+
+    def _send(self, message: object) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(BrokenPipeError):  # the reader notices that the agent is gone
+            self._process.stdin.write(json.dumps(message).encode() + b"\n")
+            self._process.stdin.flush()
 
     def _ended(self) -> BuildFailure:
         assert self._process.stderr

@@ -18,7 +18,7 @@ from builds.protocol import Assignment, CacheFigures, Event, Outcome, Planned, P
 from builds.recipes.recipe import Recipe
 from builds.verification import FAILED_FOLDER
 from builds.wheels.archive import sha256_of
-from builds.worker.pipeline import run_build
+from builds.worker.pipeline import run_build, with_hidden_credentials
 
 EXIT_STATUS = {"succeeded": 0, "failed": 1, "cancelled": 130}
 
@@ -139,7 +139,7 @@ class TerminalReporter:
         return [(path, product) for path, product in self.delivered if _has_failed(product)]
 
     def _leave_notes(self, assignment: Assignment) -> None:
-        recipe = self._recipe or assignment.recipe
+        recipe = self._recipe or with_hidden_credentials(assignment).recipe
         for path, product in self._failed():
             again = Assignment(build=assignment.build, recipe=recipe, kept=(product,))
             try:

@@ -89,6 +89,17 @@ def test_an_unknown_authority_is_explained_with_the_setting(configure, download,
         assert "TFWIZARD_CA_BUNDLE" in diagnose(log)[0].fix
 
 
+@bazels("6.5.0", "4.2.2", "5.4.1", "7.4.1")
+def test_a_mirrors_password_reaches_it_and_not_the_log(configure, download, bazel):
+    commands = download("http://src.invalid")
+    missing = commands.replace("/file", "/missing").replace("small", "other")
+    mirror = f"http://src.invalid/={island.GUARDED}/"
+    built = configure(bazel, f"{missing}; {commands}", MIRRORS=mirror)
+    assert built.returncode == 0, built.said
+    assert "404" in built.said and "cret" not in built.said
+    assert ("***" in built.said) <= (bazel == "4.2.2")  # the others never had it in an address
+
+
 @TOOLCHAINS
 @pytest.mark.parametrize("bazel", ["2.0.0", "4.2.2", "5.4.1", "6.5.0"])
 def test_a_build_of_own_code_resumes_from_disk_and_uploads_nothing(configure, tmp_path, bazel):
@@ -101,7 +112,7 @@ def test_a_build_of_own_code_resumes_from_disk_and_uploads_nothing(configure, tm
     files["rules/cc/defs.bzl"] = "".join(map(empty, ("cc_toolchain", "cc_toolchain_suite")))
     commands = in_a_workspace(files, "bazel build :a && bazel clean && bazel build :a")
     commands = commands.replace("cd small", "cd small && mkdir -p rules/cc")
-    built = configure(bazel, commands, REMOTE_CACHE=island.PROXY)
+    built = configure(bazel, commands, REMOTE_CACHE=island.PROXY.replace("//", "//me:pw@"))
     assert built.returncode == 0, built.said
     assert re.search(r"process(es)?: 1 (disk|remote) cache hit", built.said), built.said
     assert "PUT" not in built.said

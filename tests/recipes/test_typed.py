@@ -115,7 +115,6 @@ def test_a_patch_means_the_same_with_windows_line_ends():
         ("cpu", "x86-64; id", "cpu", "not a name for -march"),
         ("source", "debian", "source", "2.14.1 only"),
         ("source", {"archive": "https://a.example/t.tgz"}, "source.sha256", "missing"),
-        ("source", {"git": "https://me:pw@a.example/t", "ref": "a"}, "source.git", "password"),
         ("source", {"git": "https://a.example/t", "ref": "--force"}, "source.ref", "branch"),
         ("source", {"folder": "here"}, "source.folder", "absolute"),
         ("bazel_flags", ["//other:target"], "bazel_flags", "not a Bazel option"),

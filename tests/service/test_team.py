@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from builds.environment import cache_folder
@@ -41,8 +42,11 @@ def http_cache(tmp_path):
     folder, port = tmp_path / "nginx", free_port()
     (folder / "cache").mkdir(parents=True)
     server = documented("dav_methods").replace("9090", f"127.0.0.1:{port}")
-    with nginx(folder, server.replace("/var/cache/bazel", "cache"), port):
-        yield f"http://127.0.0.1:{port}", folder / "access.log"
+    server = server.replace("/var/cache/bazel", "cache").replace("/etc/nginx/", "")
+    (folder / "bazel-cache.htpasswd").write_text("workers:{PLAIN}their-password\n")
+    with nginx(folder, server, port):
+        assert httpx.put(f"http://127.0.0.1:{port}/ac/0", trust_env=False).status_code == 401
+        yield f"http://workers:their-password@127.0.0.1:{port}", folder / "access.log"
 
 
 @pytest.fixture

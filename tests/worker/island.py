@@ -12,6 +12,7 @@ from tests.fixtures.networks import ACCOUNT, FileHandler, SocksHandler, serving
 
 MIRROR = "https://localhost:8443"
 PROXY = "http://127.0.0.1:8080"
+GUARDED = f"http://{ACCOUNT}@127.0.0.1:8081"
 SOCKS = f"socks5://{ACCOUNT}@127.0.0.1:1080"
 
 
@@ -19,7 +20,8 @@ def main(folder, certificate, *command):
     files = functools.partial(FileHandler, directory=folder)
     with ExitStack() as stack:
         stack.enter_context(serving(SocksHandler, port=1080, password=True))
-        for options in ({"port": 8443, "certificate": certificate}, {"port": 8080}):
+        mirror = {"port": 8443, "certificate": certificate}
+        for options in (mirror, {"port": 8080}, {"port": 8081, "password": True}):
             server = stack.enter_context(serving(files, **options))
             server.note = functools.partial(print, f"SERVED on {server.port}:", flush=True)
         return subprocess.call(command)

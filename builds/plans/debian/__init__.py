@@ -5,12 +5,14 @@ import tomllib
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path, PurePosixPath
+from secrets import token_hex
 from typing import Any
 
 from builds.environment import setting
 from builds.errors import BadInput
 from builds.plans.bazelrc import rc_line
 from builds.plans.steps import Fetch, Run, Step, Write, literal
+from builds.recipes.credentials import Hider
 from builds.values import Value
 
 HERE = Path(__file__).parent
@@ -18,6 +20,7 @@ REPOS = "$WORK/repos"
 SCRIPT = "$WORK/prepare-repositories.sh"
 TREE = "tensorflow"
 # It keeps every file that Debian has published, at /file/SHA1, where debsnap also asks for them.
+PINS_KEY = token_hex()  # those placeholders never have to outlast the process
 SNAPSHOT = "https://snapshot.debian.org"
 
 
@@ -32,18 +35,29 @@ class Package(Value):
 
 def packages() -> dict[str, Package]:
     """TFWIZARD_DEBIAN_PINS replaces any: `NAME=PATH#SHA256`, separated by spaces."""
+    return _packages(Hider(PINS_KEY))
+
+
+def secrets() -> dict[str, str]:
+    """The credentials in TFWIZARD_DEBIAN_PINS, by the placeholders that a plan has for them."""
+    _packages(hider := Hider(PINS_KEY))
+    return hider.found
+
+
+def _packages(hider: Hider) -> dict[str, Package]:
     found = {name: Package(**row) for name, row in _pins()["packages"].items()}
     for entry in setting("DEBIAN_PINS").split():
         pin = re.fullmatch(r"(\w+)=(\S+)#([0-9a-f]{64})", entry)
         if not pin or pin[1] not in found:
             raise BadInput(
                 "bad-setting",
-                f"TFWIZARD_DEBIAN_PINS holds {entry!r}.",
+                f"TFWIZARD_DEBIAN_PINS holds {hider.address(entry)!r}.",
                 f"Write NAME=PATH#SHA256, where NAME is one of {', '.join(found)}.",
             )
         ours = found[pin[1]]
         sha1 = ours.sha1 if pin[3] == ours.sha256 else None
-        found[pin[1]] = ours.model_copy(update={"path": pin[2], "sha256": pin[3], "sha1": sha1})
+        path = hider.address(pin[2])
+        found[pin[1]] = ours.model_copy(update={"path": path, "sha256": pin[3], "sha1": sha1})
     return found
 
 

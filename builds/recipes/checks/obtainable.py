@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from builds.recipes import catalog, defaults, versions
+from builds.recipes import catalog, credentials, defaults, versions
 from builds.recipes.checks.findings import Finding, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
 from builds.recipes.checks.toolchain import bazel_can_stand_in
@@ -33,7 +33,9 @@ def findings(subject: Subject) -> Iterator[Finding]:
 
 def _can_download(worker: WorkerFacts, url: str) -> bool:
     is_remote = urlsplit(url).hostname not in LOCAL_HOSTS or url.startswith("git@")
-    return not (worker.registries_only and is_remote) or url.startswith(worker.mirrored_prefixes)
+    is_bundled = credentials.bare(url) in worker.mirrored_prefixes
+    is_mirrored = is_bundled or url.startswith(worker.mirrored_prefixes)
+    return is_mirrored or not (worker.registries_only and is_remote)
 
 
 def _source_address(recipe: Recipe) -> str:

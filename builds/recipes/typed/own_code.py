@@ -72,8 +72,6 @@ def address(value: object, schemes: tuple[str, ...] = ("https", "http", "file"))
         url = urlsplit(text)
     except ValueError as error:
         raise Unreadable(f"{shown(text)} is not an address: {error}.") from None
-    if url.password:
-        raise Unreadable("The address holds a password, which everyone would see with the build.")
     has_place = url.path.startswith("/") if url.scheme == "file" else url.hostname
     looks_like_option = "-" in (url.netloc[:1], (url.hostname or "")[:1])
     if url.scheme not in schemes or not has_place or looks_like_option or " " in text:

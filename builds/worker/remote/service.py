@@ -14,6 +14,7 @@ from builds.disk import unpublished_policy
 from builds.environment import data_folder
 from builds.errors import BadInput, BuildFailure
 from builds.keys import kept_secret
+from builds.worker import stalls
 from builds.worker.remote import chores, pruning, task
 from builds.worker.remote.presence import Presence
 from builds.worker.remote.server import Away, Server
@@ -29,7 +30,7 @@ def pool_for(platform: str) -> str:
 
 
 def serve(url: str, token: str, broker_url: str, name: str) -> None:
-    for read in (pruning.policy, unpublished_policy):
+    for read in (pruning.policy, unpublished_policy, stalls.limit_minutes):
         read()  # a bad setting stops the start
     spool_folder().mkdir(parents=True, exist_ok=True)
     only_one = FileLock(data_folder() / "worker.lock")
@@ -49,6 +50,8 @@ def serve(url: str, token: str, broker_url: str, name: str) -> None:
     _greet(presence)
     if problem := presence.facts.sandbox_problem:
         logger.warning("Builds here are not confined. %s", problem)
+    if presence.facts.lacks_sandbox:
+        logger.warning("Until then, only admins can build their own source, patches or flags here.")
 
     # Made on first use, so that a forked child does not share its parent's connections.
     own_server = cache(lambda: Server(url, token, key))

@@ -74,7 +74,8 @@ def finish_wheel(
 
 
 def _has_stamp(wheel: Path, stamp: Stamp, build_tag: int) -> bool:
-    return f"-{build_tag}_" in wheel.name and labelling.stamp_in(archive.read(wheel)) == stamp
+    is_ours = f"-{build_tag}_" in wheel.name
+    return is_ours and labelling.stamp_in(archive.read(wheel)) == stamp.published()
 
 
 def verify_file(
