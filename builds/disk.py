@@ -57,13 +57,12 @@ class Policy:
             total -= candidate.size
             yield candidate.thing
 
+    def surplus_after_a_day(self, candidates: Sequence[Candidate[Thing]]) -> Iterator[Thing]:
+        """It may have cost hours, so no limit takes a thing before its owner has had a day."""
+        older = [each for each in candidates if time.time() - each.last_used > DAY]
+        spared = sum(each.size for each in candidates) - sum(each.size for each in older)
+        return self.surplus(older, spared)
+
 
 def unpublished_policy() -> Policy:
     return Policy.of("UNPUBLISHED", days=14, megabytes=10_000)
-
-
-def unpublished_surplus(candidates: Sequence[Candidate[Thing]]) -> Iterator[Thing]:
-    """A file may have cost hours, so no limit takes it before its owner has had a day."""
-    older = [each for each in candidates if time.time() - each.last_used > DAY]
-    spared = sum(each.size for each in candidates) - sum(each.size for each in older)
-    return unpublished_policy().surplus(older, spared)

@@ -10,6 +10,9 @@ class UserFacingError(Exception):
         self.message = message
         self.remedy = remedy
 
+    def as_data(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message, "remedy": self.remedy}
+
     def __str__(self) -> str:
         return f"{self.message} {self.remedy}".strip()
 

@@ -1,5 +1,6 @@
 """Why an attempt failed, from its log, and a new build with the remedy applied."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from builds.logs.lines import open_log
 from builds.models import Attempt, Build, State, User
 from builds.plans.steps import STAGES
 
+LARGE_LOG_BYTES = 2**25
 Result = TypeVar("Result")
 
 
@@ -63,7 +65,18 @@ def _refusal_codes(remedy: Remedy, build: Build) -> set[str]:
 
 
 def first_error(attempt: Attempt) -> int | None:
-    return _read(diagnosis.first_error, attempt.log_path, _trouble_offset(attempt))
+    if not attempt.log_size:
+        return None
+    # A large log takes seconds, so one that is growing is read again only after a tenth more.
+    size = attempt.log_size
+    is_growing = attempt.finished_at is None and size > LARGE_LOG_BYTES
+    state = round(math.log(size, 1.1)) if is_growing else size
+    return _first_error(attempt.log_path, _trouble_offset(attempt), (attempt.started_at, state))
+
+
+@lru_cache(maxsize=128)
+def _first_error(path: Path, offset: int, _state: object) -> int | None:
+    return _read(diagnosis.first_error, path, offset)
 
 
 def _trouble_offset(attempt: Attempt) -> int:

@@ -2,10 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from django.db import transaction
-
 from builds import queueing
 from builds.models import Build, User
+from builds.queueing.lock import submission_lock
 from builds.recipes.recipe import Recipe
 
 
@@ -21,11 +20,9 @@ def order(recipe: Recipe, owner: User, *, rebuild: bool = False, **options: Any)
     return place(queueing.checked(recipe, owner, **options), rebuild=rebuild)
 
 
-@transaction.atomic
 def place(build: Build, *, rebuild: bool) -> Order:
     """Queues a checked build, unless an equal one arrived while it was being checked."""
-    # Orders take turns at the first account's row, which is never deleted.
-    User.objects.select_for_update(no_key=True).earliest("pk")
-    if not rebuild and (equal := queueing.equal_build(build.recipe, ask_git=False)):
-        return Order(equal, is_new=False)
-    return Order(queueing.enqueue(build), is_new=True)
+    with submission_lock():
+        if not rebuild and (equal := queueing.equal_build(build.recipe, ask_git=False)):
+            return Order(equal, is_new=False)
+        return Order(queueing.enqueue(build), is_new=True)

@@ -12,11 +12,12 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection, transaction
 from django.db.models import Q, Sum
 from django.utils import timezone
+from filelock import FileLock
 
-from builds import uploads
-from builds.disk import DAY, Candidate, Policy, files_under, size_of, unpublished_surplus
-from builds.models import Artifact, Attempt, Build, State
-from builds.models.builds import ACTIVE
+from builds import disk_room, uploads
+from builds.disk import DAY, Candidate, Policy, files_under, size_of, unpublished_policy
+from builds.models import Artifact, Attempt, Build, State, TeamPreset
+from builds.models.builds import ACTIVE, NEEDS_UPLOADS
 from builds.queueing import products
 from builds.values import Value
 from builds.wheels import store
@@ -40,8 +41,20 @@ def log_policy() -> Policy:
     return Policy.of("LOGS", days=180, megabytes=20_000)
 
 
+def pause() -> FileLock:
+    """While this is held, nothing is removed."""
+    return FileLock(Path(settings.DATA, "retention.lock"))
+
+
 def apply() -> None:
+    with pause():
+        _apply()
+    disk_room.keep_reserve()
+
+
+def _apply() -> None:
     _remove_unpublished()
+    _remove_unused_uploads()
     _remove_abandoned_pieces()
     SessionStore.clear_expired()
     measured = _Measured(at=timezone.now(), logs=_remove_logs())
@@ -65,7 +78,7 @@ def _remove_logs() -> int:
     candidates = [
         Candidate(pk, size, written[pk]) for pk, size in sizes.items() if pk not in spared
     ]
-    for pk in log_policy().surplus(candidates, sum(sizes[pk] for pk in spared)):
+    for pk in log_policy().surplus_after_a_day(candidates):
         # The files go first: on a full disk, the database cannot be written until they have.
         shutil.rmtree(root / str(pk), ignore_errors=True)
         Attempt.objects.filter(build=pk).update(log_removed=True)
@@ -76,12 +89,28 @@ def _remove_logs() -> int:
 def _remove_unpublished() -> None:
     removable = store.removable().values_list("pk", "size", "created_at")
     candidates = [Candidate(pk, size, created.timestamp()) for pk, size, created in removable]
-    for pk in unpublished_surplus(candidates):
+    for pk in unpublished_policy().surplus_after_a_day(candidates):
         with transaction.atomic():
             # Its build may be queued for another verification at this moment.
             Build.objects.select_for_update(of=("self",)).filter(artifacts=pk).first()
             if artifact := store.removable().filter(pk=pk).first():
                 store.remove(artifact)
+
+
+def _remove_unused_uploads() -> None:
+    files = [(Path(name), status) for name, status in files_under(uploads.folder())]
+    candidates = [
+        Candidate(path, status.st_size, status.st_mtime)
+        for path, status in files
+        if path.parent == uploads.folder()
+    ]
+    needing = Build.objects.filter(Q(state__in=NEEDS_UPLOADS) | Q(pinned=True))
+    for path in uploads.policy().surplus_after_a_day(candidates):
+        named = Q(recipe_data__icontains=path.name)
+        if needing.filter(named).exists() or TeamPreset.objects.filter(named).exists():
+            path.touch()  # so that it is not searched for at every round
+        else:
+            path.unlink()
 
 
 def _remove_abandoned_pieces() -> None:

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from builds.disk import Policy
 from builds.environment import data_folder, number
 from builds.errors import BadInput
 from builds.recipes.recipe import Recipe, Upload
@@ -13,6 +14,10 @@ from builds.recipes.recipe import Recipe, Upload
 
 def size_limit() -> int:
     return number("UPLOAD_LIMIT_MB", 1024) * 2**20
+
+
+def policy() -> Policy:
+    return Policy(number("KEEP_UPLOADS_DAYS", 90), megabytes=0)
 
 
 def folder() -> Path:
@@ -61,3 +66,4 @@ def require_present(recipe: Recipe) -> None:
                 f"The server has no upload with the checksum of {upload.name} ({upload.sha256}).",
                 "Upload the file, then submit again.",
             )
+        path(upload.sha256).touch()  # retention counts from its last use

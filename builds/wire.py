@@ -45,7 +45,7 @@ class Claim(Value):
 
 class Grant(Value):
     assignment: Assignment
-    lost_after_seconds: float  # of silence, after which the build may go to another worker
+    lost_after_seconds: float  # of silence. Workers of the first release require it
 
 
 class Stamped(Value):

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from builds import disk_room
 from builds.errors import BadInput, UserFacingError
 from tfwizard import commands
 
@@ -31,6 +32,11 @@ class Commands(click.Group):
         except UserFacingError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, BadInput) else 1)
+        except Exception as error:
+            if not disk_room.caused(error):
+                raise
+            click.echo(f"Error: The disk is full: {error}. Free some space.", err=True)
+            ctx.exit(1)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

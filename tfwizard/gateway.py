@@ -8,10 +8,11 @@ from typing import Any
 from django.conf import settings
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.responses import PlainTextResponse
+from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
+from builds import disk_room
 from builds.liveness import note_alive
 from builds.logs import listener
 from builds.logs.follow import hub
@@ -43,6 +44,10 @@ class Gateway:
                 await self._respond(scope, await request_limits.guard(scope, receive), send)
             except request_limits.Refused as refusal:
                 await refusal.response(scope, receive, send)
+            except OSError as error:  # Django writes a large body to disk before any view runs
+                if not disk_room.caused(error):
+                    raise
+                await JSONResponse(disk_room.FULL.as_data(), 507)(scope, receive, send)
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()

@@ -64,6 +64,7 @@ def _worker(url: str, env: dict[str, str]) -> Child:
 
 def _is_healthy(client: httpx.Client, url: str) -> bool:
     try:
-        return client.get(f"{url}/healthz").is_success
-    except httpx.TransportError:
+        parts = client.get(f"{url}/healthz").json()
+    except (httpx.TransportError, ValueError):
         return False
+    return all(is_well for name, is_well in parts.items() if name != "disk")  # downloads still work

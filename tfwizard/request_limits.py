@@ -1,4 +1,4 @@
-"""Bounds a request's body, which Django would write to disk in full before any view saw it."""
+"""Bounds a request's body in size and time. Django takes all of it before any view runs."""
 
 import asyncio
 import io
@@ -17,18 +17,25 @@ from builds.accounts import tokens
 from builds.models import Scope as TokenScope
 
 FORM_ALLOWANCE = 2**20
+PATIENCE_SECONDS = 30  # for the head of a request, and for each LEAST_BYTES of its body
+LEAST_BYTES = 4096
 
 
 class Refused(Exception):
-    def __init__(self, limit: int, whose: str) -> None:
-        text = f"This request is larger than the limit of {limit // 2**20} MB {whose}.\n"
-        self.response = PlainTextResponse(text, 413, {"Connection": "close"})
+    def __init__(self, status: int, text: str) -> None:
+        self.response = PlainTextResponse(f"{text}\n", status, {"Connection": "close"})
+
+
+def _too_large(limit: int, whose: str) -> Refused:
+    return Refused(413, f"This request is larger than the limit of {limit // 2**20} MB {whose}.")
 
 
 async def guard(scope: Scope, receive: Receive) -> Receive:
     """Raises Refused, here if the length is declared, and else from the `receive` returned."""
     small: int = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     size, known = 0, False
+    now = asyncio.get_running_loop().time
+    deadline: float | None = now() + PATIENCE_SECONDS
 
     async def admit(length: int) -> None:
         nonlocal known
@@ -36,16 +43,24 @@ async def guard(scope: Scope, receive: Receive) -> Receive:
             return
         largest = max(uploads.size_limit(), wire.wheel_limit())
         if length > largest + FORM_ALLOWANCE:
-            raise Refused(largest, "for any upload")
+            raise _too_large(largest, "for any upload")
         known = known or await asyncio.to_thread(_is_known, scope)
         if not known:
-            raise Refused(small, "for those who are not signed in")
+            raise _too_large(small, "for those who are not signed in")
 
     async def counting() -> Message:
-        nonlocal size
-        message = await receive()
-        size += len(message.get("body", b""))
+        nonlocal size, deadline
+        try:
+            async with asyncio.timeout_at(deadline):
+                message = await receive()
+        except TimeoutError:
+            raise Refused(408, "The body of this request arrived too slowly.") from None
+        before, size = size, size + len(message.get("body", b""))
         await admit(size)
+        if not message.get("more_body"):
+            deadline = None  # what follows is only word that the client has gone
+        elif size // LEAST_BYTES > before // LEAST_BYTES:
+            deadline = now() + PATIENCE_SECONDS
         return message
 
     await admit(int(Headers(scope=scope).get("content-length", 0)))

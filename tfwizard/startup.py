@@ -13,6 +13,7 @@ from django.core.management import call_command
 from django.db import OperationalError, connection
 from filelock import FileLock, Timeout
 
+from builds import disk_room
 from builds.environment import WAS_OPEN, data_folder
 from builds.errors import BadInput, BuildFailure
 
@@ -28,9 +29,16 @@ def _check_settings() -> None:
     from builds import disk, matrix, retention, source_roots, uploads, wire
     from builds.accounts.proxy import trusted_proxies
     from builds.models.workers import silence_limit
+    from builds.queueing import submission
 
-    limits = (matrix.size_limit, uploads.size_limit, wire.log_limit, wire.wheel_limit)
-    policies = (retention.log_policy, disk.unpublished_policy)
+    limits = (
+        matrix.size_limit,
+        uploads.size_limit,
+        wire.log_limit,
+        wire.wheel_limit,
+        submission.queue_limit,
+    )
+    policies = (retention.log_policy, disk.unpublished_policy, uploads.policy)
     for read in (*limits, *policies, silence_limit, source_roots.configured, trusted_proxies):
         read()
 
@@ -39,6 +47,8 @@ def require_database() -> None:
     try:
         connection.ensure_connection()
     except OperationalError as error:
+        if disk_room.caused(error):
+            raise disk_room.FULL from error
         raise BuildFailure(
             "database-unreachable",
             f"The database cannot be opened: {' '.join(str(error).split())}",
@@ -47,11 +57,16 @@ def require_database() -> None:
 
 
 def migrate() -> None:
+    from builds.backup.restoring import require_finished
+
+    require_finished()
+    disk_room.release_reserve_if_full()
     require_database()
     if connection.vendor == "sqlite":
         Path(connection.settings_dict["NAME"]).chmod(0o600)
     call_command("migrate", verbosity=0, skip_checks=True)
     _end_exposed_sessions()
+    disk_room.keep_reserve()
 
 
 def _end_exposed_sessions() -> None:

@@ -3,9 +3,10 @@
 import base64
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
@@ -92,7 +93,8 @@ def authenticate(secret: str, scope: Scope) -> Token | None:
     token = suitable.select_related("owner").first()
     now = timezone.now()
     if token and (not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION):
-        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+        with suppress(OperationalError):  # a full disk must not stop a download
+            Token.objects.filter(pk=token.pk).update(last_used_at=now)
     return token
 
 

@@ -14,9 +14,12 @@ from builds.recipes.recipe import Recipe
 from builds.verification import STATUS_LABELS, Verification
 from builds.wheels.fit import Demands
 
+ORIGINALS = "wheels/originals"  # uploads as they were before they were labelled, by SHA-256
 
-def store_folder() -> Path:
-    return Path(settings.DATA, "wheels")
+
+def artifact_name(build: int | None, sha256: str, filename: str) -> str:
+    """Its path in the data folder."""
+    return f"wheels/{build or 'uploaded'}/{sha256[:16]}/{filename}"
 
 
 class Target(models.Model):
@@ -102,7 +105,7 @@ class Artifact(models.Model):
 
     @property
     def path(self) -> Path:
-        return store_folder() / str(self.build_id or "uploaded") / self.sha256[:16] / self.filename
+        return Path(settings.DATA, artifact_name(self.build_id, self.sha256, self.filename))
 
     @property
     def metadata_path(self) -> Path:

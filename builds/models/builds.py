@@ -32,6 +32,7 @@ class State(models.TextChoices):
 
 
 ACTIVE = (State.QUEUED, State.RUNNING)
+NEEDS_UPLOADS = (*ACTIVE, State.SUCCEEDED)  # to be built, or to be built again exactly
 
 
 class BuildQuerySet(models.QuerySet["Build"]):

@@ -54,7 +54,12 @@ def bazelrc_lines(recipe: Recipe) -> list[str]:
 
 def user_patches(recipe: Recipe) -> list[Edit]:
     return [
-        Edit(title=f"Apply {patch.name}", stage="source", diff=render_diff(parse_diff(patch.diff)))
+        Edit(
+            title=f"Apply {patch.name}",
+            stage="source",
+            diff=render_diff(parse_diff(patch.diff)),
+            encoding=patch.encoding,
+        )
         for patch in recipe.patches
     ]
 

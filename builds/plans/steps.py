@@ -11,7 +11,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from builds.recipes.recipe import Recipe
+from builds.recipes.recipe import Encoding, Recipe
 from builds.values import Value
 
 PLAN_FORMAT = 1
@@ -82,6 +82,7 @@ class Edit(BaseStep):
     type: Literal["edit"] = "edit"
     root: str = "$SRC"
     diff: str | None = None
+    encoding: Encoding = "utf-8"  # which turns `diff` into its bytes
     file: str = ""
     anchor: str = ""
     pattern: str = ""

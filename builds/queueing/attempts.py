@@ -1,9 +1,9 @@
 """What a worker does to a build: claim it, report on it and end it."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from itertools import takewhile
 from typing import Any
 
 from django.db import transaction
@@ -12,7 +12,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from builds.logs.wakeups import wake
-from builds.models import Attempt, Build, State, Worker
+from builds.models import Attempt, Build, Notice, State, Worker
 from builds.protocol import (
     Assignment,
     CacheFigures,
@@ -33,10 +33,11 @@ from builds.wire import Beat, Ending
 MAX_LOSSES = 3
 MAX_SAMPLES = 240
 WORKER_STOPPED = "worker-stopped"
+WORKER_SILENT = "worker-silent"
 LOSSES = {
     WORKER_STOPPED: "The worker {} was stopped.",
     "worker-died": "The build's process on the worker {} was killed.",
-    "worker-silent": "The worker {} went silent.",
+    WORKER_SILENT: "The worker {} went silent.",
 }
 logger = logging.getLogger(__name__)
 
@@ -137,11 +138,16 @@ def _changes(attempt: Attempt, events: Sequence[Event], clock_error: timedelta) 
 
 
 def _add_sample(samples: list[dict[str, Any]], sample: dict[str, Any]) -> None:
-    """Past the limit, drops the sample whose neighbours are closest, which keeps them even."""
+    """Past the limit, drops the sample whose neighbours are closest, which keeps them even.
+
+    The next one takes over its memory if that is higher, as a short peak is what ends a build.
+    """
     samples.append(sample)
     if len(samples) > MAX_SAMPLES:
         times = [datetime.fromisoformat(each["at"]) for each in samples]
-        del samples[min(range(1, len(times) - 1), key=lambda i: times[i + 1] - times[i - 1])]
+        index = min(range(1, len(times) - 1), key=lambda i: times[i + 1] - times[i - 1])
+        peak = samples.pop(index).get("memory_bytes", 0)
+        samples[index]["memory_bytes"] = max(peak, samples[index].get("memory_bytes", 0))
 
 
 def finish(attempt: Attempt, ending: Ending) -> None:
@@ -195,13 +201,40 @@ def lose(running: QuerySet[Attempt], code: str) -> None:
         products.discard(attempt.pk)
 
 
+@transaction.atomic
+def revive(attempt: Attempt) -> bool:
+    """A worker that was only asleep or cut off goes on, unless another has taken its build."""
+    if (attempt.state, attempt.code) != (State.LOST, WORKER_SILENT):
+        return False
+    untaken = Build.objects.filter(
+        pk=attempt.build_id, attempt_count=attempt.number, state__in=(State.QUEUED, State.LOST)
+    )
+    running = {"state": State.RUNNING, "finished_at": None, "code": "", "message": "", "remedy": ""}
+    if not untaken.update(sent_to=None, sent_at=None, **running):
+        return _running(attempt).exists()  # another of its requests may have come first
+    Attempt.objects.filter(pk=attempt.pk).update(heartbeat_at=timezone.now(), **running)
+    Notice.objects.filter(build=attempt.build_id).delete()  # so that its real end is announced
+    wake("change", attempt.build_id)
+    return True
+
+
+def _fruitless_losses(build: int) -> int:
+    """Those since an attempt last got further than its worker had been. Orderly stops are none."""
+    losses, furthest = 0, Counter[int]()
+    for attempt in Attempt.objects.filter(build=build).defer("plan_data", "locks_data"):
+        done = max((sample.done for sample in attempt.samples), default=0)
+        if attempt.state != State.LOST or done > furthest[attempt.worker_id]:
+            losses, furthest[attempt.worker_id] = 0, done
+        elif attempt.code != WORKER_STOPPED:
+            losses += 1
+    return losses
+
+
 def _after_loss(pk: int, code: str, message: str) -> None:
     row = Build.objects.filter(pk=pk)
+    losses = _fruitless_losses(pk)
     # Each verification that is asked for starts a new count, even of a build that was lost.
-    history = Attempt.objects.filter(build=pk).values_list("state", "code").order_by("-number")
-    lost = takewhile(lambda ending: ending[0] == State.LOST, history)
-    losses = sum(why != WORKER_STOPPED for _, why in lost)
-    may_go_on = code == WORKER_STOPPED or losses % MAX_LOSSES != 0
+    may_go_on = code == WORKER_STOPPED or losses == 0 or losses % MAX_LOSSES != 0
     if may_go_on and row.filter(cancel_requested=False).update(state=State.QUEUED):
         wake("change", pk)
         transaction.on_commit(dispatch, robust=True)
@@ -213,7 +246,7 @@ def _after_loss(pk: int, code: str, message: str) -> None:
             state=State.LOST,
             finished_at=timezone.now(),
             code=code,
-            message=f"{message} That has now happened to this build {losses} times.",
+            message=f"{message} That has now happened {losses} times without progress.",
             remedy="Check the worker's memory and connection, then retry. Compiled work is kept.",
         )
     announce_end(pk)

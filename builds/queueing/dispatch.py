@@ -1,8 +1,9 @@
 """Sends each waiting build to an idle worker that fits."""
 
+import json
 import logging
 from datetime import timedelta
-from functools import cache
+from functools import cache, lru_cache
 
 import redis
 from celery import Celery
@@ -35,8 +36,20 @@ def dispatch() -> None:
     )
     platforms = {platform for worker in idle for platform in fitting.platforms_built_on(worker)}
     waiting = Build.objects.queued().filter(platform__in=platforms)
-    for build in waiting.filter(Q(sent_to=None) | ~recently_sent):
-        suitable = fitting.suitable_workers(build, idle)
+    # With the pk, these are all of a build that its fit depends on and that can change.
+    rows = waiting.filter(Q(sent_to=None) | ~recently_sent)
+    keys = list(rows.values_list("pk", "digest", "attempt_count", "owner__role"))
+    misfits = {worker.pk: _misfits(_signature(worker)) for worker in idle}
+    for known in misfits.values():
+        known.intersection_update(keys)
+    for key in keys:
+        hopeful = [worker for worker in idle if key not in misfits[worker.pk]]
+        if not hopeful or not (build := rows.filter(pk=key[0]).first()):
+            continue
+        able = fitting.able_workers(build, hopeful)
+        for worker in set(hopeful) - set(able):
+            misfits[worker.pk].add(key)
+        suitable = fitting.preferred(build, able)
         if not suitable:
             continue
         # One that ignored the last message may have lost its broker.
@@ -45,6 +58,19 @@ def dispatch() -> None:
             idle.remove(worker)
         if not idle:
             return
+
+
+def _signature(worker: Worker) -> str:
+    """Stays the same for as long as the checks would say the same of this worker."""
+    facts = worker.facts_data
+    free = {name: (facts[name] or 0) // 2**30 for name in facts if name.startswith("free_")}
+    return json.dumps([worker.pk, str(worker.joined_at), worker.source_roots, facts | free])
+
+
+@lru_cache(maxsize=1000)
+def _misfits(signature: str) -> set[object]:
+    """The waiting builds that such a worker cannot take. Judging one takes milliseconds."""
+    return set()
 
 
 def _send(build: Build, worker: Worker) -> bool:

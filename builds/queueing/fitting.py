@@ -78,11 +78,17 @@ def judge(
 
 
 def suitable_workers(build: Build, workers: Iterable[Worker]) -> list[Worker]:
-    """Best first. A build that was compiled before prefers the worker that has that work."""
-    if build.is_reverifying:
-        return _verifiers(build, workers)
-    able = _able_to_build(build, workers)
-    if not able or not (earlier := resuming.earlier_compile(build)):
+    return preferred(build, able_workers(build, workers))
+
+
+def able_workers(build: Build, workers: Iterable[Worker]) -> list[Worker]:
+    """Best first."""
+    return (_verifiers if build.is_reverifying else _able_to_build)(build, workers)
+
+
+def preferred(build: Build, able: list[Worker]) -> list[Worker]:
+    """A build that was compiled before prefers the worker that has that work."""
+    if not able or build.is_reverifying or not (earlier := resuming.earlier_compile(build)):
         return able
     if resuming.is_worth_waiting_for(build, earlier) and _able_to_build(
         build, Worker.objects.online().filter(pk=earlier.worker_id)

@@ -3,9 +3,11 @@
 from typing import Any, cast
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from builds import source_roots, uploads
+from builds.environment import number
 from builds.errors import BadInput
 from builds.logs.wakeups import wake
 from builds.models import Build, State, User, Worker
@@ -15,6 +17,7 @@ from builds.protocol import Locks
 from builds.queueing import fitting, secrets
 from builds.queueing.attempts import announce_end
 from builds.queueing.dispatch import dispatch
+from builds.queueing.lock import submission_lock
 from builds.recipes import failures
 from builds.recipes.checks import Report
 from builds.recipes.hardware import Hardware
@@ -80,11 +83,31 @@ def checked(
     )
 
 
+def queue_limit() -> int:
+    return number("QUEUE_LIMIT", 200)
+
+
 def enqueue(build: Build) -> Build:
-    build.created_at = timezone.now()
-    build.save(force_insert=True)
-    transaction.on_commit(dispatch, robust=True)
+    with submission_lock():
+        if Build.objects.queued().filter(owner=build.owner).count() >= queue_limit():
+            raise BadInput(
+                "queue-full",
+                f"One person may have {queue_limit()} builds waiting, and this would be more.",
+                "Wait or cancel some, or ask an admin to raise TFWIZARD_QUEUE_LIMIT.",
+            )
+        build.created_at = timezone.now()
+        build.save(force_insert=True)
+        transaction.on_commit(dispatch, robust=True)
     return build
+
+
+def submit_once(under_way: QuerySet[Build], recipe: Recipe, owner: User, **options: Any) -> Build:
+    """As `submit`, unless `under_way` finds the build of an earlier click."""
+    if earlier := under_way.first():
+        return earlier
+    build = checked(recipe, owner, **options)
+    with submission_lock():
+        return under_way.first() or enqueue(build)
 
 
 @transaction.atomic
@@ -101,19 +124,19 @@ def cancel(build: Build) -> bool:
     return True
 
 
-@transaction.atomic
 def retry(
     build: Build, owner: User, *, jobs: int | None = None, recipe: Recipe | None = None
 ) -> Build:
     """A new build, as its number is the build tag of its wheel. A second click finds the first."""
-    build = Build.objects.select_for_update().get(pk=build.pk)
+    build = Build.objects.get(pk=build.pk)
     if build.is_active:
         raise BadInput("still-active", f"{build} has not ended.", "Cancel it first.")
     jobs = build.jobs if jobs is None else jobs
     recipe = failures.up_to_date(recipe or build.recipe)
     is_same = recipe == failures.up_to_date(build.recipe)  # another may need other tools
     under_way = build.retries.filter(digest=recipe.digest, jobs=jobs, cancel_requested=False)
-    return under_way.filter(state__in=ACTIVE).first() or submit(
+    return submit_once(
+        under_way.filter(state__in=ACTIVE),
         recipe,
         owner,
         jobs=jobs,

@@ -26,7 +26,7 @@ class Sweeper:
             self.listening_since = now
         if now - self.listening_since > limit:
             silent = Attempt.objects.filter(state=State.RUNNING, heartbeat_at__lt=heard_since())
-            attempts.lose(silent, "worker-silent")
+            attempts.lose(silent, attempts.WORKER_SILENT)
         else:
             Attempt.objects.exists()  # raises while the database is away
         dispatch()

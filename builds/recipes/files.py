@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import tomli_w
 
 from builds.errors import BadInput
+from builds.json_limit import require_few_values
 from builds.recipes import presets
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import InvalidRecipe, resolve
@@ -74,7 +75,8 @@ def parse_data(content: bytes) -> dict[str, Any]:
     if len(content) > MAX_RECIPE_BYTES:
         raise BadInput("recipe-too-large", f"A recipe may have {MAX_RECIPE_BYTES >> 20} MiB.")
     text = _unfenced(re.sub(r"\r\n?", "\n", decode(content)))
-    is_json = STARTS_AS_JSON.match(text)
+    if is_json := STARTS_AS_JSON.match(text):
+        require_few_values(text)
     try:
         data = (
             json.loads(text, parse_float=str, object_pairs_hook=_once) if is_json else _toml(text)
@@ -208,7 +210,7 @@ class _FilesBeside:
         content = _read_bytes(path, own_code.MAX_PATCH_BYTES)
         if len(content) > own_code.MAX_PATCH_BYTES:
             raise plain.Unreadable(f"{path.name} exceeds {own_code.MAX_PATCH_BYTES >> 20} MiB.")
-        return {"name": path.name} | patch | {"diff": decode(content)}
+        return {"name": path.name} | patch | own_code.patch_from_file(content)
 
     def _override(self, value: object) -> object:
         override = plain.entries(value)

@@ -12,6 +12,7 @@ Package = Literal["tensorflow", "tensorflow-cpu", "tf-nightly", "tflite-runtime"
 Platform = Literal[
     "linux-x86_64", "linux-aarch64", "macos-arm64", "macos-x86_64", "windows-x86_64", "ios"
 ]
+Encoding = Literal["utf-8", "latin-1"]
 Route = Literal["bazel", "cmake", "makefile"]
 
 
@@ -55,6 +56,8 @@ class Upload(Value):
 class UserPatch(Value):
     name: str
     diff: str
+    # A patch is bytes. Where those are not UTF-8, each character of `diff` stands for one byte.
+    encoding: Encoding = "utf-8"
 
 
 class Override(Value):

@@ -26,7 +26,8 @@ class NamedPatch(Value):
 
     @classmethod
     def of(cls, patch: UserPatch) -> "NamedPatch":
-        return cls(name=patch.name, sha256=hashlib.sha256(patch.diff.encode()).hexdigest())
+        content = patch.diff.encode(patch.encoding)
+        return cls(name=patch.name, sha256=hashlib.sha256(content).hexdigest())
 
 
 class Stamp(Value):

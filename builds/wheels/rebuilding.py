@@ -1,15 +1,12 @@
 """Builds a file again, from the same source with the same tools."""
 
-from django.db import transaction
-
 from builds.errors import BadInput
 from builds.models import Artifact, Build, User
 from builds.models.builds import ACTIVE
-from builds.queueing import submit
+from builds.queueing.submission import submit_once
 from builds.wheels.provenance import attempt_behind
 
 
-@transaction.atomic
 def exactly(artifact: Artifact, owner: User) -> Build:
     """A second click finds the build of the first."""
     attempt = attempt_behind(artifact)
@@ -19,7 +16,7 @@ def exactly(artifact: Artifact, owner: User) -> Build:
             f"This server has no record of the source and tools behind {artifact.filename}.",
             "Start a new build from its recipe.",
         )
-    build = Build.objects.select_for_update().get(pk=attempt.build_id)
+    build = Build.objects.get(pk=attempt.build_id)
     under_way = build.retries.filter(
         state__in=ACTIVE, pinned_source=attempt.source, cancel_requested=False
     )
@@ -27,7 +24,8 @@ def exactly(artifact: Artifact, owner: User) -> Build:
     recipe = attempt.plan.recipe
     if build.recipe.compiler == "system":  # by its name, conda-forge's would be installed
         recipe = recipe.model_copy(update={"compiler": "system"})
-    return under_way.first() or submit(
+    return submit_once(
+        under_way,
         recipe,
         owner,
         jobs=build.jobs,

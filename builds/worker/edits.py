@@ -73,7 +73,8 @@ def apply_edit(edit: Edit, root: Path) -> str | None:
             file = draft.read(name)
             draft.put(name, File(replace_anchored(edit, file.text), file.mode))
         else:
-            for change in parse_diff(edit.diff):
+            diff = edit.diff.encode(edit.encoding).decode(errors="surrogateescape")  # as files are
+            for change in parse_diff(diff):
                 name = change.path
                 apply_change(change, draft)
         draft.save()

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from builds.disk import Candidate, size_of, unpublished_surplus
+from builds.disk import Candidate, size_of, unpublished_policy
 from builds.environment import data_folder
 
 
@@ -35,5 +35,5 @@ def prune() -> None:
     for place in folder().glob("build-*"):
         with suppress(FileNotFoundError):
             candidates.append(Candidate(place, size_of(place), place.stat().st_mtime))
-    for place in unpublished_surplus(candidates):
+    for place in unpublished_policy().surplus_after_a_day(candidates):
         shutil.rmtree(place, ignore_errors=True)

@@ -1,6 +1,8 @@
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
+from builds import diagnosis
 from builds.models import Attempt, Build, Worker
 from builds.protocol import Recovered
 from builds.recipes.resolve import resolve
@@ -135,3 +137,12 @@ def test_a_bad_question_about_the_log_is_refused(staged_build, viewer_client, qu
     build = staged_build("succeeded", {"compile": "a\n"})
     response = viewer_client.get(f"/builds/{build.pk}/attempts/1/log/{query}")
     assert (response.status_code, set(response.json())) == (400, {"code", "message"})
+
+
+def test_the_first_error_is_looked_for_once(staged_build, builder_client, monkeypatch):
+    scans, real = [], diagnosis.first_error
+    monkeypatch.setattr(diagnosis, "first_error", lambda *a: scans.append(a) or real(*a))
+    build = staged_build("failed", {"compile": "ok\na.cc:1:1: error: no\n"})
+    path = reverse("build:first_error", args=[build.pk, 1])
+    assert builder_client.get(path).json() == builder_client.get(path).json() != {"line": None}
+    assert len(scans) == 1

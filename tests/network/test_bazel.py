@@ -94,7 +94,7 @@ def test_a_mirrors_password_reaches_it_and_not_the_log(configure, download, baze
     commands = download("http://src.invalid")
     missing = commands.replace("/file", "/missing").replace("small", "other")
     mirror = f"http://src.invalid/={island.GUARDED}/"
-    built = configure(bazel, f"{missing}; {commands}", MIRRORS=mirror)
+    built = configure(bazel, f"{missing} || true; {commands}", MIRRORS=mirror)
     assert built.returncode == 0, built.said
     assert "404" in built.said and "cret" not in built.said
     assert ("***" in built.said) <= (bazel == "4.2.2")  # the others never had it in an address

@@ -10,8 +10,11 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from builds.errors import BadInput, BuildFailure
+from builds.plans import patching
 from builds.plans.steps import Edit, Fetch
+from builds.recipes import files
 from builds.recipes.diffs import FileChange, parse_diff, render_diff, split_lines
+from builds.recipes.resolve import resolve
 from builds.worker.edits import apply_edit, apply_hunks
 
 OLD = "".join(f"line {number}\n" for number in range(1, 21))
@@ -189,3 +192,20 @@ def test_anchored_edits_agree_on_a_worker_and_in_a_script(scripts, tree):
     assert "line 3\n4\tline $1 \\\nline 5\n" in (tree / file).read_text()
     assert (tree / file).read_text().endswith("line 17\n[line] 18\n[line] 19\n[line] 20\n")
     assert contents(scripts.src) == contents(tree)
+
+
+def test_a_patch_is_bytes_whatever_the_encoding_of_its_lines(tmp_path, scripts):
+    before = "// Jos\xe9\n".encode("latin-1") + "// Zo\xeb\nold\n".encode()
+    header = b"--- a/a.cc\n+++ b/a.cc\n@@ -1,3 +1,3 @@\n"
+    context = b"".join(b" " + line for line in before.splitlines(keepends=True)[:2])
+    (tmp_path / "fix.diff").write_bytes(header + context + b"-old\n+n\xe9w\n")
+    (tmp_path / "recipe.toml").write_text('tensorflow = "2.15"\npatches = ["fix.diff"]')
+    recipe = files.load_recipe(str(tmp_path / "recipe.toml"))
+    (edit,) = patching.user_patches(resolve(recipe.as_data()))
+    (tree := tmp_path / "tree").mkdir()
+    (tree / "a.cc").write_bytes(before)
+    fetch = Fetch(title="Copy", stage="source", kind="folder", url=str(tree), into="$SRC")
+    assert scripts.run([fetch, edit]).returncode == 0
+    apply_edit(edit, tree)
+    wanted = before.replace(b"old", b"n\xe9w")
+    assert (tree / "a.cc").read_bytes() == (scripts.src / "a.cc").read_bytes() == wanted

@@ -1,6 +1,7 @@
 import pytest
 
 from builds.recipes import catalog, changes, presets, versions
+from builds.recipes.catalog import release_table
 from builds.recipes.checks import check
 from builds.recipes.resolve import resolve
 from tests.recipes.judging import levels, recipe
@@ -144,3 +145,10 @@ def test_a_change_of_release_keeps_choices_and_drops_questions_that_went():
     new = changes.apply(old, {"tensorflow": "1.15"})
     assert (new.python, new.cpu, new.bazel, new.compiler) == ("3.6", "haswell", "0.26.1", "gcc-7.5")
     assert new.features["gcp"] is False and "jemalloc" not in new.features
+
+
+def test_a_new_release_does_not_inherit_what_stood_in_for_a_tested_row(monkeypatch):
+    rows = release_table.table("releases")
+    monkeypatch.setattr(release_table, "table", lambda name: rows | {"2.99": {"last": "2.99.0"}})
+    added = release_table.releases.__wrapped__()[-1]
+    assert (added.declared_pythons, added.declared_cudnn) == ("", None)

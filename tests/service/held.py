@@ -62,16 +62,16 @@ class Held:
         seen = self.lines(attempt)
         self.until(lambda: self.lines(attempt) > seen + 2 and self.most_at_once)
 
-    def release(self):
-        (daemon,) = self.until(self.running)
+    def release(self, daemon=None):
+        (daemon,) = [daemon] if daemon else self.until(self.running)
         Path(f"/proc/{daemon.pid}/root/tfwizard/src/go").touch()
 
-    def ends(self, *states):
-        """Each attempt ended in its state, none ran beside another, and nothing is left."""
+    def ends(self, *states, at_once=1):
+        """Each attempt ended in its state, and nothing is left."""
         self.service.wait(self.pk, states[-1])
         self._over.set()
         assert [each["state"] for each in self.service.attempts(self.pk)] == list(states)
-        assert self.most_at_once == 1
+        assert self.most_at_once == at_once
         assert not processes_with(self.marker)
         counts = [self.lines(number + 1) for number in range(len(states))]
         if states[-1] == "succeeded":

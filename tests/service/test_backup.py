@@ -1,16 +1,19 @@
 import json
+import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from django.core.management import call_command
 
 from builds import uploads
-from builds.backup import contents
+from builds.backup import contents, restoring
 from builds.backup.restoring import restore
 from builds.backup.writing import write
-from builds.errors import BadInput
+from builds.errors import BadInput, UserFacingError
 from builds.models import Build, Token, User
 from tests.fixtures.service import Service, run_tfwizard
+from tfwizard import startup
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -23,6 +26,7 @@ def backup(join, submit, own_data, tmp_path):
     worker.finish("succeeded", worker.upload(b"the library"))
     uploads.store("graph.pb", [b"graph"])
     (own_data / "secret-key").write_text("the key")
+    (own_data / "worker-key").write_text("so that its worker stays the same one")
     (own_data / "worker-token").write_text("left out")
     write(tmp_path / "backup.zip")
     return tmp_path / "backup.zip"
@@ -60,9 +64,60 @@ def test_a_restore_brings_back_every_row_and_file(backup, own_data, start_afresh
     build = Build.objects.get()
     assert (build.recipe, Token.objects.get().digest) == (recipe, digest)
     assert build.artifacts.get().path.read_bytes() == b"the library"
-    assert files_in(restore_to) | {"worker-token": b"left out"} == files_in(own_data)
+    left_out = {"worker-token": b"left out", "retention.lock": b""}
+    assert files_in(restore_to) | left_out == files_in(own_data) | left_out
     assert not (restore_to / "worker-token").exists()
     assert backup.stat().st_mode & 0o777 == 0o600
+
+
+def linked_elsewhere(folder, elsewhere):
+    if folder.exists():
+        folder.rename(elsewhere)
+    elsewhere.mkdir(exist_ok=True)
+    folder.symlink_to(elsewhere)
+    return elsewhere
+
+
+def test_folders_may_be_links_to_other_disks(backup, own_data, start_afresh, tmp_path):
+    linked_elsewhere(own_data / f"wheels/{Build.objects.get().pk}", tmp_path / "disk-1")
+    write(backup)
+    disk = linked_elsewhere(start_afresh() / "wheels", tmp_path / "disk-2")
+    restore(backup)
+    assert list(files_in(disk).values()) == [b"the library"]
+    assert Build.objects.get().artifacts.get().path.exists()
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"the Library")])
+def test_a_backup_fails_without_a_file_that_its_rows_name(backup, start_afresh, harm):
+    harm(Build.objects.get().artifacts.get().path)
+    backup.unlink()
+    with pytest.raises(UserFacingError, match="libtiny"):
+        write(backup)
+    assert not backup.exists()
+    write(backup, allow_missing=True)
+    start_afresh()
+    with pytest.raises(UserFacingError, match="libtiny"):
+        restore(backup)
+    assert not User.objects.exists()
+    restore(backup, allow_missing=True)
+    assert Build.objects.get().attempts.get().log_path.exists()
+
+
+def test_a_restore_that_was_killed_stops_the_server_and_can_be_repeated(
+    backup, start_afresh, monkeypatch
+):
+    data = start_afresh()
+    monkeypatch.setenv("TFWIZARD_DATA", str(data))
+    with monkeypatch.context() as patch:
+        patch.setattr(restoring, "_undo", lambda: None)
+        patch.setattr(restoring, "_adopt_keys", lambda archive: sys.exit())
+        with pytest.raises(SystemExit):
+            restore(backup)
+    with pytest.raises(BadInput, match="did not finish"):
+        startup.migrate()
+    restore(backup)
+    startup.migrate()
+    assert Build.objects.get().artifacts.get().path.exists()
 
 
 def test_a_restore_replaces_nothing(backup):

@@ -88,31 +88,52 @@ def test_a_build_outlives_a_database_that_is_away(start_service, postgres, tiny_
         eventually(lambda: client.get("/healthz").is_success)
     build.release()
     build.ends("succeeded")
-    assert "The build is paused" in service.log(build.pk)
     assert service.command.output.count("Housekeeping waits for the database") < 8
 
 
-def test_a_worker_that_is_cut_off_gives_way(start_service, tiny_tree):
+def test_a_build_compiles_on_through_an_outage_and_delivers_afterwards(start_service, tiny_tree):
     service = start_service("--no-worker", LOST_AFTER_SECONDS=LOST_AFTER)
     with Relay(service.port) as network:
         network.loses_next_answer_to = b"/claim"
-        far = service.start_worker("far", url=network.url)
-        build = Held(service, tiny_tree)
+        service.start_worker("far", url=network.url)
+        build = Held(service, tiny_tree, until="publish")
         build.prints()
         network.loses_next_answer_to = b"/log/"
         eventually(lambda: not network.loses_next_answer_to)
         build.prints()
+
+        network.is_cut = True
+        eventually(lambda: service.build(build.pk)["state"] == "queued")
+        assert build.running()
+        build.release()
+        eventually(lambda: list(service.data.parent.glob("far/spool/*/ending")))
+        network.is_cut = False
+        build.ends("succeeded")
+        assert service.django("Artifact.objects.get().published")
+        service.stop()
+
+
+def test_of_two_workers_with_one_build_only_the_later_publishes(start_service, tiny_tree):
+    service = start_service("--no-worker", LOST_AFTER_SECONDS=LOST_AFTER)
+    with Relay(service.port) as network:
+        far = service.start_worker("far", url=network.url)
+        build = Held(service, tiny_tree, until="publish")
+        build.prints()
         service.start_worker("near")
+        (first,) = build.running()
 
         network.is_cut = True
         build.prints(attempt=2)
         acknowledged = service.log(build.pk)
+        build.release(first)
+        eventually(lambda: list(service.data.parent.glob("far/spool/*/ending")))
         network.is_cut = False
         far.wait_for("has ended here")
         build.release()
-        build.ends("lost", "succeeded")
+        build.ends("lost", "succeeded", at_once=2)
         assert service.log(build.pk) == acknowledged
-        eventually(lambda: service.django("Worker.objects.online().count()") == 2)
+        assert service.django("Artifact.objects.count()") == 1
+        assert list(service.data.parent.glob("far/undelivered/*/*.whl"))
         service.stop()
 
 

@@ -5,9 +5,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from builds import retention
+from builds import queueing, retention, team_presets, uploads
 from builds.disk import DAY
 from builds.models import Artifact, Attempt, Build
+from builds.recipes.resolve import resolve
 from builds.worker.remote import chores
 
 
@@ -72,6 +73,34 @@ def test_no_limit_takes_a_file_on_its_first_day(finished, monkeypatch):
     _, today = (finished("failed", days, megabytes=2) for days in (2, 0))
     retention.apply()
     assert with_files() == {today}
+
+
+def test_pinned_logs_do_not_count_and_todays_are_spared(finished, monkeypatch):
+    monkeypatch.setenv("TFWIZARD_KEEP_LOGS_MB", "1")
+    pinned, older = finished("failed", 9, megabytes=2), finished("failed", 2, megabytes=0.5)
+    Build.objects.filter(pk=pinned.pk).update(pinned=True)
+    retention.apply()
+    assert with_logs() == {pinned, older}
+    today = finished("failed", 0, megabytes=2)
+    retention.apply()
+    assert with_logs() == {pinned, today}
+
+
+def test_an_upload_expires_once_nothing_needs_it(submit, builder, own_data):
+    def old_upload(content):
+        upload = uploads.store("eigen.zip", [content])
+        return {"overrides": [{"name": "eigen_archive", "sha256": upload.sha256}]}
+
+    queued, cancelled, preset, _ = map(old_upload, (b"queued", b"cancelled", b"preset", b"unused"))
+    submit(queued)
+    queueing.cancel(submit(cancelled))
+    team_presets.save(builder, "Ours", resolve({"tensorflow": "2.15"} | preset))
+    for file in uploads.folder().iterdir():
+        aged(file, 100)
+    old_upload(b"recent")
+    retention.apply()
+    left = {file.read_bytes() for file in uploads.folder().iterdir()}
+    assert left == {b"queued", b"preset", b"recent"}
 
 
 def test_zero_means_no_limit(finished, monkeypatch):

@@ -18,7 +18,7 @@ from tests.fixtures.service import eventually
 
 PRIVATE = {"git": "https://ghp_Planted0token@git.example.org/tf.git", "ref": "main"}
 # A build that prints all that it can see, as a user does who looks for a fault.
-TELLS_ALL = "env; cat .bazelrc /tfwizard/work/*.{cfg,bazelrc} /tfwizard/work/*netrc; true"
+TELLS_ALL = "env; cat .bazelrc /tfwizard/work/*.{cfg,bazelrc} /tfwizard/work/home/.netrc || true"
 
 
 def planted(where):

@@ -76,15 +76,54 @@ def test_samples_are_thinned_and_keep_both_ends(running):
     assert (len(samples), samples[0].done, samples[-1].done) == (attempts.MAX_SAMPLES, 0, 299)
 
 
-def test_a_superseded_attempt_is_refused_everything(running):
+def test_a_superseded_attempt_is_refused_everything(running, join):
     worker, build = running
     worker.log(0, b"acknowledged")
     product = worker.upload(b"library")
     attempts.lose(Attempt.objects.all(), "worker-silent")
+    worker.announce(ready=False)
+    assert join("other").claim(build.pk).status_code == 200
     late = [worker.beat(), worker.log(12, b" late"), worker.finish("succeeded", product)]
     assert [response.json()["code"] for response in late] == ["superseded"] * 3
-    assert build.latest_attempt.log_path.read_bytes() == b"acknowledged"
-    assert (state_of(build), build.artifacts.count()) == ("queued", 0)
+    assert build.attempts.first().log_path.read_bytes() == b"acknowledged"
+    assert (state_of(build), build.artifacts.count()) == ("running", 0)
+
+
+def test_a_worker_that_slept_goes_on_in_the_same_attempt(running):
+    worker, build = running
+    for _ in range(attempts.MAX_LOSSES + 1):
+        attempts.lose(Attempt.objects.all(), "worker-silent")
+        worker.announce()  # and is sent the build again
+        assert worker.beat().status_code == 200
+    assert worker.claim(build.pk, "second").status_code == 409
+    assert worker.finish("succeeded", worker.upload(b"library")).status_code == 200
+    assert [attempt.state for attempt in build.attempts.all()] == ["succeeded"]
+
+
+def test_only_losses_without_progress_count(join, submit):
+    worker, build = join(), submit()
+    for done in (100, 200, 300, 400, 400, 400, 400):
+        assert state_of(build) == "queued"
+        dispatch()
+        worker.claim(build.pk, str(build.attempts.count()))
+        worker.beat({"type": "progress", "done": done, "total": 900})
+        worker.finish(None, orderly=False)
+    assert state_of(build) == "lost"
+
+
+def test_thinning_the_samples_keeps_a_short_peak_of_memory(running):
+    worker, build = running
+    start = timezone.now()
+    samples = [
+        {
+            "type": "progress",
+            "at": str(start + timedelta(seconds=n)),
+            "memory_bytes": int(n % 97 == 5),
+        }
+        for n in range(1000)
+    ]
+    worker.beat(*samples)
+    assert sum(sample.memory_bytes for sample in build.latest_attempt.samples) == 11
 
 
 def test_a_partial_file_is_refused_and_can_be_sent_again(running, own_data):

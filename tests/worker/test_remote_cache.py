@@ -79,7 +79,7 @@ def test_own_code_learns_nothing_that_lets_it_write(
     address = cache.url_with_password if has_password else cache.url
     monkeypatch.setenv("TFWIZARD_REMOTE_CACHE", address)
     # Reversed, as a user would do to get it past the masking of the log.
-    tiny_tree.hook("configure", "(env; cat .bazelrc /tfwizard/work/*.bazelrc) | rev; true")
+    tiny_tree.hook("configure", "(env; cat .bazelrc /tfwizard/work/*.bazelrc || true) | rev")
     seen = build(tiny_tree.recipe(), until="configure").text[::-1]
     assert "cret" not in seen and "Authorization" not in seen
     assert (f":{cache.port}" in seen) == has_password

@@ -2,13 +2,15 @@ from pathlib import Path
 
 import click
 
+from builds import disk_room
 from builds.environment import data_folder
 from builds.errors import BuildFailure
 
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def command(file: Path) -> None:
+@click.option("--allow-missing", is_flag=True, help="Go on although the backup lacks files.")
+def command(file: Path, allow_missing: bool) -> None:
     """Fill a new data folder and database from the backup FILE."""
     from tfwizard import startup
 
@@ -17,11 +19,13 @@ def command(file: Path) -> None:
     from builds.backup.restoring import restore
 
     with startup.sole_server():
-        startup.migrate()
+        startup.require_database()
         try:
-            manifest = restore(file)
+            manifest = restore(file, allow_missing=allow_missing)
         except OSError as error:
             raise BuildFailure(
-                "cannot-restore", f"The restore failed: {error.strerror or error}."
+                "disk-full" if disk_room.caused(error) else "cannot-restore",
+                f"The restore failed: {error.strerror or error}.",
+                "Nothing was restored.",
             ) from error
     click.echo(f"Restored the backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC to {data_folder()}.")

@@ -102,7 +102,8 @@ def write(step: Write, indent: str) -> str:
 
 def edit(step: Edit, indent: str) -> str:
     if step.diff is not None:
-        return fed(["apply_diff", word(step.root)], literal(step.diff), indent)
+        encoding = [] if step.encoding == "utf-8" else [step.encoding]
+        return fed(["apply_diff", word(step.root), *encoding], literal(step.diff), indent)
     texts = (
         step.file,
         step.anchor,

@@ -167,7 +167,8 @@ def install(step: Install, indent: str) -> str:
 
 def edit(step: Edit, indent: str) -> str:
     if step.diff is not None:
-        return call("Invoke-Patch", indent, Root=word(step.root), Diff=block(literal(step.diff)))
+        diff, is_latin = block(literal(step.diff)), step.encoding == "latin-1"
+        return call("Invoke-Patch", indent, Root=word(step.root), Diff=diff, Latin1=is_latin)
     return call(
         "Edit-File",
         indent,

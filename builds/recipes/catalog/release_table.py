@@ -96,6 +96,8 @@ def releases() -> tuple[Release, ...]:
     inherited: dict[str, Any] = {}
     found = []
     for series, own in table("releases").items():
+        # What stands in for one release's tested row says nothing about the next.
+        inherited = {key: inherited[key] for key in inherited if not key.startswith("declared_")}
         inherited = inherited | {"series": series, "first": f"{series}.0"} | own
         found.append(Release.model_validate(inherited | {"last": own["last"]}))
     return tuple(found)

@@ -1,5 +1,6 @@
 """What a user brings along: sources, flags, patches, overrides and uploads."""
 
+import codecs
 import re
 import shlex
 from collections.abc import Mapping
@@ -27,6 +28,7 @@ from builds.recipes.typed.plain import (
     table,
     word,
 )
+from builds.text import decode
 
 MAX_PATCH_BYTES = 1024**2
 MAX_PATCHES_BYTES = 2 * 1024**2
@@ -175,13 +177,30 @@ def _patch(value: object, number: int) -> UserPatch:
             "A patch can name a file only in a recipe file that a command reads from disk. "
             "Here, give a table with its name and its diff."
         )
-    given = table(value, {"name": file_name, "diff": _diff}, ["diff"])
-    patch = UserPatch(**{"name": f"patch-{number}.diff"} | given)
+    readers = {"name": file_name, "diff": _diff, "encoding": _encoding}
+    patch = UserPatch(**{"name": f"patch-{number}.diff"} | table(value, readers, ["diff"]))
+    if patch.encoding == "latin-1" and re.search("[^\0-\xff]", patch.diff):
+        raise Unreadable(f"{patch.name} holds characters that latin-1 does not have.")
     try:
         parse_diff(patch.diff)
     except BadInput as error:
         raise Unreadable(f"{patch.name}: {error}") from None
     return patch
+
+
+def patch_from_file(content: bytes) -> dict[str, str]:
+    """The bytes are kept, except in the UTF-16 that PowerShell makes of `git diff > FILE`."""
+    if b"\0" in content:
+        return {"diff": decode(content)}
+    content = content.removeprefix(codecs.BOM_UTF8)
+    try:
+        return {"diff": content.decode()}
+    except UnicodeDecodeError:
+        return {"diff": content.decode("latin-1"), "encoding": "latin-1"}
+
+
+def _encoding(value: object) -> str:
+    return choice(value, ("utf-8", "latin-1"))
 
 
 def _diff(value: object) -> str:

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from builds import queueing
 from builds.errors import BadInput, UserFacingError
+from builds.json_limit import require_few_values
 from builds.recipes.checks import Finding
 from builds.recipes.resolve import InvalidRecipe
 
@@ -44,8 +45,10 @@ class Problem(BaseModel):
 class StrictParser(Parser):
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
         try:
+            text = request.body.decode(json.detect_encoding(request.body), "surrogatepass")
+            require_few_values(text)
             # Decimal numbers stay text, so that Python 3.10 does not become 3.1.
-            data = json.loads(request.body, parse_float=str, parse_constant=str)
+            data = json.loads(text, parse_float=str, parse_constant=str)
             _require_storable(data)
         except (ValueError, RecursionError) as error:
             raise BadInput("bad-json", f"The body is not valid JSON: {error}.") from None
@@ -122,6 +125,8 @@ def _explained(error: UserFacingError) -> tuple[int, Problem]:
     if isinstance(error, queueing.Refused):
         problem.findings = list(error.report.findings)
         return 422, problem
+    if error.code == "queue-full":
+        return 429, problem
     return 413 if error.code.endswith("too-large") else 400, problem
 
 

@@ -8,6 +8,7 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from builds import disk_room
 from builds.environment import switch
 from builds.logs import wakeups
 from builds.models import Worker
@@ -29,6 +30,8 @@ def healthz(request: HttpRequest) -> JsonResponse:
         has_worker = Worker.objects.online().exists()
     except DatabaseError:
         parts["database"] = has_worker = False
+    if disk_room.is_full():
+        parts["disk"] = False
     if switch("HEALTH_NEEDS_WORKER"):
         parts["worker"] = has_worker
     return JsonResponse(parts, status=200 if all(parts.values()) else 503)

@@ -1,6 +1,5 @@
 """All that a worker does on the server. Every request may be repeated without harm."""
 
-import errno
 import logging
 from collections.abc import Callable
 from functools import wraps
@@ -14,7 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 from pydantic import ValidationError
 
-from builds import broker, uploads, wire
+from builds import broker, disk_room, uploads, wire
 from builds.accounts import tokens
 from builds.errors import BadInput
 from builds.logs.append import append_at
@@ -62,13 +61,13 @@ def endpoint(method: str) -> Callable[[View], View]:
                 return _refuse(400, "bad-message", f"{first['msg']} at {first['loc']}.")
             except BadInput as error:
                 return _refuse(400, error.code, error.message, error.remedy)
-            except (InterfaceError, OperationalError) as error:
+            except (InterfaceError, OperationalError, OSError) as error:
+                if disk_room.caused(error):
+                    return JsonResponse(disk_room.FULL.as_data(), status=507)
+                if isinstance(error, OSError):
+                    raise
                 logger.warning("A worker must wait for the database: %s", error)
                 return _refuse(503, "database-away", "The server's database is away.")
-            except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                    raise
-                return _refuse(507, "disk-full", "The server's disk is full.")
 
         return login_not_required(csrf_exempt(guarded))
 
@@ -82,11 +81,9 @@ def _worker_id(request: HttpRequest) -> str:
 
 
 def _own_attempt(request: HttpRequest, build: int, number: int) -> Attempt:
-    running = Attempt.objects.filter(
-        build=build, number=number, worker__key=_worker_id(request), state=State.RUNNING
-    )
-    attempt = running.select_related("build").defer(*BULKY).first()
-    if attempt is None:
+    own = Attempt.objects.filter(build=build, number=number, worker__key=_worker_id(request))
+    attempt = own.select_related("build").defer(*BULKY).first()
+    if attempt is None or not (attempt.state == State.RUNNING or attempts.revive(attempt)):
         raise attempts.Superseded
     return attempt
 

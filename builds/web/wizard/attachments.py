@@ -8,7 +8,6 @@ from builds import uploads
 from builds.errors import BadInput
 from builds.models import Draft
 from builds.recipes.typed import own_code, plain
-from builds.text import decode
 from builds.web.wizard import drafts
 from builds.web.wizard.answers import Answers
 
@@ -19,7 +18,7 @@ def attach(draft: Draft, place: str, file: "UploadedFile[bytes]") -> Draft:
     """`place` is patches, graph, or the row of an override, such as overrides.0."""
     name = file.name or "upload"
     if place == "patches":
-        patch = {"name": name, "diff": _patch_text(name, file)}
+        patch = {"name": name} | _patch_in(name, file)
         return drafts.change(draft, lambda answers: answers | _with_patch(answers, patch))
     if place != "graph" and not OVERRIDE.fullmatch(place):
         raise BadInput("bad-upload", f"The wizard takes no file as {plain.shown(place)}.")
@@ -42,13 +41,13 @@ def detach(draft: Draft, what: str) -> Draft:
     return drafts.change(draft, without)
 
 
-def _patch_text(name: str, file: "UploadedFile[bytes]") -> str:
+def _patch_in(name: str, file: "UploadedFile[bytes]") -> dict[str, str]:
     if (file.size or 0) > own_code.MAX_PATCH_BYTES:
         limit = own_code.MAX_PATCH_BYTES >> 20
         raise BadInput("patch-too-large", f"{name} is larger than a patch's limit of {limit} MiB.")
     if not file.size:
         raise BadInput("upload-empty", f"{name} is empty.")
-    return decode(file.read())
+    return own_code.patch_from_file(file.read())
 
 
 def _with_patch(answers: Answers, patch: dict[str, str]) -> Answers:

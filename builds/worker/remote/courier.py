@@ -30,10 +30,8 @@ class Courier:
         server: Server,
         spool: Spool,
         cancel: Callable[[], None] = lambda: None,
-        heard: Callable[[float], None] = lambda sent_at: None,
     ) -> None:
-        """`heard` is told when each beat that the server took was sent."""
-        self.server, self.spool, self.cancel, self.heard = server, spool, cancel, heard
+        self.server, self.spool, self.cancel = server, spool, cancel
         self.news = Flag()
         self.ending: wire.Ending | None = None
         self._failure: Outcome | None = None
@@ -125,11 +123,10 @@ class Courier:
         return bool(events)
 
     def _beat(self, events: list[Event]) -> None:
-        beat, sent_at = wire.Beat(first=self._events_sent, events=tuple(events)), time.monotonic()
+        beat = wire.Beat(first=self._events_sent, events=tuple(events))
         if self.server.post(f"{self.spool.address}/beat", beat, wire.Orders).cancel:
             self._is_unwanted = True
             self.cancel()
-        self.heard(sent_at)
         self._events_sent += len(events)
         self._last_beat = time.monotonic()
         self._away = False

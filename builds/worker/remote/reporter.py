@@ -10,7 +10,6 @@ from builds.errors import BuildFailure
 from builds.protocol import Event, Outcome, Product
 from builds.worker.job import Job
 from builds.worker.remote.courier import BEAT_SECONDS, Courier
-from builds.worker.remote.lease import Lease
 from builds.worker.remote.server import Away, Refused, Server
 from builds.worker.remote.spool import Spool, stop_marker
 
@@ -21,9 +20,8 @@ class HttpReporter:
     def __init__(self, server: Server, grant: wire.Grant) -> None:
         self.cancelled = threading.Event()
         self._server = server
-        self.lease = Lease(grant.lost_after_seconds, Job(self.log, self.cancelled))
         self._spool = Spool(grant.assignment.build, grant.assignment.attempt)
-        self._courier = Courier(server, self._spool, self.cancelled.set, self.lease.renew)
+        self._courier = Courier(server, self._spool, self.cancelled.set)
         self._thread = threading.Thread(target=self._courier.run, name="courier", daemon=True)
         self._writing = threading.Lock()
         self._log_size = 0

@@ -24,8 +24,7 @@ def take(server: Server, build: int) -> None:
         assignment = grant.assignment
         logger.info("Build %s, attempt %s, has started", build, assignment.attempt)
         reporter = HttpReporter(server, grant)
-        with reporter.lease:
-            outcome = _run(assignment, reporter)
+        outcome = _run(assignment, reporter)
         reporter.finish(outcome)
         logger.info("Build %s has ended here. %s", build, outcome.message)
 

@@ -154,8 +154,9 @@ function Write-File($Path, [string] $Content, [switch] $Append, [switch] $Execut
     if ($Executable -and -not $OnWindows) { Invoke-Host @('chmod', '755', $Path) }
 }
 
-function Invoke-Patch($Root, $Diff) {
+function Invoke-Patch($Root, $Diff, [switch] $Latin1) {
     Write-File "$Scratch/diff" $Diff
+    if ($Latin1) { [IO.File]::WriteAllBytes("$Scratch/diff", $Bytewise.GetBytes($Diff)) }
     # Inside another repository, git would skip the paths and report success.
     Invoke-Host @('git', '-C', $Root, "--git-dir=$Scratch/none", '-c', 'core.autocrlf=false',
         'apply', '--unidiff-zero', '--whitespace=nowarn', "$Scratch/diff")

@@ -178,7 +178,7 @@ write_file() {
 
 # apply_diff ROOT < DIFF
 apply_diff() {
-  cat >"$SCRATCH/diff"
+  if [ "${2-}" = latin-1 ]; then iconv -f UTF-8 -t ISO-8859-1; else cat; fi >"$SCRATCH/diff"
   need patch patch
   patch -d "$1" -p1 --force --fuzz=0 --binary --no-backup-if-mismatch <"$SCRATCH/diff"
 }
