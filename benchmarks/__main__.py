@@ -12,13 +12,22 @@ from pathlib import Path
 import click
 
 import tests.early  # noqa: F401  # the tests' cache, and no setting of the developer's own
-from benchmarks import building, logs, serving
+from benchmarks import bounds, building, logs, serving
 from benchmarks.comparing import Result, machine
 from builds.worker import cache
 
 AT_LEAST = {"log_ingest": 10, "log_latency": 20, "start": 0.5, "download": 0.7, "rebuild": 8}
 AT_MOST = {"history": 2, "warm_build": 1.1, "cold_build": 1.05}
-NAMES = ("log_ingest", "log_latency", "start", "download", "history", "warm_build")
+AT_MOST_SECONDS = {"labelling": 15, "dispatch": 0.1, "refusals": 1}  # in place of a ratio
+NAMES = (
+    "log_ingest",
+    "log_latency",
+    "start",
+    "download",
+    "history",
+    "warm_build",
+    *AT_MOST_SECONDS,
+)
 
 
 @click.command()
@@ -27,7 +36,7 @@ NAMES = ("log_ingest", "log_latency", "start", "download", "history", "warm_buil
 @click.option("--recipe", default="lite-debian", show_default=True, help="What the builds build.")
 @click.option("--cold", is_flag=True, help="Instead, time a cold build and a forced rebuild, once.")
 def main(names: tuple[str, ...], rounds: int, recipe: str, cold: bool) -> None:
-    """Measure NAMES, or all six. The last line of output holds the ratios, as JSON."""
+    """Measure NAMES, or all. The last line of output holds the figures, as JSON."""
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     # pip compiled Buildbot, so our processes must be free to keep their bytecode too.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -39,6 +48,9 @@ def main(names: tuple[str, ...], rounds: int, recipe: str, cold: bool) -> None:
         "download": serving.download,
         "history": serving.history,
         "warm_build": partial(building.warm_build, recipe=recipe),
+        "labelling": bounds.labelling,
+        "dispatch": bounds.dispatch,
+        "refusals": bounds.refusals,
     }
     results = {}
     if cold:
@@ -58,9 +70,10 @@ def verdict(name: str, result: Result) -> str:
     if name in AT_LEAST:
         target, holds = f"at least {AT_LEAST[name]}", result.ratio >= AT_LEAST[name]
     else:
-        target, holds = f"at most {AT_MOST[name]}", result.ratio <= AT_MOST[name]
+        most = (AT_MOST | AT_MOST_SECONDS)[name]
+        target, holds = f"at most {most}", result.ratio <= most
     if result.fault:
-        return f"MISSED, as {result.fault} (the ratio's target is {target})"
+        return f"MISSED, as {result.fault} (the target is {target})"
     return f"{'met' if holds else 'MISSED'} ({target})"
 
 

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from django.db import InterfaceError, OperationalError, connection
 
 from builds import notifications, retention
-from builds.queueing import sweep
+from builds.queueing import reverification, sweep
+from builds.wheels import uploading
 
 RETENTION_EVERY_SECONDS = 600
 logger = logging.getLogger(__name__)
@@ -16,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 def run_for_ever() -> None:
     threading.Thread(target=_apply_retention, name="retention", daemon=True).start()
+    threading.Thread(target=_label_uploads, name="uploads", daemon=True).start()
     sweeper = sweep.Sweeper()
     while True:
         _try(sweeper.sweep)
@@ -27,8 +29,15 @@ def _apply_retention() -> None:
     """In its own thread, as a long pause between sweeps counts as the server being away."""
     while True:
         _try(retention.apply)
+        _try(reverification.repeat_postponed)
         connection.close()
         time.sleep(RETENTION_EVERY_SECONDS)
+
+
+def _label_uploads() -> None:
+    while True:
+        _try(uploading.label_waiting)
+        time.sleep(1)
 
 
 def _try(chore: Callable[[], object]) -> None:

@@ -6,6 +6,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from builds.environment import private_data_folder
+
 
 def kept_secret(file: Path) -> str:
     if not file.exists():
@@ -17,3 +19,8 @@ def kept_secret(file: Path) -> str:
             os.link(draft, file)
         Path(draft).unlink()
     return file.read_text().strip()
+
+
+def worker_key() -> str:
+    """Tells this worker from every other, wherever its data folder is moved."""
+    return kept_secret(private_data_folder() / "worker-key")

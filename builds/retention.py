@@ -4,7 +4,7 @@ import shutil
 import time
 from collections import defaultdict
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from django.conf import settings
@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from builds import disk_room, uploads
 from builds.disk import DAY, Candidate, Policy, files_under, size_of, unpublished_policy
-from builds.models import Artifact, Attempt, Build, State, TeamPreset
+from builds.models import Artifact, Attempt, Build, State, TeamPreset, WheelUpload
 from builds.models.builds import ACTIVE, NEEDS_UPLOADS
 from builds.queueing import products
 from builds.values import Value
@@ -118,6 +118,7 @@ def _remove_abandoned_pieces() -> None:
     running = Attempt.objects.filter(state=State.RUNNING).values_list("pk", flat=True)
     for pk in set(held) - set(running):
         products.discard(pk)
+    WheelUpload.objects.filter(created_at__lt=timezone.now() - timedelta(days=2)).delete()
     for draft in uploads.folder().glob(".draft-*"):
         with suppress(FileNotFoundError):
             if time.time() - draft.stat().st_mtime > DAY:

@@ -110,6 +110,8 @@ class Verification(Value):
     installed: tuple[Installed, ...] = Field(default=(), max_length=300)
     machine: Text = ""
     chosen_cpu: Word = ""  # the QEMU model that `verify --cpu` put in place of the real CPU
+    postponed: bool = False  # a passing fault of the machine kept it from running
+    as_recorded: bool = False  # it was held to the wheel's own stamp, or to its server's record
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
     @property
@@ -144,6 +146,23 @@ class BuildRecord(Value):
     # Names in the worker's cache of tools.
     cuda_tools: tuple[Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,99}$")], ...] = ()
     compile_flags: CompileFlags = CompileFlags()
+
+
+def as_evidence(trial: Verification, own: Needs, *, has_cuda: bool) -> Verification:
+    """A trial from elsewhere, as far as it tells of the wheel and not of whoever ran it.
+
+    One that was not held to the wheel's record may have had a wrong recipe or a failing index.
+    """
+    passed = {check.name for check in trial.checks if check.outcome == "passed"}
+    failed = {check.name for check in trial.failed_checks}
+    if trial.status == "verified" and has_cuda and trial.checks and "gpu" not in passed:
+        return trial.model_copy(update={"status": "gpu-not-run"})
+    is_of_its_cpu = not trial.needs.python_tag or trial.needs.cpu == own.cpu
+    is_of_running = failed <= {"trial", "emulation", *(["gpu"] if has_cuda else [])}
+    if trial.status != "failed" or trial.as_recorded or (is_of_its_cpu and is_of_running):
+        return trial
+    summary = fitted(f"This may be the fault of its recipe or its machine. {trial.summary}")
+    return trial.model_copy(update={"status": "not-run-here", "summary": summary})
 
 
 def standing(first: Status, later: Sequence[Verification]) -> Status:

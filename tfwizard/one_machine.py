@@ -11,7 +11,7 @@ from django.db import connection
 
 from builds import broker
 from builds.environment import data_folder, setting
-from builds.keys import kept_secret
+from builds.keys import worker_key
 from builds.models import Worker
 from tfwizard import startup
 from tfwizard.private_broker import private_broker
@@ -56,7 +56,7 @@ def _worker(url: str, env: dict[str, str]) -> Child:
     token_file = data_folder() / "worker-token"
     startup.keep_worker_token(token_file)
     # After a crash, the last run's worker would pass for online until it had been silent a while.
-    key = broker.worker_id(kept_secret(data_folder() / "worker-key"))
+    key = broker.worker_id(worker_key())
     Worker.objects.filter(key=key).update(stopped=True)
     argv = [*TFWIZARD, "worker", f"--server={url}", f"--token-file={token_file}"]
     return Child("worker", argv, {k: v for k, v in env.items() if not k.startswith(SERVER_ONLY)})

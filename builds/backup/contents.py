@@ -53,8 +53,9 @@ def files_in(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, followlinks=True):
         is_new = (real := Path(parent).resolve()) not in seen
         seen.add(real)
-        folders[:] = [name for name in folders if is_new and not name.startswith(".draft")]
-        yield from (Path(parent, name) for name in names if is_new and name != ".draft")
+        for listed in (folders, names):
+            listed[:] = [name for name in listed if is_new and not name.startswith(".draft")]
+        yield from (Path(parent, name) for name in names)
 
 
 def files_named_by(row: dict[str, Any]) -> dict[str, str]:

@@ -1,5 +1,5 @@
 from builds.models.accounts import RecipeSecret, Role, Scope, SiteSettings, Token, User
-from builds.models.artifacts import Artifact, Target, TrialReport
+from builds.models.artifacts import Artifact, Target, TrialReport, WheelUpload
 from builds.models.builds import Attempt, Build, State
 from builds.models.notices import Notice
 from builds.models.wizard import Draft, Matrix, TeamPreset
@@ -22,5 +22,6 @@ __all__ = [
     "Token",
     "TrialReport",
     "User",
+    "WheelUpload",
     "Worker",
 ]

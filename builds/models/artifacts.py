@@ -1,6 +1,7 @@
 """The files that builds produce, and what is known about each."""
 
 import uuid
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -65,20 +66,26 @@ class Artifact(models.Model):
     sha256 = models.CharField(max_length=64, db_index=True)
     # Of an uploaded wheel before it was labelled, so that a trial of that file finds this one.
     original_sha256 = models.CharField(max_length=64, default="", db_index=True)
+    original_filename = models.CharField(max_length=255, default="")  # empty: it is not kept
     size = models.BigIntegerField()
     created_at = models.DateTimeField(default=timezone.now)
     recipe_data = models.JSONField()
+    stated = models.JSONField(null=True)  # of an upload: the keys that are known. None: all
 
     target = models.ForeignKey(Target, models.PROTECT, null=True, related_name="artifacts")
     version = models.CharField(max_length=255, default="")  # with its label
     requires_python = models.CharField(max_length=200, default="")
     metadata_sha256 = models.CharField(max_length=64, default="")
+    glibc_minor = models.PositiveSmallIntegerField(default=0)  # it needs glibc 2.N. 0: unknown
     verification_data = models.JSONField(null=True)  # a worker's latest; attempts hold the earlier
     status = models.CharField(max_length=20, default="")  # once later trials are counted
 
     published = models.BooleanField(default=False)
     yanked = models.BooleanField(default=False)
     yank_reason = models.CharField(max_length=200, default="")
+    withdrawn = models.BooleanField(default=False)  # then it is not published either
+    withdrawal_reason = models.CharField(max_length=200, default="")
+    held_by_admin = models.BooleanField(default=False)  # who yanked or withdrew it
     pinned = models.BooleanField(default=False)  # retention spares it
 
     class Meta:
@@ -110,6 +117,22 @@ class Artifact(models.Model):
     @property
     def metadata_path(self) -> Path:
         return self.path.with_name("METADATA")
+
+    @property
+    def original_path(self) -> Path:
+        return Path(settings.DATA, ORIGINALS, self.original_sha256)
+
+    @property
+    def original_url(self) -> str | None:
+        if not self.original_filename:
+            return None
+        return reverse("wheels:original", args=[self.pk, self.original_filename])
+
+    @property
+    def demands(self) -> Demands:
+        assert self.target
+        glibc = f"2.{self.glibc_minor}" if self.glibc_minor else ""
+        return replace(self.target.demands, python=self.target.python, glibc=glibc)
 
     @property
     def public_version(self) -> str:
@@ -150,3 +173,30 @@ class TrialReport(models.Model):
     @cached_property
     def verification(self) -> Verification:
         return Verification.model_validate(self.verification_data)
+
+
+class WheelUpload(models.Model):
+    """A wheel that has arrived, and waits to be labelled. Its file lies in `folder`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    filename = models.CharField(max_length=255)
+    stamp_data = models.JSONField()
+    stated = models.JSONField(null=True)
+    keeps_original = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    percent = models.PositiveSmallIntegerField(default=0)
+    # Once it is done, it has one of these.
+    artifact = models.ForeignKey(Artifact, models.CASCADE, null=True, related_name="+")
+    error_data = models.JSONField(null=True)
+
+    def __str__(self) -> str:
+        return self.filename
+
+    def get_absolute_url(self) -> str:
+        return reverse("wheels:labelling", args=[self.pk])
+
+    @property
+    def folder(self) -> Path:
+        """Retention clears such drafts away, should they be left."""
+        return Path(settings.DATA, "uploads", f".draft-{self.pk}")

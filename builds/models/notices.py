@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from builds.models.artifacts import TrialReport
 from builds.models.builds import Build
 
 
@@ -10,9 +11,13 @@ class Channel(models.TextChoices):
 
 
 class Notice(models.Model):
-    """Word of a finished build. It is stored first, so that a restart does not lose it."""
+    """Word of a finished build or a failed wheel. It is stored, so that a restart keeps it.
 
-    build = models.ForeignKey(Build, models.CASCADE, null=True, related_name="+")  # None: a trial
+    One with neither tries the webhook.
+    """
+
+    build = models.ForeignKey(Build, models.CASCADE, null=True, related_name="+")
+    report = models.ForeignKey(TrialReport, models.CASCADE, null=True, related_name="+")
     channel = models.CharField(max_length=10, choices=Channel)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)  # None: over

@@ -15,7 +15,7 @@ from django.core.mail.backends import smtp
 from builds.connections import authorities
 from builds.connections.transport import Transport
 from builds.errors import BadInput
-from builds.models import Build, SiteSettings, State
+from builds.models import Artifact, Build, SiteSettings, State, TrialReport, User
 from builds.models.accounts import WEBHOOK_SECRET_PREFIX
 from builds.models.notices import Notice
 from builds.web.wording import duration, recipe_line, recipe_title
@@ -39,20 +39,34 @@ def _details(build: Build) -> list[str]:
     return [line for line in lines if line]
 
 
-def _address(build: Build) -> str:
-    return f"{settings.PUBLIC_URL}{build.get_absolute_url()}" if settings.PUBLIC_URL else ""
+def _address(page: Build | Artifact) -> str:
+    return f"{settings.PUBLIC_URL}{page.get_absolute_url()}" if settings.PUBLIC_URL else ""
+
+
+def _failure_lines(report: TrialReport) -> list[str]:
+    wheel, trial = report.artifact, report.verification
+    return [
+        f"A wheel failed a later trial, and has left the index: {wheel.filename}",
+        f"{report.sent_by} tried it on {trial.machine or 'an unnamed machine'}.",
+        trial.summary[:1000],
+    ]
 
 
 def send_email(notice: Notice) -> None:
-    if not (build := notice.build):
+    page: Build | Artifact
+    if notice.report:
+        page, (title, *details) = notice.report.artifact, _failure_lines(notice.report)
+    elif notice.build:
+        page, title, details = notice.build, headline(notice.build), _details(notice.build)
+    else:
         raise Undelivered("There is no build to write about.")
-    body = "\n".join([*_details(build), "", _address(build)]).strip() + "\n"
+    owner = User.objects.get(pk=page.owner_id or 0)
+    body = "\n".join([*details, "", _address(page)]).strip() + "\n"
     try:
         connection = get_connection()
         if isinstance(connection, smtp.EmailBackend):
             connection.ssl_context = authorities.tls_context()
-        subject = f"[tfwizard] {headline(build)}"
-        send_mail(subject, body, None, [build.owner.email], connection=connection)
+        send_mail(f"[tfwizard] {title}", body, None, [owner.email], connection=connection)
     except (OSError, ValueError, BadInput) as error:
         raise Undelivered(f"The mail server: {error}") from error
 
@@ -61,7 +75,8 @@ def send_webhook(notice: Notice) -> None:
     site = SiteSettings.current()
     if not site.webhook_url:
         raise Undelivered("The webhook has been removed.")
-    body = json.dumps(_payload(notice.build)).encode()
+    payload = _failure_payload(notice.report) if notice.report else _payload(notice.build)
+    body = json.dumps(payload).encode()
     headers = {"Content-Type": "application/json", **_signed(notice, body, site.webhook_secret)}
     try:
         # Streamed, so that the answer's body is never read, however long it is.
@@ -75,6 +90,15 @@ def send_webhook(notice: Notice) -> None:
         raise Undelivered(f"The receiver did not answer: {error}") from error
     except BadInput as error:
         raise Undelivered(error.message) from error
+
+
+def _failure_payload(report: TrialReport) -> dict[str, Any]:
+    wheel = report.artifact
+    return {
+        "type": "wheel.failed",
+        "text": html.escape("\n".join([*_failure_lines(report), _address(wheel)]), quote=False),
+        "wheel": {"id": wheel.pk, "filename": wheel.filename, "url": _address(wheel)},
+    }
 
 
 def _payload(build: Build | None) -> dict[str, Any]:

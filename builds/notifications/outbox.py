@@ -11,10 +11,10 @@ from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from builds.models import Build, SiteSettings, State
+from builds.models import Build, SiteSettings, State, TrialReport, User
 from builds.models.notices import Channel, Notice
 from builds.notifications import channels
-from builds.signals import build_finished
+from builds.signals import build_finished, wheel_failed
 
 RETRY_AFTER = (timedelta(minutes=1), timedelta(minutes=10), timedelta(hours=1))
 LEASE = timedelta(minutes=5)  # after which a notice whose sender died is sent again
@@ -33,6 +33,16 @@ def announce(build: Build, **_: Any) -> None:
         Notice.objects.get_or_create(build=build, channel=Channel.EMAIL)
     if SiteSettings.current().webhook_url:
         Notice.objects.get_or_create(build=build, channel=Channel.WEBHOOK)
+    transaction.on_commit(deliver_soon)
+
+
+@receiver(wheel_failed)
+def announce_failure(report: TrialReport, **_: Any) -> None:
+    owner = User.objects.get(pk=report.artifact.owner_id or 0)
+    if settings.EMAIL_HOST and owner.is_active and owner.wants_email and owner.email:
+        Notice.objects.create(report=report, channel=Channel.EMAIL)
+    if SiteSettings.current().webhook_url:
+        Notice.objects.create(report=report, channel=Channel.WEBHOOK)
     transaction.on_commit(deliver_soon)
 
 
@@ -66,7 +76,7 @@ def _drain(channel: Channel) -> None:
 
 def _deliver(notice: Notice) -> None:
     row = Notice.objects.filter(pk=notice.pk)
-    is_last_try = notice.tries >= len(RETRY_AFTER) or notice.build_id is None
+    is_last_try = notice.tries >= len(RETRY_AFTER) or not (notice.build_id or notice.report_id)
     lease = None if is_last_try else timezone.now() + LEASE
     if not row.filter(tries=notice.tries).update(tries=notice.tries + 1, due_at=lease):
         return  # another process has it

@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from builds.logs.wakeups import wake
-from builds.models import Attempt, Build, Notice, State, Worker
+from builds.models import Artifact, Attempt, Build, Notice, State, Worker
 from builds.protocol import (
     Assignment,
     CacheFigures,
@@ -253,6 +253,10 @@ def _after_loss(pk: int, code: str, message: str) -> None:
 
 
 def announce_end(pk: int) -> None:
+    # A further verification that came to nothing leaves a published wheel's build as it was.
+    offered = Artifact.objects.filter(Q(published=True) | Q(withdrawn=True), build=pk)
+    if offered.exclude(status="failed").exists():
+        Build.objects.filter(pk=pk).update(state=State.SUCCEEDED, code="", message="", remedy="")
     wake("end", pk)
     transaction.on_commit(dispatch, robust=True)
     transaction.on_commit(

@@ -20,6 +20,7 @@ class WorkerFacts(Value):
     cores: int
     memory_bytes: int
     free_disk_bytes: int
+    free_cache_bytes: int | None = None  # where the cache lies on another disk
     gpus: tuple[Gpu, ...] = ()
     driver_cuda: str | None = None  # the newest CUDA that the driver supports
     system_compiler: str | None = None  # what `system` means here, such as gcc-12.2

@@ -20,7 +20,7 @@ def variant(recipe: Recipe, cpu: str, extensions: Sequence[str], *, uploaded: bo
 
     Those with a user's own code are kept apart, so that nobody gets one by accident.
     """
-    words = [LEVEL_WORDS.get(cpu, cpu), *extensions]
+    words = [LEVEL_WORDS.get(cpu, cpu) or "unknown", *extensions]
     if recipe.features.get("mkl"):
         words.append("mkl")
     if recipe.cuda:

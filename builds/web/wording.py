@@ -1,9 +1,22 @@
 """Recipes and lengths of time, in words."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 from builds.recipes import failures
 from builds.recipes.recipe import ArchiveSource, FolderSource, GitSource, Recipe, Source
+
+KEY_OF = {
+    **{label: label.lower() for label in ("Package", "Source", "Platform", "Python", "CPU")},
+    **{label: label.lower() for label in ("CUDA", "Compiler", "Patches", "Overrides")},
+    "Capabilities": "cuda",
+    "Build system": "bazel",
+    "Oldest system": "oldest_system",
+    "C++ standard": "cxx_standard",
+    "C++11 ABI": "cxx11_abi",
+    "Compiler flags": "compiler_flags",
+    "Bazel flags": "bazel_flags",
+}
 
 
 def duration(length: timedelta | float | None) -> str:
@@ -58,6 +71,12 @@ def recipe_facts(recipe: Recipe) -> list[tuple[str, str]]:
         "Graph": recipe.graph.name if recipe.graph else None,
     }
     return [(label, value) for label, value in facts.items() if value]
+
+
+def stated_facts(recipe: Recipe, keys: Collection[str] | None) -> list[tuple[str, str]]:
+    """Only those that come from these keys of the recipe. None stands for all."""
+    facts = recipe_facts(recipe)
+    return facts if keys is None else [fact for fact in facts if KEY_OF.get(fact[0]) in keys]
 
 
 def _cuda_facts(recipe: Recipe) -> dict[str, str | None]:

@@ -1,12 +1,10 @@
-"""Reads a wheel file, and gives it a name that no other bytes will ever have. Needs no Django."""
+"""Reads a wheel file, within limits. Needs no Django."""
 
-import base64
 import csv
 import hashlib
 import io
 import lzma
 import re
-import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -23,6 +21,7 @@ from packaging.version import Version
 from wheel.wheelfile import WheelError, WheelFile
 
 from builds.errors import BadInput
+from builds.wheels import glibc
 
 MAX_NAME = 240
 MAX_MEMBERS = 200_000
@@ -32,8 +31,10 @@ MAX_STAMP_BYTES = 16 * 2**20  # the recipe, with its patches
 MAX_RECORD_BYTES = 64 * 2**20
 STAMP_FILE = "tfwizard.json"
 CHUNK = 2**20
-ZIP64_FROM = 2**30
-COPY_FORMAT = 2  # changes whenever `restamp` would write other bytes for the same wheel
+GLIBC_HEADER = "Tfwizard-Glibc"  # in WHEEL, as not every Python's pip can read it from a tag
+MAX_DIRECTORY_BYTES = 64 * 2**20
+END_RECORD = re.compile(rb"(?s)(?=PK\x05\x06.{8}(.{4}))")
+END_RECORD_64 = re.compile(rb"(?s)(?=PK\x06\x06.{36}(.{8}))")
 # zipfile raises RuntimeError for encrypted members and for unknown compression.
 DAMAGE = (
     WheelError,
@@ -57,6 +58,7 @@ class WheelInfo:
     metadata: bytes
     stamp: bytes | None  # what `restamp` was given
     is_retagged: bool = False  # its WHEEL file was edited after RECORD was written
+    glibc: str = ""  # the oldest that it runs on, if it says
 
     @property
     def python_tag(self) -> str:
@@ -117,6 +119,7 @@ def opened(wheel: Path) -> Iterator[_Members]:
     """Every member that is read inside the block is checked against RECORD, except WHEEL."""
     try:
         parse_wheel_filename(wheel.name)
+        _check_directory(wheel)
         with zipfile.ZipFile(wheel) as plain:
             _check_limits(plain.infolist())
         with _Members(wheel) as archive:
@@ -147,41 +150,34 @@ def read(wheel: Path) -> WheelInfo:
             metadata=metadata,
             stamp=archive.read(stamp) if stamp in archive.namelist() else None,
             is_retagged=archive.is_retagged,
+            glibc=_glibc(archive.read(f"{archive.dist_info_path}/WHEEL"), tags),
         )
 
 
-def restamp(wheel: Path, folder: Path, *, label: str, number: int, stamp: bytes) -> Path:
-    """Copies the wheel into `folder` with a local version label and a build tag.
+def _glibc(about: bytes, tags: frozenset[Tag]) -> str:
+    if noted := re.search(rb"(?m)^%b: (2\.\d{1,3})$" % GLIBC_HEADER.encode(), about):
+        return noted[1].decode()
+    minor = min(glibc.stated_by(tag.platform) for tag in tags)
+    return f"2.{minor}" if minor else ""
 
-    The tag is `number`, which orders rebuilds for pip, and a hash of all that decides the copy's
-    bytes. So two retries, or two servers that each have a build 12, still cannot share a name.
-    """
-    version = f"{read(wheel).version.public}+{label}"
-    inputs = f"{sha256_of(wheel)} {zlib.ZLIB_RUNTIME_VERSION} {COPY_FORMAT} ".encode() + stamp
-    build_tag = f"{number}_{hashlib.sha256(inputs).hexdigest()[:8]}"
-    name, *_, python, abi, platform = wheel.name.split("-")
-    result = folder / "-".join((name, version, build_tag, python, abi, platform))
-    if len(result.name) > MAX_NAME:
-        raise BadInput("bad-filename", f"{wheel.name} is too long a name to take a label.")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with opened(wheel) as source, zipfile.ZipFile(result, "w") as target:
-            info = f"{name}-{version}.dist-info"
-            rewritten = {
-                "METADATA": _with_header(source, "METADATA", "Version", version),
-                "WHEEL": _with_header(source, "WHEEL", "Build", build_tag),
-                STAMP_FILE: stamp,
-            }
-            record = list(_copy_members(source, target, info, {*rewritten, "RECORD"}))
-            for member, content in rewritten.items():
-                record.append(_add(target, _entry(f"{info}/{member}"), io.BytesIO(content)))
-            lines = io.StringIO()
-            csv.writer(lines, lineterminator="\n").writerows([*record, (f"{info}/RECORD", "", "")])
-            target.writestr(_entry(f"{info}/RECORD"), lines.getvalue())
-    except BaseException:
-        result.unlink(missing_ok=True)
-        raise
-    return result
+
+def _check_directory(wheel: Path) -> None:
+    """zipfile makes an object of every member before any can be counted, whatever the end says."""
+    with wheel.open("rb") as file:
+        end = file.seek(0, io.SEEK_END)
+        file.seek(max(end - 2**17, 0))
+        tail = file.read()
+        # The size of the directory, from the closing record and from the one of Zip64.
+        sizes = [int.from_bytes(each, "little") for each in re.findall(END_RECORD, tail)]
+        sizes = [size for size in sizes if size != 0xFFFF_FFFF]
+        sizes += [int.from_bytes(each, "little") for each in re.findall(END_RECORD_64, tail)]
+        size = max([0, *(size for size in sizes if size <= end)])
+        if size > MAX_DIRECTORY_BYTES:
+            raise ValueError(f"it holds more than {MAX_MEMBERS:,} files, or too long names")
+        file.seek(max(end - size - len(tail), 0))
+        chunks = iter(lambda: file.read(CHUNK), b"")
+        if sum(chunk.count(b"PK\1\2") for chunk in chunks) > MAX_MEMBERS:
+            raise ValueError(f"it holds more than {MAX_MEMBERS:,} files")
 
 
 def _check_limits(members: list[zipfile.ZipInfo]) -> None:
@@ -203,88 +199,3 @@ def _check_limits(members: list[zipfile.ZipInfo]) -> None:
         limit = held_in_memory.get(path.name) if path.parent.suffix == ".dist-info" else None
         if limit and member.file_size > limit:
             raise ValueError(f"its {path.name} is larger than {limit // 2**20} MiB")
-
-
-def _with_header(source: WheelFile, member: str, header: str, value: str) -> bytes:
-    text: bytes = source.read(f"{source.dist_info_path}/{member}").replace(b"\r\n", b"\n")
-    headers, gap, body = text.partition(b"\n\n")
-    line = f"{header}: {value}".encode()
-    headers, replaced = re.subn(rb"(?mi)^%b:.*$" % header.encode(), line, headers)
-    if not replaced:
-        headers = headers.rstrip(b"\n") + b"\n" + line + (b"" if gap else b"\n")
-    return headers + gap + body
-
-
-def _copy_members(
-    source: WheelFile, target: zipfile.ZipFile, info: str, left_out: set[str]
-) -> Iterator[tuple[str, str, str]]:
-    folders = {
-        source.dist_info_path: info,
-        source.dist_info_path.removesuffix(".dist-info") + ".data": (
-            info.removesuffix(".dist-info") + ".data"
-        ),
-    }
-    for member in source.infolist():
-        top, slash, rest = member.filename.partition("/")
-        if member.is_dir() or (top == source.dist_info_path and rest in left_out):
-            continue
-        entry = _entry(folders.get(top, top) + slash + rest)
-        entry.external_attr = member.external_attr
-        with source.open(member) as content:
-            if member.compress_type == zipfile.ZIP_DEFLATED:
-                digest = hashlib.file_digest(content, "sha256").digest()
-                _copy_compressed(source, member, target, entry)
-                yield _row(entry, digest)
-            else:
-                entry.file_size = member.file_size
-                yield _add(target, entry, content)
-
-
-def _copy_compressed(
-    source: zipfile.ZipFile,
-    member: zipfile.ZipInfo,
-    target: zipfile.ZipFile,
-    entry: zipfile.ZipInfo,
-) -> None:
-    """Compressing TensorFlow's libraries again would take minutes.
-
-    zipfile cannot copy a member, so its bytes are stored, and then given their true header.
-    """
-    assert source.fp and target.fp
-    source.fp.seek(member.header_offset + 26)  # the lengths of the name and of the extra field
-    source.fp.seek(sum(struct.unpack("<HH", source.fp.read(4))), io.SEEK_CUR)
-    is_large = max(member.file_size, member.compress_size) >= ZIP64_FROM
-    entry.compress_type = zipfile.ZIP_STORED
-    with target.open(entry, "w", force_zip64=is_large) as stream:
-        left = member.compress_size
-        while chunk := source.fp.read(min(left, CHUNK)):
-            left -= stream.write(chunk)
-    entry.compress_type, entry.CRC = member.compress_type, member.CRC
-    entry.file_size = member.file_size
-    target.fp.seek(entry.header_offset)
-    target.fp.write(entry.FileHeader(is_large))
-
-
-def _entry(name: str) -> zipfile.ZipInfo:
-    """Neither the clock nor the operating system may show in the bytes."""
-    entry = zipfile.ZipInfo(name)
-    entry.create_system, entry.external_attr = 3, 0o100644 << 16
-    entry.compress_type = zipfile.ZIP_DEFLATED
-    return entry
-
-
-def _add(
-    target: zipfile.ZipFile, entry: zipfile.ZipInfo, content: IO[bytes]
-) -> tuple[str, str, str]:
-    """Returns the row for RECORD. WheelFile would hold a library of a gigabyte in memory."""
-    digest = hashlib.sha256()
-    with target.open(entry, "w") as stream:
-        while chunk := content.read(CHUNK):
-            digest.update(chunk)
-            stream.write(chunk)
-    return _row(entry, digest.digest())
-
-
-def _row(entry: zipfile.ZipInfo, digest: bytes) -> tuple[str, str, str]:
-    encoded = base64.urlsafe_b64encode(digest).rstrip(b"=").decode()
-    return entry.filename, f"sha256={encoded}", str(entry.file_size)

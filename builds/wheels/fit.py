@@ -10,6 +10,7 @@ from builds.verification import Needs
 from builds.wheels.instructions import required_flags
 
 NAMED_FLAGS = 4
+PASTE = "lscpu; ldd --version; python3 --version; nvidia-smi"  # tells all that is compared
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Demands:
     cuda: str = ""
     gpu_machine_code: tuple[str, ...] = ()
     gpu_ptx: tuple[str, ...] = ()
+    python: str = ""
+    glibc: str = ""
 
     @classmethod
     def of(cls, recipe: Recipe, needs: Needs) -> "Demands":
@@ -44,13 +47,18 @@ class Fit:
 
     @property
     def runs(self) -> bool:
+        """As far as is known."""
         return not self.problems
+
+    @property
+    def suits(self) -> bool:
+        return not (self.problems or self.doubts)
 
 
 def judge(demands: Demands, hardware: Hardware) -> Fit:
     problems = [*host_problems(demands, hardware)]
     if not problems:
-        problems += gpu_problems(demands, hardware)
+        problems += [*gpu_problems(demands, hardware), *_software_problems(demands, hardware)]
     return Fit(tuple(problems), tuple(_doubts(demands, hardware)))
 
 
@@ -65,6 +73,16 @@ def host_problems(demands: Demands, hardware: Hardware) -> Iterator[str]:
             names = ", ".join(sorted(missing, key=_by_fame)[:NAMED_FLAGS])
             more = " and more" if len(missing) > NAMED_FLAGS else ""
             yield f"The CPU lacks {names}{more}."
+
+
+def _software_problems(demands: Demands, hardware: Hardware) -> Iterator[str]:
+    glibc, pythons = hardware.glibc, hardware.pythons
+    if glibc == "musl":
+        yield "It needs glibc, and the machine has musl."
+    elif glibc and demands.glibc and not versions.at_least(glibc, demands.glibc):
+        yield f"It needs glibc {demands.glibc}, and the machine has {glibc}."
+    if demands.python and pythons and demands.python not in pythons:
+        yield f"It is for Python {demands.python}, and the machine has {' and '.join(pythons)}."
 
 
 def gpu_problems(demands: Demands, hardware: Hardware) -> Iterator[str]:
@@ -118,14 +136,34 @@ def _driver_problem(demands: Demands, hardware: Hardware, by_ptx: bool) -> str |
 
 
 def _doubts(demands: Demands, hardware: Hardware) -> Iterator[str]:
-    if catalog.cpu(demands.cpu) is None:
+    if not demands.cpu:
+        yield "The wheel does not say which CPU it needs."
+    elif catalog.cpu(demands.cpu) is None:
         yield f"The catalog does not know what the CPU {demands.cpu} can do."
-    elif not hardware.cpu_flags:
-        yield "The CPU was not checked. Add the output of lscpu."
-    if demands.cuda and not hardware.gpus:
-        yield "No GPU was named. Without one it computes on the CPU."
-    elif demands.cuda and not hardware.capabilities:
+    elif not (hardware.arch and (hardware.cpu_flags or hardware.cpu == demands.cpu)):
+        yield "The CPU was not checked. Add the output of `lscpu`."
+    if not demands.platform.startswith("linux"):
+        if not hardware.system:
+            yield f"It is for {demands.platform}, and the machine's system is not known."
+    elif not hardware.glibc:
+        yield "glibc was not checked. Add the output of `ldd --version`."
+    elif not demands.glibc:
+        yield "The wheel does not say which glibc it needs."
+    if not hardware.pythons:
+        yield "Python was not checked. Add the output of `python3 --version`."
+    if demands.cuda:
+        yield from _gpu_doubts(demands, hardware)
+
+
+def _gpu_doubts(demands: Demands, hardware: Hardware) -> Iterator[str]:
+    if not hardware.gpus:
+        yield "No GPU was named, and without one it computes on the CPU. Add `nvidia-smi`'s output."
+    elif not all(gpu.capability for gpu in hardware.gpus):
         yield "The GPU's capability is unknown, so it was not checked."
+    elif not (demands.gpu_machine_code or demands.gpu_ptx):
+        yield "The wheel does not say which GPUs it has code for."
+    elif not (hardware.driver or hardware.driver_cuda or hardware.jetpack):
+        yield "The driver was not checked. Add the output of `nvidia-smi`."
 
 
 def _by_fame(flag: str) -> tuple[bool, str]:

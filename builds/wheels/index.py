@@ -10,12 +10,14 @@ from typing import Any
 from urllib.parse import quote
 from uuid import UUID
 
+from django.urls import reverse
 from packaging.version import Version
 
 from builds.models import Artifact, Target
 
 API_VERSION = "1.1"
 META = {"api-version": API_VERSION}
+NO_VARIANT = "0.name.a.variant"  # a label that begins with a number sorts after all others
 Revisions = tuple[tuple[int, UUID], ...]
 
 
@@ -51,21 +53,37 @@ def project(name: str, variant: str | None, *, as_json: bool) -> Page | None:
     if variant:
         targets = targets.filter(variant=variant)
     revisions = tuple(targets.order_by("pk").values_list("pk", "revision"))
-    return _rendered(name, revisions, as_json) if revisions else None
+    return _rendered(name, revisions, as_json, mixed=not variant) if revisions else None
 
 
 @lru_cache(maxsize=256)
-def _rendered(name: str, revisions: Revisions, as_json: bool) -> Page | None:
+def _rendered(name: str, revisions: Revisions, as_json: bool, *, mixed: bool) -> Page | None:
     """The revisions were read before the rows, so a page is never older than its key."""
     wheels = Artifact.objects.filter(target__in=[pk for pk, _ in revisions], published=True)
     rows = list(wheels.defer("recipe_data", "verification_data").order_by("pk"))
     if not rows:
         return None
     files = [_file(wheel) for wheel in rows]
+    listed = {wheel.version for wheel in rows}
+    if mixed:
+        stops = {stop["filename"]: stop for stop in map(_stop_sign, rows)}
+        files += stops.values()
+        listed |= {filename.split("-")[1] for filename in stops}
     if not as_json:
         return _html(f"Links for {name}", [_link(file["filename"], _data(file)) for file in files])
-    listed = sorted({wheel.version for wheel in rows}, key=Version)
-    return Page.of(json.dumps({"meta": META, "name": name, "versions": listed, "files": files}))
+    versions = sorted(listed, key=Version)
+    return Page.of(json.dumps({"meta": META, "name": name, "versions": versions, "files": files}))
+
+
+def _stop_sign(wheel: Artifact) -> dict[str, Any]:
+    """A file that installers prefer to every variant of its release, and cannot download.
+
+    Without it they would take whichever label sorts last, and that may need any hardware.
+    """
+    project, *_, python, abi, platform = wheel.filename.split("-")
+    filename = "-".join((project, f"{wheel.public_version}+{NO_VARIANT}", python, abi, platform))
+    url = reverse("index:no_variant", args=[filename])
+    return {"filename": filename, "url": url, "hashes": {}, "size": 0, "yanked": False}
 
 
 def _file(wheel: Artifact) -> dict[str, Any]:
@@ -83,6 +101,8 @@ def _file(wheel: Artifact) -> dict[str, Any]:
 
 
 def _data(file: dict[str, Any]) -> dict[str, str]:
+    if not file["hashes"]:
+        return {"href": file["url"]}
     metadata = f"sha256={file['core-metadata']['sha256']}"
     attributes = {
         "href": f"{file['url']}#sha256={file['hashes']['sha256']}",

@@ -11,6 +11,9 @@ from builds.recipes import variants
 from builds.recipes.recipe import Recipe
 from builds.verification import Verification
 
+SAME_FILES = tuple(
+    f"{name}{kind}" for name in ("tensorflow", "tf-nightly") for kind in ("", "-cpu", "-gpu")
+)
 LIBRARY_PATH = (
     """nvidia="$(python -c 'import nvidia; print(list(nvidia.__path__)[0])')\"""",
     """export LD_LIBRARY_PATH="$(printf '%s\\n' "$nvidia"/*/lib | paste -sd: -)"""
@@ -57,7 +60,11 @@ def proven(records: Sequence[Verification], recipe: Recipe) -> tuple[str, ...]:
 def constraints(project: str, version: str, recipe: Recipe) -> str:
     """Without the exact versions, which would stand in the way of the user's other packages."""
     heading = f"# With `pip install -c` on this file, pip keeps this build of {project}."
-    return "\n".join([heading, *requirements(project, version, recipe), ""])
+    lines = [heading, *requirements(project, version, recipe)]
+    if project in SAME_FILES:
+        lines.append("# These would overwrite its files, so pip stops rather than install one.")
+        lines += [f"{other}<0" for other in SAME_FILES if other != project]
+    return "\n".join([*lines, ""])
 
 
 def snippet(
@@ -65,12 +72,12 @@ def snippet(
     version: str,
     recipe: Recipe,
     index_url: str,
-    uv_file_url: str = "",
+    file_url: str = "",
     exact: Sequence[str] = (),
 ) -> Snippet:
     """The index comes beside the user's own, which has the dependencies.
 
-    With `uv_file_url`, uv is given that file in place of the index. `exact` are the dependencies
+    With `file_url`, the lines name that file in place of the index. `exact` are the dependencies
     that passed; without them, the catalog's pins keep out what is known to fail.
     """
     loose = requirements(project, version, recipe)
@@ -82,12 +89,12 @@ def snippet(
     is_plain = address.scheme == "http" and address.hostname not in ("localhost", "127.0.0.1")
     # Without the port: pip before 19.3 compares the whole word with the host's name.
     trust = ["--trusted-host", str(address.hostname)] if is_plain else []
-    for_uv = [f"{project} @ {uv_file_url}", *wanted[1:]] if uv_file_url else [*index, *wanted]
-    pip = ["pip", "install", *index, *trust]
+    where = [f"{project} @ {file_url}"] if file_url else [*index, loose[0]]
+    pip = ["pip", "install", *trust, *where]
     return Snippet(
-        pip=" ".join(map(quote, [*pip, *wanted])),
-        loose_pip=" ".join(map(quote, [*pip, *loose])) if exact else "",
-        uv=" ".join(map(quote, ["uv", "pip", "install", *for_uv])),
+        pip=" ".join(map(quote, [*pip, *wanted[1:]])),
+        loose_pip=" ".join(map(quote, [*pip, *loose[1:]])) if exact else "",
+        uv=" ".join(map(quote, ["uv", "pip", "install", *where, *wanted[1:]])),
         environment=_environment(recipe),
         constraints=constraints(project, version, recipe),
         index_url=index_url,

@@ -15,6 +15,7 @@ from builds.recipes.resolve import resolve
 from builds.values import Value
 from builds.verification import Check, Extensions, Needs, Word
 from builds.wheels import archive, instructions
+from builds.wheels.restamping import OnProgress, restamp
 
 STAMP_FORMAT = 1
 LAST_MACOS = (99, 0)  # later than any
@@ -67,14 +68,34 @@ class Stamp(Value):
 
     def needs(self, info: archive.WheelInfo) -> Needs:
         """What is known without looking at the wheel's libraries."""
-        return Needs(python_tag=info.python_tag, cpu=self.cpu, cpu_extensions=self.cpu_extensions)
+        return Needs(
+            python_tag=info.python_tag,
+            glibc=info.glibc,
+            cpu=self.cpu,
+            cpu_extensions=self.cpu_extensions,
+        )
 
 
-def apply(wheel: Path, folder: Path, stamp: Stamp, number: int, *, uploaded: bool = False) -> Path:
+def apply(
+    wheel: Path,
+    folder: Path,
+    stamp: Stamp,
+    number: int,
+    on_progress: OnProgress = lambda share: None,
+    *,
+    uploaded: bool = False,
+) -> Path:
     variant = variants.variant(stamp.recipe, stamp.cpu, stamp.cpu_extensions, uploaded=uploaded)
-    label = variants.label(variant, stamp.recipe, stamp.source)
-    content = stamp.published().model_dump_json(indent=2).encode()
-    return archive.restamp(wheel, folder, label=label, number=number, stamp=content)
+    # By its name alone, conda-forge's GCC 12.2 cannot be told from a worker's own.
+    origin = stamp.source if stamp.own_compiler else f"{stamp.source} with installed tools"
+    return restamp(
+        wheel,
+        folder,
+        label=variants.label(variant, stamp.recipe, origin),
+        number=number,
+        stamp=stamp.published().model_dump_json(indent=2).encode(),
+        on_progress=on_progress,
+    )
 
 
 def stamp_in(info: archive.WheelInfo) -> Stamp | None:

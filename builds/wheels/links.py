@@ -21,11 +21,14 @@ def with_token(origin: str, user: User | None) -> str:
 def snippet(wheel: Artifact, origin: str, user: User | None) -> install.Snippet:
     if wheel.target is None or not wheel.published:
         raise BadInput("not-published", f"{wheel.filename} is in no index.")
+    if wheel.yanked:
+        raise BadInput("yanked", f"{wheel.filename} is yanked. {wheel.yank_reason}".strip())
     server = with_token(origin, user)
     index = server + reverse("index:variant_root", args=[wheel.target.variant])
-    # For a pinned version, uv takes the highest build tag even if that file is yanked.
-    overtaken = Artifact.objects.filter(version=wheel.version, yanked=True).exists()
-    file = server + quote(wheel.download_url) if overtaken else ""
+    # A rebuild has the same version, so only its address says which file is meant.
+    alike = Artifact.objects.filter(version=wheel.version, target__python=wheel.target.python)
+    has_twin = alike.filter(published=True).exclude(pk=wheel.pk).exists()
+    file = f"{server}{quote(wheel.download_url)}#sha256={wheel.sha256}" if has_twin else ""
     records = [wheel.verification, *(report.verification for report in wheel.reports.all())]
     exact = install.proven([record for record in records if record], wheel.recipe)
     return install.snippet(wheel.target.project, wheel.version, wheel.recipe, index, file, exact)

@@ -1,10 +1,11 @@
 """Where a file came from, and how it was tried."""
 
-import hashlib
 from typing import Any
 
 from builds.models import Artifact, Attempt
 from builds.recipes.recipe import Recipe
+from builds.wheels import archive
+from builds.wheels.labelling import NamedPatch, stamp_in
 
 PROVENANCE_FORMAT = 1
 
@@ -22,8 +23,9 @@ def of(artifact: Artifact) -> dict[str, Any]:
         "file": {"name": artifact.filename, "sha256": artifact.sha256, "size": artifact.size},
         "origin": _origin(artifact, attempt),
         "recipe": recipe.as_data(),
+        "stated": artifact.stated,
         "source": (artifact.build.source or None) if artifact.build else None,
-        "patches": _patches(recipe),
+        "patches": _patches(artifact, recipe),
         "toolchain": attempt.locks_data if attempt else {},
         "steps": [step.model_dump(mode="json") for step in plan.steps] if plan else [],
         "status": artifact.status or None,
@@ -51,15 +53,12 @@ def _origin(artifact: Artifact, attempt: Attempt | None) -> dict[str, Any]:
     }
 
 
-def _patches(recipe: Recipe) -> list[dict[str, str]]:
-    own = [
-        {
-            "name": each.name,
-            "from": "user",
-            "sha256": hashlib.sha256(each.diff.encode()).hexdigest(),
-        }
-        for each in recipe.patches
-    ]
+def _patches(artifact: Artifact, recipe: Recipe) -> list[dict[str, str]]:
+    named = list(map(NamedPatch.of, recipe.patches))
+    if artifact.uploaded_by_id and artifact.path.exists() and not named:
+        stamp = stamp_in(archive.read(artifact.path))
+        named = list(stamp.patches) if stamp else []
+    own = [{"name": each.name, "from": "user", "sha256": each.sha256} for each in named]
     switched_on = [name for name, is_on in recipe.cures.items() if is_on]
     cures = dict.fromkeys((*recipe.fixes, *switched_on))
     return [*({"name": name, "from": "catalog"} for name in cures), *own]

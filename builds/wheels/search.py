@@ -41,6 +41,8 @@ def wheels(filters: Filters, hardware: Hardware | None = None) -> QuerySet[Artif
         found = found.filter(
             Q(version__startswith=f"{release}.") | Q(version__startswith=f"{release}+")
         )
+    if hardware:
+        found = _for_software_of(hardware, found.filter(yanked=False))
     if not (hardware or filters.cpu or filters.gpu or _columns(filters)):
         return found
     suitable = [
@@ -51,6 +53,14 @@ def wheels(filters: Filters, hardware: Hardware | None = None) -> QuerySet[Artif
     # EXISTS lets the database read from the newest wheel and stop at a full page.
     targets = _targets(filters).filter(pk=OuterRef("target"), signature__in=suitable)
     return found.filter(Exists(targets))
+
+
+def _for_software_of(hardware: Hardware, found: QuerySet[Artifact]) -> QuerySet[Artifact]:
+    if hardware.pythons:
+        found = found.filter(target__python__in=hardware.pythons)
+    if hardware.glibc and hardware.glibc != "musl":
+        found = found.filter(glibc_minor__lte=versions.numbers(hardware.glibc)[1])
+    return found
 
 
 def other_files() -> QuerySet[Artifact]:
@@ -68,7 +78,13 @@ def obstacles(filters: Filters, hardware: Hardware) -> list[str]:
     """Why the other wheels do not run on this machine, the commonest reason first."""
     verdicts = (fit.judge(each, hardware) for each in _candidates(filters).values())
     counts = Counter(verdict.problems[0] for verdict in verdicts if verdict.problems)
-    return sorted(counts, key=lambda reason: (-counts[reason], reason))
+    reasons = sorted(counts, key=lambda reason: (-counts[reason], reason))
+    if hardware.pythons and _targets(filters).exclude(python__in=hardware.pythons).exists():
+        reasons.append(f"It is not for Python {' or '.join(hardware.pythons)}.")
+    minor = versions.numbers(hardware.glibc or "")[1:2]
+    if minor and wheels(filters).filter(glibc_minor__gt=minor[0]).exists():
+        reasons.append(f"It needs a newer glibc than {hardware.glibc}.")
+    return reasons
 
 
 def values_of(column: str) -> list[str]:

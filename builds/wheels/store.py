@@ -21,19 +21,17 @@ from django.utils import timezone
 from builds.disk import unpublished_policy
 from builds.errors import BadInput
 from builds.models.accounts import User
-from builds.models.artifacts import Artifact, Target, TrialReport
+from builds.models.artifacts import Artifact, Target
 from builds.models.builds import ACTIVE, Build
 from builds.protocol import Product
 from builds.recipes import variants, versions
 from builds.verification import Check, Verification, fitted, standing
-from builds.wheels import archive, labelling
+from builds.wheels import archive, glibc, labelling
 from builds.wheels.fit import Demands
 
 SAFE_FILENAME = re.compile(rf"\w[\w.+!-]{{0,{archive.MAX_NAME - 1}}}", re.ASCII)
 MAX_PROJECT = 100
 MAX_LABEL = 200
-MAX_YANK_REASON = 200
-MAX_REPORTS = 100
 
 
 def add(build: Build, file: Path, product: Product, *, publish: bool) -> Artifact:
@@ -123,10 +121,10 @@ def keep(artifact: Artifact, file: Path, product: Product, publish: bool) -> Art
         if artifact.uploaded_by_id:  # a double click sends the file twice at once
             User.objects.select_for_update().get(pk=artifact.uploaded_by_id)
         if earlier := _earlier(artifact, is_wheel=info is not None):
-            if publish and earlier.status != "failed":
+            if publish and earlier.status != "failed" and not earlier.withdrawn:
                 Artifact.objects.filter(pk=earlier.pk).update(published=True)
                 earlier.published = True
-                _revise_index(earlier)
+                revise_index(earlier)
             return earlier
         _save(artifact, file, info, product.verification)
     return artifact
@@ -146,7 +144,7 @@ def _take(
     if verification := product.verification:
         artifact.verification_data = verification.model_dump(mode="json")
         artifact.status = standing(verification.status, later)
-    artifact.published = publish and artifact.status != "failed"
+    artifact.published = publish and artifact.status != "failed" and not artifact.withdrawn
 
 
 def _save(
@@ -155,16 +153,16 @@ def _save(
     info: archive.WheelInfo | None,
     verification: Verification | None,
 ) -> None:
-    _place(file, artifact.path)
+    place(file, artifact.path)
     if info and verification:
         _describe_wheel(artifact, info, verification)
     artifact.save()
-    _revise_index(artifact)
+    revise_index(artifact)
 
 
 def removable() -> QuerySet[Artifact]:
     """What retention may take. A build that is active has files only while they are verified."""
-    unpublished = Artifact.objects.filter(published=False, pinned=False)
+    unpublished = Artifact.objects.filter(published=False, pinned=False, withdrawn=False)
     return unpublished.exclude(build__pinned=True).exclude(build__state__in=ACTIVE)
 
 
@@ -178,13 +176,16 @@ def removal_date(artifact: Artifact) -> datetime | None:
 
 def remove(artifact: Artifact) -> None:
     Artifact.objects.filter(pk=artifact.pk).delete()
-    _revise_index(artifact)
+    revise_index(artifact)
     _remove_file(artifact)
 
 
 def _remove_file(artifact: Artifact) -> None:
     folder = artifact.path.parent
     artifact.path.unlink(missing_ok=True)
+    keepers = Artifact.objects.filter(original_sha256=artifact.original_sha256)
+    if artifact.original_filename and not keepers.exclude(original_filename="").exists():
+        artifact.original_path.unlink(missing_ok=True)
     if not Artifact.objects.filter(build=artifact.build_id, sha256=artifact.sha256).exists():
         shutil.rmtree(folder, ignore_errors=True)
         with contextlib.suppress(OSError):  # the build has other files
@@ -195,44 +196,7 @@ def set_pinned(artifact: Artifact, pinned: bool) -> None:
     Artifact.objects.filter(pk=artifact.pk).update(pinned=pinned)
 
 
-@transaction.atomic
-def set_yanked(artifact: Artifact, yanked: bool, reason: str = "") -> None:
-    reason = " ".join(reason.replace("\0", "").split()) if yanked else ""
-    if artifact.target_id is None or not artifact.published:
-        raise BadInput("not-published", "Only a published wheel can be yanked.")
-    if len(reason) > MAX_YANK_REASON:
-        raise BadInput(
-            "reason-too-long", f"The reason is longer than {MAX_YANK_REASON} characters."
-        )
-    Artifact.objects.filter(pk=artifact.pk).update(yanked=yanked, yank_reason=reason)
-    _revise_index(artifact)
-
-
-def add_report(artifact: Artifact, verification: Verification, sender: User) -> Artifact:
-    """Records a trial made elsewhere, which may complete the wheel's record or withdraw it."""
-    with transaction.atomic():
-        artifact = Artifact.objects.select_for_update().get(pk=artifact.pk)
-        if artifact.target_id is None or artifact.verification is None:
-            raise BadInput("not-a-wheel", f"{artifact.filename} is no wheel.")
-        if artifact.reports.count() >= MAX_REPORTS:
-            raise BadInput("too-many-reports", f"A wheel takes at most {MAX_REPORTS} reports.")
-        data = verification.model_dump(mode="json")
-        TrialReport.objects.create(artifact=artifact, sent_by=sender, verification_data=data)
-        later = [report.verification for report in artifact.reports.all()]
-        status = standing(artifact.verification.status, later)
-        if status != artifact.status and "failed" in (status, artifact.status):
-            build = artifact.build
-            offered = artifact.uploaded_by_id or (build and build.state == "succeeded")
-            artifact.published = bool(offered) and status != "failed"
-            # It was published once, so someone may depend on it.
-            artifact.pinned = artifact.pinned or bool(offered)
-        artifact.status = status
-        artifact.save(update_fields=["status", "published", "pinned"])
-        _revise_index(artifact)
-    return artifact
-
-
-def _revise_index(artifact: Artifact) -> None:
+def revise_index(artifact: Artifact) -> None:
     if artifact.target_id:
         Target.objects.filter(pk=artifact.target_id).update(revision=uuid.uuid4())
 
@@ -259,10 +223,9 @@ def _name_taken(filename: str) -> BadInput:
     )
 
 
-def _place(file: Path, destination: Path) -> None:
+def place(file: Path, destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
-    draft = destination.with_name(".draft")
-    draft.unlink(missing_ok=True)
+    draft = destination.with_name(f".draft-{uuid.uuid4().hex}")
     try:
         os.link(file, draft)
     except OSError:  # another file system, or one without hard links
@@ -298,6 +261,7 @@ def _describe_wheel(
     artifact.metadata_path.write_bytes(info.metadata)
     artifact.metadata_sha256 = hashlib.sha256(info.metadata).hexdigest()
     artifact.version = str(info.version)
+    artifact.glibc_minor = glibc.minor_of(verification.needs.glibc or info.glibc)
     artifact.requires_python = info.requires_python[:200]
 
     demands = Demands.of(artifact.recipe, verification.needs)
@@ -306,7 +270,7 @@ def _describe_wheel(
         "variant": variants.variant_of(info.version.local or ""),
         "python": versions.series(artifact.recipe.python),
         "platform": demands.platform,
-        "cpu": demands.cpu or artifact.recipe.cpu,
+        "cpu": demands.cpu or ("" if artifact.uploaded_by_id else artifact.recipe.cpu),
         "cuda": demands.cuda,
         "cpu_extensions": " ".join(demands.cpu_extensions),
         "gpu_machine_code": " ".join(demands.gpu_machine_code),

@@ -1,55 +1,126 @@
 """Takes a wheel that was built elsewhere, as by an exported script. None of it is run here."""
 
-import tempfile
+import shutil
+import time
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from builds import uploads, wire
-from builds.errors import BadInput
-from builds.models import Artifact, User
+from builds import disk_room, wire
+from builds.errors import BadInput, UserFacingError
+from builds.models import Artifact, User, WheelUpload
 from builds.protocol import Product
-from builds.recipes import catalog, variants
-from builds.recipes.recipe import Recipe
+from builds.queueing import secrets
+from builds.recipes import variants
 from builds.verification import Check, Verification
-from builds.wheels import archive, labelling, store
+from builds.wheels import archive, labelling, statements, store
 from builds.wheels.labelling import Stamp
+from builds.wheels.restamping import OnProgress
 
 BUILD_NUMBER = 0  # no build has it
+AT_ONCE_BYTES = 50 * 2**20  # unpacked. A wheel of this size takes well under a second
 UNTRIED = "It was uploaded. Run `tfwizard verify --server` on a machine that it is for."
 
 
-def add(chunks: Iterable[bytes], filename: str, recipe: Recipe | None, owner: User) -> Artifact:
-    """Labels and publishes it. Without `recipe`, the wheel must hold one. A repeat is harmless."""
+def begin(
+    chunks: Iterable[bytes], filename: str, said: statements.Statement, owner: User
+) -> WheelUpload:
+    """Refuses what can be told at once. A large wheel is left for `label_waiting` to finish."""
     store.require_safe_name(filename)
-    uploads.folder().mkdir(parents=True, exist_ok=True)
-    # Retention clears such drafts away, should this process be killed.
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=uploads.folder()) as scratch:
-        original = Path(scratch, filename)
-        _receive(chunks, original)
-        info, checksum = archive.read(original), archive.sha256_of(original)
-        stamp = _stamp(info, recipe).model_copy(update={"source": f"sha256:{checksum}"})
-        _require_match(info, stamp, filename)
-        wheel = labelling.apply(original, Path(scratch, "out"), stamp, BUILD_NUMBER, uploaded=True)
-        verification = Verification(
-            status="not-run-here",
-            summary=UNTRIED,
-            checks=(
-                labelling.check_tags(info, stamp.recipe),
-                Check.of("trial", "skipped", UNTRIED),
-            ),
-            needs=stamp.needs(info),
-            requirements=variants.requirements(stamp.recipe),
-        )
-        product = Product(
-            filename=wheel.name,
-            sha256=archive.sha256_of(wheel),
-            size=wheel.stat().st_size,
-            verification=verification,
-        )
-        artifact = Artifact(
-            uploaded_by=owner, original_sha256=checksum, recipe_data=stamp.recipe.as_data()
-        )
-        return store.keep(artifact, wheel, product, publish=True)
+    upload = WheelUpload(owner=owner, filename=filename)
+    upload.folder.mkdir(parents=True)
+    try:
+        _receive(chunks, original := upload.folder / filename)
+        stamp, upload.stated = statements.describe(original, said)
+        stamp = stamp.model_copy(update={"recipe": secrets.hidden(stamp.recipe)})
+        upload.stamp_data = stamp.model_dump(mode="json")
+        upload.keeps_original = not _holds_secrets(original)
+        with zipfile.ZipFile(original) as members:
+            is_small = sum(member.file_size for member in members.infolist()) < AT_ONCE_BYTES
+        if is_small:
+            upload.artifact = _label(upload, lambda share: None)
+            shutil.rmtree(upload.folder)
+        else:
+            upload.save()
+    except BaseException:
+        shutil.rmtree(upload.folder, ignore_errors=True)
+        raise
+    return upload
+
+
+def wait_for(upload: WheelUpload, seconds: float) -> Artifact | None:
+    """Raises what kept it from being labelled."""
+    deadline = time.monotonic() + seconds
+    while not (upload.artifact or upload.error_data) and time.monotonic() < deadline:
+        time.sleep(0.25)
+        upload.refresh_from_db()
+    if upload.error_data:
+        raise BadInput(**upload.error_data)
+    return upload.artifact
+
+
+def label_waiting() -> None:
+    """Housekeeping's. One that a restart cut short starts again."""
+    for upload in WheelUpload.objects.filter(artifact=None, error_data=None).order_by("created_at"):
+        _finish(upload)
+
+
+def _finish(upload: WheelUpload) -> None:
+    row = WheelUpload.objects.filter(pk=upload.pk)
+
+    def on_progress(share: float) -> None:
+        if (percent := int(share * 20) * 5) != upload.percent:
+            upload.percent = percent
+            row.update(percent=percent)
+
+    try:
+        row.update(artifact=_label(upload, on_progress), percent=100)
+    except UserFacingError as error:
+        row.update(error_data=error.as_data())
+    except OSError as error:
+        lost = BadInput("upload-lost", f"The file could not be used: {error}.", "Upload it again.")
+        row.update(error_data=(disk_room.FULL if disk_room.caused(error) else lost).as_data())
+    shutil.rmtree(upload.folder, ignore_errors=True)
+
+
+def _label(upload: WheelUpload, on_progress: OnProgress) -> Artifact:
+    """A repeat is harmless."""
+    original = upload.folder / upload.filename
+    checksum = archive.sha256_of(original)
+    stamp = Stamp.model_validate(upload.stamp_data | {"source": f"sha256:{checksum}"})
+    out = upload.folder / "out"
+    wheel = labelling.apply(original, out, stamp, BUILD_NUMBER, on_progress, uploaded=True)
+    tags = labelling.check_tags(archive.read(original), stamp.recipe)
+    verification = Verification(
+        status="not-run-here",
+        summary=UNTRIED,
+        checks=(tags, Check.of("trial", "skipped", UNTRIED)),
+        needs=stamp.needs(archive.read(wheel)),
+        requirements=variants.requirements(stamp.recipe),
+    )
+    product = Product(
+        filename=wheel.name,
+        sha256=archive.sha256_of(wheel),
+        size=wheel.stat().st_size,
+        verification=verification,
+    )
+    artifact = Artifact(
+        uploaded_by=upload.owner,
+        original_sha256=checksum,
+        original_filename=upload.filename if upload.keeps_original else "",
+        recipe_data=stamp.recipe.as_data(),
+        stated=upload.stated,
+    )
+    store.check(wheel, product)
+    if upload.keeps_original:
+        store.place(original, artifact.original_path)
+    return store.keep(artifact, wheel, product, publish=True)
+
+
+def _holds_secrets(wheel: Path) -> bool:
+    """The stamp of an earlier version has whole patches, and any credential of its recipe."""
+    stamp = labelling.stamp_in(archive.read(wheel))
+    return bool(stamp and (stamp.recipe.patches or secrets.hidden(stamp.recipe) != stamp.recipe))
 
 
 def _receive(chunks: Iterable[bytes], destination: Path) -> None:
@@ -63,30 +134,3 @@ def _receive(chunks: Iterable[bytes], destination: Path) -> None:
                     "An admin can raise TFWIZARD_WHEEL_LIMIT_MB.",
                 )
             file.write(chunk)
-
-
-def _stamp(info: archive.WheelInfo, recipe: Recipe | None) -> Stamp:
-    if stamp := labelling.stamp_for(info, recipe):
-        return stamp
-    raise BadInput(
-        "recipe-needed",
-        "The wheel does not say which CPU and GPU it is for.",
-        "Name the recipe that it was built from.",
-    )
-
-
-def _require_match(info: archive.WheelInfo, stamp: Stamp, filename: str) -> None:
-    recipe = stamp.recipe
-    if labelling.package_of(info.project) is None:
-        raise BadInput("not-tensorflow", f"{filename} is neither TensorFlow nor tflite-runtime.")
-    tags = labelling.check_tags(info, recipe)
-    project = labelling.check_project(info, recipe, built_here=False)
-    if tags.outcome == "failed":
-        problem = tags.detail
-    elif project.outcome == "failed":
-        problem = project.detail
-    elif stamp.cpu == "native" and catalog.arch_of(recipe.platform) == "x86_64":
-        problem = "The CPU `native` says nothing here; `tfwizard probe` tells its real name."
-    else:
-        return
-    raise BadInput("wrong-recipe", f"The recipe does not describe {filename}. {problem}")

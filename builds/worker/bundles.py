@@ -15,7 +15,7 @@ from builds.environment import cache_folder
 from builds.errors import BadInput, BuildFailure
 from builds.recipes.recipe import Recipe
 from builds.values import Value
-from builds.worker import archives, bundled, cache, conda, workspace
+from builds.worker import archives, bundled, cache, conda, seals, workspace
 from builds.worker.downloads import sha256_of_tree
 from builds.worker.job import Job
 
@@ -129,6 +129,8 @@ def _adopt(name: str, staged: Path, job: Job) -> None:
     entry = cache.entry(kind, key, lambda draft: _move_contents(staged, draft), job)
     if kind in CHOICES:
         _move_contents(staged, entry)
+        if kind in cache.SEALED:
+            seals.write(entry, entry)
 
 
 def _move_contents(source: Path, destination: Path) -> None:

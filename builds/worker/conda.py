@@ -18,6 +18,7 @@ from typing import Any
 from builds.environment import cache_folder, setting
 from builds.errors import BuildFailure
 from builds.protocol import LockedPackage
+from builds.wheels.archive import sha256_of
 from builds.worker import cache, downloads, network
 from builds.worker.job import Job
 from builds.worker.session import Session
@@ -76,9 +77,25 @@ def install(records: Sequence[Record], prefix: Path, final_prefix: Path, job: Jo
         "archives": fetch(records, job),
         "prefix": str(prefix),
         "final_prefix": str(final_prefix),
-        "cache": str(cache_folder() / "conda-packages"),
+        "cache": str(unpacked := cache_folder() / "conda-packages"),
     }
-    _ask_rattler(request, job)
+    with cache.exclusive(unpacked, job):
+        for record in records:
+            folder = unpacked / "{name}-{version}-{build}".format_map(record)
+            if folder.is_dir() and not _is_as_packaged(folder):
+                cache.remove_tree(folder)
+                folder.with_name(f"{folder.name}.lock").unlink(missing_ok=True)
+        _ask_rattler(request, job)
+
+
+def _is_as_packaged(folder: Path) -> bool:
+    """Tools are hard links to these files, so damage to a tool is damage here too."""
+    try:
+        paths = json.loads((folder / "info/paths.json").read_bytes())["paths"]
+        files = [each for each in paths if each["path_type"] == "hardlink" and each.get("sha256")]
+        return all(sha256_of(folder / each["_path"]) == each["sha256"] for each in files)
+    except (OSError, ValueError, KeyError):
+        return False
 
 
 def program(spec: str, name: str, job: Job | None = None) -> Path:

@@ -18,6 +18,7 @@ import httpx
 from builds.connections.transport import Transport
 from builds.environment import cache_folder, number
 from builds.errors import BuildFailure
+from builds.wheels.archive import sha256_of
 from builds.worker import cache, network
 from builds.worker.job import Job
 
@@ -36,11 +37,6 @@ class DownloadFailed(BuildFailure):
         )
         self.url = url
         self.transient = transient and self.code == "download-failed"
-
-
-def sha256_of(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def sha256_of_tree(folder: Path, job: Job) -> str:

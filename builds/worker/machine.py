@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from builds.environment import data_folder, private_data_folder, registries_only, setting
+from builds.environment import cache_folder, private_data_folder, registries_only, setting
 from builds.errors import BadInput
 from builds.plans import debian
 from builds.recipes import abilities, catalog, credentials
@@ -31,7 +31,7 @@ CGROUP_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 
 def describe() -> WorkerFacts:
-    private_data_folder()
+    free_disk, free_cache = free_space()
     hardware = _hardware()
     return WorkerFacts(
         platform=_platform(),
@@ -39,7 +39,8 @@ def describe() -> WorkerFacts:
         cpu_flags=tuple(hardware.cpu_flags),
         cores=len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1,
         memory_bytes=_memory(),
-        free_disk_bytes=shutil.disk_usage(data_folder()).free,
+        free_disk_bytes=free_disk,
+        free_cache_bytes=free_cache,
         gpus=tuple(Gpu(name=gpu.name, capability=gpu.capability) for gpu in hardware.gpus),
         driver_cuda=hardware.driver_cuda,
         system_compiler=_system_compiler(),
@@ -54,6 +55,16 @@ def describe() -> WorkerFacts:
         sandbox_problem=sandbox.problem(),
         abilities=tuple(sorted(abilities.own())),
     )
+
+
+def free_space(reclaimable: int = 0) -> tuple[int, int | None]:
+    """On the data folder's disk, and on the cache's if that is another, with what it could free."""
+    data, cache = private_data_folder(), cache_folder()
+    cache.mkdir(parents=True, exist_ok=True)
+    for_cache = shutil.disk_usage(cache).free + reclaimable
+    if data.stat().st_dev == cache.stat().st_dev:
+        return for_cache, None
+    return shutil.disk_usage(data).free, for_cache
 
 
 def tool_folders() -> list[Path]:

@@ -6,9 +6,8 @@ import traceback
 from collections.abc import Mapping
 from pathlib import Path
 
-from builds.environment import private_data_folder
 from builds.errors import Cancelled, UserFacingError
-from builds.keys import kept_secret
+from builds.keys import worker_key
 from builds.plans import debian
 from builds.protocol import Assignment, Event, Outcome, Product, Reporter, cancellation
 from builds.recipes.credentials import Hider
@@ -67,7 +66,7 @@ def with_hidden_credentials(assignment: Assignment) -> Assignment:
     secrets = assignment.secrets | debian.secrets()
     recipe = assignment.recipe
     if Hider("").recipe(recipe) != recipe:
-        hider = Hider(kept_secret(private_data_folder() / "worker-key"))
+        hider = Hider(worker_key())
         recipe = hider.recipe(recipe)
         secrets |= hider.found
     return assignment.model_copy(update={"recipe": recipe, "secrets": secrets})

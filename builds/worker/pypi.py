@@ -1,27 +1,36 @@
 """Python packages, downloaded once by the target interpreter's own pip and then used offline."""
 
 import re
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from builds.connections import authorities
 from builds.errors import BuildFailure
 from builds.protocol import LockedPackage
+from builds.wheels.archive import sha256_of
 from builds.worker import cache, conda, downloads, network
 from builds.worker.job import Job
 from builds.worker.session import Session
 
 UNTRUSTED = "CERTIFICATE_VERIFY_FAILED"
-NETWORK_TROUBLE = re.compile(r"ConnectionError|Timeout|ProxyError|SSLError|50\d Server Error")
+NETWORK_TROUBLE = re.compile(
+    r"ConnectionError|Timeout|ProxyError|SSLError|50\d Server Error"
+    r"|HTTP error (429|50\d)"
+)
+# Only pip's own log says this. To the user it reports that the package does not exist.
+UNANSWERED = re.compile(r"Could not fetch URL (\S+): (?!40[34] |410 )(.*) - skipping")
 
 
-def wheelhouse(python: Path, version: str, requirements: Sequence[str], job: Job) -> Path:
-    """A folder for `pip install --no-index --find-links`. `python` is of that `version`."""
+def wheelhouse(
+    python: Callable[[], Path], version: str, requirements: Sequence[str], job: Job
+) -> Path:
+    """A folder for `pip install --no-index --find-links`. `python` supplies that `version`."""
 
     def make(folder: Path) -> None:
         job.say(f"Downloading {', '.join(requirements)}")
         argv = ["download", "--prefer-binary", "--dest", str(folder), "--", *requirements]
-        run_pip(python, argv, job)
+        run_pip(python(), argv, job)
 
     name = cache.key(conda.MACHINE, version, sorted(requirements))
     return cache.entry("wheelhouses", name, make, job)
@@ -31,7 +40,7 @@ def locked(folder: Path) -> tuple[LockedPackage, ...]:
     packages = []
     for file in sorted(folder.iterdir()):
         if named := re.match(r"(.+?)-(\d[^-]*?)(?:-.*\.whl|\.tar\.gz|\.zip)$", file.name):
-            sha256 = downloads.sha256_of(file)
+            sha256 = sha256_of(file)
             packages.append(
                 LockedPackage(registry="pypi", name=named[1], version=named[2], sha256=sha256)
             )
@@ -52,19 +61,25 @@ def run_pip(
         "PIP_USER": "0",
         **(variables or {}),
     }
-    with Session(job) as session:
-        argv = [str(python), "-m", "pip", *arguments]
+    with Session(job) as session, tempfile.TemporaryDirectory() as scratch:
+        (log := Path(scratch, "log")).touch()
+        logging = [] if "--no-index" in arguments else ["--log", str(log)]
+        argv = [str(python), "-m", "pip", *logging, *arguments]
         status, output = session.capture(argv, env=env, cwd=str(python.parent))
         if status and UNTRUSTED in output:
             # Before 24.2, pip never reads the system's store, where a company's root would be.
             env |= dict.fromkeys(network.AUTHORITY_VARIABLES, str(authorities.bundle()))
             status, output = session.capture(argv, env=env, cwd=str(python.parent))
-    if status == 0:
-        return
+        if status == 0:
+            return
+        unanswered = UNANSWERED.search(log.read_text(errors="replace"))
     job.say(network.without_password(output))
     last_line = network.without_password((output.strip().splitlines() or ["no output"])[-1])
     if UNTRUSTED in output:
         raise downloads.DownloadFailed("Python packages", f"pip said {UNTRUSTED}", transient=False)
+    if unanswered:
+        url, cause = unanswered.groups()
+        raise downloads.DownloadFailed(url, cause[:300], transient=not cause.startswith("401"))
     if NETWORK_TROUBLE.search(output):
         raise downloads.DownloadFailed("Python packages", last_line, transient=True)
     raise BuildFailure(

@@ -35,8 +35,10 @@ def install(step: Install, job: Job, pinned: Sequence[LockedPackage] = ()) -> To
     wheels = None
     if step.pip:
         version = next(p.version for p in lock if p.name == "python").rpartition(".")[0]
-        bare = install(Install(title="", stage="toolchain", name="python", conda=step.conda), job)
-        wheels = pypi.wheelhouse(bare.folder / PYTHON, version, pins or step.pip, job)
+        bare = Install(title="", stage="toolchain", name="python", conda=step.conda)
+        wheels = pypi.wheelhouse(
+            lambda: install(bare, job).folder / PYTHON, version, pins or step.pip, job
+        )
         lock += pypi.locked(wheels)
     setup = [each.model_dump(mode="json", exclude={"title", "remedy"}) for each in step.setup]
     name = f"{step.name}-{cache.key([package.sha256 for package in lock], setup)}"

@@ -13,7 +13,8 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from builds.disk import DAY
-from builds.environment import data_folder, private_data_folder
+from builds.environment import private_data_folder
+from builds.keys import worker_key
 from builds.worker import cache, machine, network, sandbox
 from builds.worker.files import Files
 from builds.worker.job import Job
@@ -158,7 +159,7 @@ def compile_cache(owner: str | None, space: Workspace) -> Iterator[Mount]:
         yield Mount(shared, writable=True)
         return
     # Workers that share a cache folder each get their own, as only one can mount it at a time.
-    name = f"own-{cache.key(owner, str(data_folder()))}"
+    name = f"own-{cache.key(owner, worker_key())}"
     own = cache.entry("compile", name, lambda folder: None, space.job)
     if not sandbox.supports_overlays():
         space.job.say("This build has its own code, and this worker cannot lay its compile cache")

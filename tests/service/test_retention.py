@@ -1,6 +1,8 @@
 import os
+import shutil
 import time
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
@@ -9,7 +11,7 @@ from builds import queueing, retention, team_presets, uploads
 from builds.disk import DAY
 from builds.models import Artifact, Attempt, Build
 from builds.recipes.resolve import resolve
-from builds.worker.remote import chores
+from builds.worker.remote import chores, pruning
 
 
 def aged(path, days):
@@ -154,3 +156,15 @@ def test_a_worker_removes_the_workspace_that_a_crash_left(cached, own_data):
     left.mkdir(parents=True)
     (left / "large").write_bytes(bytes(1000))
     assert chores.tidy()["workspaces"] == 0
+
+
+def test_old_cache_counts_as_room_and_gives_way_to_a_build(cached, monkeypatch):
+    files = [cached(f"downloads/{days}/file", days, megabytes=1) for days in (9, 5, 3, 0)]
+
+    def usage(path):
+        return SimpleNamespace(free=2**20 * (10 - sum(file.exists() for file in files)))
+
+    monkeypatch.setattr(shutil, "disk_usage", usage)
+    assert pruning.reclaimable(pruning.survey()[0]) == 3 * 2**20
+    pruning.make_room(8 * 2**20)
+    assert [file.exists() for file in files] == [False, False, True, True]

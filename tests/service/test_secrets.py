@@ -60,6 +60,7 @@ def recipe_with_secrets(tiny_tree, company):
         tar.add(header, "eigen/eigen_version.h")
     tiny_tree.hook("configure", TELLS_ALL)
     source = tiny_tree.pack(company.files / "tiny.tar.gz")
+    in_a_patch = f"https://{planted('patch')}@example.org/ Own"
     return tiny_tree.data(
         source={
             "archive": f"{web.url_with_password}/tiny.tar.gz?token={planted('query')}",
@@ -82,9 +83,7 @@ def recipe_with_secrets(tiny_tree, company):
             f"--repo_env=INDEX=https://me:{planted('flag')}@index.example.org/",
         ],
         compiler_flags=[f"-DLICENCE_KEY={planted('define')}"],
-        patches=[
-            tiny_tree.greeting_patch(f'out << "x";  // https://{planted("patch")}@example.org/ Own')
-        ],
+        patches=[tiny_tree.greeting_patch(f'out << "greeting=x";  // {in_a_patch}')],
     )
 
 

@@ -47,10 +47,12 @@ _GROUPS = [
         wizard:import wizard:machine build:retry build:apply wheels:upload wheels:rebuild""",
     ),
     (OWNERS, "build:cancel build:pin build:reverify wizard:remove_preset wheels:yank wheels:pin"),
+    (OWNERS, "wheels:withdraw wheels:delete"),
+    (_reading({"owner"}), "api:read_wheel_upload"),
     (
         {"owner"},
         """wizard:step wizard:advice wizard:review wizard:export wizard:new_matrix wizard:discard
-        accounts:revoke_token""",
+        accounts:revoke_token wheels:labelling""",
     ),
     (
         ADMINS,
@@ -61,7 +63,7 @@ _GROUPS = [
     (
         DOWNLOADERS,
         """index:root index:project index:variant_root index:variant_project index:file
-        index:metadata index:constraints""",
+        index:metadata index:constraints index:no_variant wheels:original""",
     ),
     (
         {"worker"},
@@ -89,7 +91,7 @@ _GROUPS = [
     (
         _writing(OWNERS),
         """api:cancel_build api:pin_build api:reverify_build api:remove_preset api:yank_or_pin_wheel
-        api:revoke_token""",
+        api:revoke_token api:delete_upload""",
     ),
     (
         _reading(ADMINS),

@@ -46,25 +46,23 @@ def test_a_chosen_cpu_stands_in_for_the_real_one(tmp_path):
 
 def test_a_trial_elsewhere_completes_an_uploaded_wheels_record(service, tmp_path):
     plain = write_wheel(tmp_path, code=f"# {tmp_path}")
-    pk, url = service.django(
-        "(lambda a: [a.pk, a.download_url])(__import__('builds.wheels.uploading', fromlist=['_'])"
-        ".add([open(file, 'rb').read()], name, resolve(recipe), links.first_admin()))",
-        file=plain,
-        name=plain.name,
-        recipe=RECIPE,
-    )
+    with service.client() as api, plain.open("rb") as file:
+        form = {"recipe": json.dumps(RECIPE)}
+        uploaded = api.post("/api/v1/wheels", files={"file": file}, data=form).json()
+    pk, url = uploaded["id"], uploaded["url"]
     with service.client("pip") as client:
         whole = client.get(url)
         rest = client.get(url, headers={"Range": "bytes=100-", "If-Range": whole.headers["ETag"]})
         beyond = client.get(url, headers={"Range": f"bytes={len(whole.content)}-"})
     assert (rest.status_code, rest.content, beyond.status_code) == (206, whole.content[100:], 416)
-    fetched = tmp_path / url.rpartition("/")[2]
+    fetched = tmp_path / uploaded["filename"]
     fetched.write_bytes(whole.content)
     assert sha256_of(fetched) == service.django("Artifact.objects.get(pk=pk).sha256", pk=pk)
 
     token = {"TFWIZARD_TOKEN": service.token("api")}
     stranger = verify(write_wheel(tmp_path / "other"), "--server", service.url, **token)
     assert stranger.exit_code == 2 and "has no wheel with the SHA-256" in stranger.stderr
-    result = verify(fetched, "--server", service.url, **token)
-    assert result.exit_code == 0, result.output
-    assert service.django("Artifact.objects.get(pk=pk).status", pk=pk) == "verified"
+    for file, options in ((plain, ("--recipe", "rtx-50")), (fetched, ())):
+        result = verify(file, *options, "--server", service.url, **token)
+        assert result.exit_code == 0, result.output
+        assert service.django("Artifact.objects.get(pk=pk).status", pk=pk) == "verified"

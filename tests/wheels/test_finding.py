@@ -39,7 +39,7 @@ def test_a_gpu_needs_code_a_toolkit_and_a_driver(toolkit, capability, driver, pr
 
 def test_what_was_not_pasted_is_a_doubt_and_no_promise():
     demands = fit.Demands("linux-x86_64", "x86-64-v4", cuda="12.2")
-    assert len(fit.judge(demands, Hardware()).doubts) == 2
+    assert len(fit.judge(demands, Hardware()).doubts) == 4
     assert "lacks avx, avx2" in fit.judge(demands, hardware.parse(NEHALEM)).problems[0]
     assert "is aarch64" in fit.judge(demands, Hardware(arch="aarch64")).problems[0]
 

@@ -3,83 +3,23 @@
 import os
 import shlex
 import subprocess
-import sys
 import threading
-import venv
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from pydantic import ValidationError
-from uv import find_uv_bin
 
 from builds.accounts import tokens
 from builds.models import Artifact
 from builds.recipes import variants
 from builds.recipes.resolve import resolve
 from builds.verification import Verification
-from builds.wheels import install, labelling, links, store
+from builds.wheels import install, labelling, links, standing, store
 from builds.worker.job import Job
 from builds.worker.verify import emulation, packages, verify_file
 from tests.fixtures.wheels import official, product_of, write_wheel
-
-PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
-SHOW = "python -c 'import tensorflow as tf; print(tf.which)'"
-
-
-def list_files(project):
-    page = "".join(f'<a href="{file.name}">{file.name}</a>' for file in project.glob("*.whl"))
-    (project / "index.html").write_text(f"<!DOCTYPE html>{page}")
-
-
-@pytest.fixture(scope="session")
-def environment(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("colleague")
-    venv.create(folder, symlinks=True)
-    # The tests' own pip, which spares the seconds that installing another would take.
-    pip = shlex.join([sys.executable, "-m", "pip", "--python", str(folder)])
-    (folder / "bin" / "pip").write_text(f'#!/bin/sh\nexec {pip} "$@"\n')
-    (folder / "bin" / "pip").chmod(0o755)
-    return folder
-
-
-@pytest.fixture
-def shell(environment, tmp_path):
-    """The colleague's usual index has a newer TensorFlow, and a package that prefers it."""
-    public = tmp_path / "public"
-    write_wheel(public / "tensorflow", version="2.22.0", tag="py3-none-any", code="which='public'")
-    for version in ("2.21", "2.22"):
-        requires = [f"tensorflow=={version}.*"]
-        write_wheel(public / "addon", "addon", version, "py3-none-any", requires=requires)
-    for project in public.iterdir():
-        list_files(project)
-    folders = [environment / "bin", Path(find_uv_bin()).parent, os.environ["PATH"]]
-    env = {
-        "PATH": os.pathsep.join(map(str, folders)),
-        "HOME": str(tmp_path),
-        "VIRTUAL_ENV": str(environment),
-        "PIP_CONFIG_FILE": os.devnull,
-        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-        "PIP_NO_INPUT": "1",
-        "PIP_INDEX_URL": public.as_uri(),
-        "UV_NO_CONFIG": "1",
-        "UV_INDEX_URL": public.as_uri(),
-    }
-
-    def run(line, succeeds=True):
-        argv = ["sh", "-c", line]
-        done = subprocess.run(argv, env=env, cwd=tmp_path, capture_output=True, text=True)
-        assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
-        return done.stdout.strip()
-
-    yield run
-    run("uv pip uninstall tensorflow addon")
-
-
-@pytest.fixture
-def wheel_named(stored_wheel, transactional_db):
-    return lambda which, **given: stored_wheel(code=f"which={which!r}", python=PYTHON, **given)
+from tests.wheels.colleague import PYTHON, SHOW, list_files
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
@@ -97,7 +37,7 @@ def test_the_line_installs_its_variant_and_passes_over_a_yanked_rebuild(
         return getattr(links.snippet(rebuilt, live_server.url, viewer), installer)
 
     assert installed_by(line()) == "rebuilt"
-    store.set_yanked(wheel_named("yanked", cpu="x86-64-v2"), True, "It leaks.")
+    standing.set_yanked(wheel_named("yanked", cpu="x86-64-v2"), True, "It leaks.", by=viewer)
     assert installed_by(line()) == "rebuilt"
     program = "uv pip" if installer == "uv" else "pip"
     index = links.snippet(rebuilt, live_server.url, viewer).index_url
@@ -159,7 +99,7 @@ def test_a_record_without_versions_gets_the_catalogs_pins_until_a_trial_passes(
         return links.snippet(stored, "https://forge", viewer).requirements[1:]
 
     def report(status, *installed):
-        store.add_report(
+        standing.add_report(
             wheel, Verification(status=status, summary="", installed=installed), builder
         )
 

@@ -16,7 +16,8 @@ from builds.errors import BadInput
 from builds.recipes import catalog, variants
 from builds.recipes.files import load_recipe
 from builds.recipes.resolve import resolve
-from builds.wheels import archive, instructions, labelling
+from builds.wheels import archive, instructions, labelling, restamping
+from builds.wheels.restamping import restamp
 from tests.fixtures.wheels import write_wheel
 
 CUDA = {"version": "12.2", "cudnn": "8.9", "capabilities": ["8.6", "9.0"]}
@@ -122,13 +123,13 @@ def test_a_labelled_wheel_is_sound_and_holds_its_recipe(tmp_path):
     assert labelling.stamp_in(archive.read(wheel)) == stamp
 
 
-@pytest.mark.parametrize("zip64_from", [archive.ZIP64_FROM, 100])
+@pytest.mark.parametrize("zip64_from", [restamping.ZIP64_FROM, 100])
 def test_a_labelled_wheels_own_headers_agree_with_its_directory(tmp_path, monkeypatch, zip64_from):
     """zipfile trusts the directory, but uv reads a wheel from the front."""
-    monkeypatch.setattr(archive, "ZIP64_FROM", zip64_from)
+    monkeypatch.setattr(restamping, "ZIP64_FROM", zip64_from)
     data = random.Random(0).randbytes(2 * archive.CHUNK) + bytes(1000)
     plain = write_wheel(tmp_path, tag="py3-none-any", files={"data.bin": data, "empty": b""})
-    wheel = archive.restamp(plain, tmp_path / "out", label="x", number=1, stamp=b"{}")
+    wheel = restamp(plain, tmp_path / "out", label="x", number=1, stamp=b"{}")
     argv = [find_uv_bin(), "pip", "install", "--no-config", "--no-cache", "--offline", wheel]
     subprocess.run([*argv, "--python", sys.executable, "--target", tmp_path / "site"], check=True)
     assert (tmp_path / "site/tensorflow/data.bin").read_bytes() == data
@@ -187,7 +188,7 @@ def test_a_wheel_with_a_damaged_directory_is_refused_or_harmless(tmp_path):
         for byte in (b"\x0c", b"\xff"):
             plain.write_bytes(sound[:position] + byte + sound[position + 1 :])
             try:
-                archive.restamp(plain, tmp_path / "out", label="x", number=1, stamp=b"").unlink()
+                restamp(plain, tmp_path / "out", label="x", number=1, stamp=b"").unlink()
             except BadInput:
                 refused += 1
     assert refused > 50

@@ -9,7 +9,7 @@ from builds.models import Artifact, Attempt, Build
 from builds.plans.planner import plan
 from builds.recipes.resolve import resolve
 from builds.verification import Verification
-from builds.wheels import archive, labelling, search, store
+from builds.wheels import archive, labelling, search, standing, store
 from tests.fixtures.wheels import product_of, write_wheel
 
 RECIPE = b'tensorflow = "2.21"\npython = "3.11"\ncpu = "x86-64-v2"\n'
@@ -79,7 +79,7 @@ def test_later_trials_complete_only_an_open_record(
     wheel = stored_wheel(first)
     for verification in later:
         viewer_client.get("/simple/tensorflow/")
-        wheel = store.add_report(wheel, verification, builder)
+        wheel = standing.add_report(wheel, verification, builder)
     assert wheel.status == status
     assert (wheel.filename in viewer_client.get("/simple/tensorflow/").text) == (status != "failed")
 
@@ -118,7 +118,7 @@ def test_an_upload_cannot_pose_as_a_rebuild_of_a_tried_wheel(
 @pytest.mark.parametrize(
     ("wheel", "form", "cause"),
     [
-        ({}, {"recipe": None}, "does not say which CPU"),
+        ({}, {"recipe": None, "capabilities": "8.6"}, "GPUs are named"),
         ({}, {"preset": "no-avx"}, "one way only"),
         ({}, {"recipe": None, "build": 999}, "no build 999"),
         ({}, {"recipe": b"python = 3.11"}, "tensorflow: It is missing"),
@@ -172,7 +172,7 @@ def built(stored_wheel, recorded_build, recorded_worker):
 
 
 def test_provenance_holds_source_patches_tools_commands_and_trials(built, builder, viewer_client):
-    store.add_report(built, record("verified", machine="lab"), builder)
+    standing.add_report(built, record("verified", machine="lab"), builder)
     found = viewer_client.get(f"/wheels/{built.pk}/provenance.json").json()
     assert (found["file"]["sha256"], found["source"]) == (built.sha256, "sha256:" + "a" * 64)
     assert (found["toolchain"], found["patches"][-1]["name"]) == (LOCKS, "mine.diff")

@@ -15,6 +15,7 @@ from builds.errors import BadInput
 from builds.recipes.files import load_recipe
 from builds.verification import Status, Verification
 from builds.wheels.archive import sha256_of
+from builds.wheels.labelling import Stamp
 from builds.worker.job import Job
 from builds.worker.verify import verify_file
 
@@ -35,11 +36,16 @@ def command(wheel: Path, cpu: str, recipe: str | None, server: str | None, as_js
     described = load_recipe(recipe) if recipe else None
     remote = Server(server, Console(stderr=True, markup=False)) if server else None
     known = _find(remote, wheel) if remote else None  # before the trial, which takes minutes
+    if known and described:
+        click.echo("--recipe is passed over, as the server's record describes the wheel.", err=True)
+    recorded, described = (_stamp(known), None) if known else (None, described)
     job = Job(lambda data: click.echo(data, err=True, nl=False))
     # Gigabytes may be unpacked, which /tmp often cannot hold.
     cache_folder().mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".verify-", dir=cache_folder()) as scratch:
-        verification = verify_file(wheel, Path(scratch), job, recipe=described, cpu=cpu)
+        verification = verify_file(
+            wheel, Path(scratch), job, recipe=described, recorded=recorded, cpu=cpu
+        )
     record = verification.model_dump(mode="json")
     click.echo(json.dumps(record, indent=2) if as_json else _described(verification))
     if remote and known:
@@ -60,8 +66,14 @@ def _find(remote: Server, wheel: Path) -> dict[str, Any]:
             f"{remote.address} has no wheel with the SHA-256 of {wheel.name}.",
             "Download the wheel from there, or upload it first.",
         )
-    first: dict[str, Any] = found[0]
-    return first
+    return remote.call("GET", f"/wheels/{found[0]['id']}")
+
+
+def _stamp(record: dict[str, Any]) -> Stamp:
+    needs = record["verification"]["needs"]
+    return Stamp(
+        recipe=record["recipe"], source="", cpu=needs["cpu"], cpu_extensions=needs["cpu_extensions"]
+    )
 
 
 def _described(verification: Verification) -> str:

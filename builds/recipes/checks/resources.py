@@ -61,6 +61,14 @@ def _disk(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
             f"The build and its cache take about {needs.disk:g} GiB, and the worker has "
             f"{free:.1f} GiB free. Free some space, or move TFWIZARD_DATA to a larger disk.",
         )
+    elif worker.free_cache_bytes is not None and worker.free_cache_bytes / GIB < needs.disk / 2:
+        free = worker.free_cache_bytes / GIB
+        yield (refuse if free < needs.least_disk else warn)(
+            "low-disk",
+            "worker",
+            f"The build's tools and cache take about {needs.disk / 2:g} GiB, and their disk has "
+            f"{free:.1f} GiB free. Free some space, or move TFWIZARD_CACHE to a larger disk.",
+        )
 
 
 def _cpu(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:

@@ -23,6 +23,8 @@ class Hardware(Value):
     driver: str | None = None
     cudnn: str | None = None
     jetpack: str | None = None
+    glibc: str | None = None  # "musl" where that is the C library
+    pythons: tuple[str, ...] = ()
     virtual: bool = False
     notes: tuple[str, ...] = ()  # what could not be told, and how to find it out
 
@@ -48,5 +50,7 @@ class Hardware(Value):
             "CUDA toolkit": self.cuda,
             "cuDNN": self.cudnn,
             "JetPack": self.jetpack,
+            "glibc": self.glibc,
+            "Python": ", ".join(self.pythons),
         }
         return [(label, value) for label, value in facts.items() if value]

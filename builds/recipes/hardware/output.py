@@ -12,16 +12,21 @@ from builds.recipes.hardware.machine import Hardware, System
 ASK_THE_DRIVER = "`nvidia-smi --query-gpu=name,compute_cap --format=csv` or deviceQuery tells it."
 JETSON = re.compile(r"\b(?:tegra|jetson|xavier|orin|thor)\b", re.I)
 VIRTUAL = re.compile(r"Hypervisor vendor|QEMU Virtual CPU|Common KVM processor", re.I)
+GLIBC = re.compile(r"(?m)^[ \t]*(?:ldd \(.{1,100}\)|glibc) (2\.\d{1,3})\b")
+PYTHON = re.compile(r"(?m)^[ \t]*Python ([23]\.\d{1,2})\.\d")
 SYSTEM_MARKS: dict[System, re.Pattern[str]] = {
     "macos": re.compile(r"machdep\.cpu\.|\bDarwin Kernel"),
     "windows": re.compile(r"\b(?:WDDM|TCC) +\||TCC/WDDM|Driver-Model|deviceQuery\.exe"),
-    "linux": re.compile(r"bogomips|Persistence-M|GNU/Linux", re.I),
+    "linux": re.compile(r"bogomips|Persistence-M|GNU/Linux|^ldd \(|^musl libc", re.I | re.M),
 }
 
 
 def parse(text: str) -> Hardware:
     hardware = read(text)
-    if hardware.model_copy(update={"system": None, "notes": ()}) == Hardware():
+    if (
+        hardware.model_copy(update={"system": None, "notes": (), "glibc": None, "pythons": ()})
+        == Hardware()
+    ):
         raise BadInput(
             "no-hardware",
             "The text says nothing about a CPU, a GPU or CUDA.",
@@ -47,12 +52,21 @@ def read(text: str) -> Hardware:
         driver_cuda=nvidia.first(nvidia.DRIVER_CUDA, text),
         driver=nvidia.first(nvidia.DRIVER, text),
         cudnn=nvidia.cudnn(text),
+        glibc=_glibc(text),
+        pythons=tuple(dict.fromkeys(PYTHON.findall(text))),
         virtual="hypervisor" in flags or bool(VIRTUAL.search(text)),
     )
     l4t = nvidia.first(nvidia.L4T, text)
     if l4t or any(JETSON.search(gpu.name) for gpu in hardware.gpus):
         hardware = _on_a_jetson(hardware, l4t, text)
     return hardware.model_copy(update={"notes": tuple(dict.fromkeys(_notes(hardware, l4t)))})
+
+
+def _glibc(text: str) -> str | None:
+    """From `ldd --version` or `getconf GNU_LIBC_VERSION`."""
+    if found := GLIBC.search(text):
+        return found[1]
+    return "musl" if "musl libc" in text else None
 
 
 def _cpu(system: System | None, arch: str | None, flags: tuple[str, ...]) -> str | None:

@@ -33,6 +33,8 @@ class FileSummary(Schema):
     published: bool
     yanked: bool
     yank_reason: str
+    withdrawn: bool
+    withdrawal_reason: str
     pinned: bool
 
     @staticmethod

@@ -1,6 +1,8 @@
 """Finding, installing and looking after wheels, and a build's other files."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
+from uuid import UUID
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
@@ -10,7 +12,8 @@ from pydantic import BaseModel
 from builds.accounts.access import require_owner, signed_in
 from builds.accounts.links import site_address
 from builds.history import LARGEST_ID, PAGE_SIZE
-from builds.models import Artifact, Build
+from builds.models import Artifact, Build, WheelUpload
+from builds.recipes.files import parse_data
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe
 from builds.verification import Verification
@@ -18,21 +21,35 @@ from builds.web.api.auth import BUILDER, ONLY_READS
 from builds.web.api.build_shapes import BuildDetail
 from builds.web.api.builds import LARGEST_PAGE
 from builds.web.api.file_shapes import FileSummary
-from builds.web.api.given import MachineRequest, RecipeRequest
+from builds.web.api.given import NAME, MachineRequest, RecipeRequest
 from builds.web.api.problems import Problem, Request
-from builds.wheels import fit, install, links, provenance, rebuilding, search, store, uploading
+from builds.wheels import (
+    fit,
+    install,
+    links,
+    provenance,
+    rebuilding,
+    search,
+    standing,
+    store,
+    uploading,
+)
+from builds.wheels.statements import Statement
+
+UPLOAD_PATIENCE_SECONDS = 45  # under the minute after which proxies give up
 
 router = Router(tags=["wheels"])
+Filter = Annotated[str, Field(max_length=200)]
 
 
 class WheelQuery(BaseModel):
-    project: str = ""
-    release: str = ""
-    python: str = ""
-    platform: str = ""
+    project: Filter = ""
+    release: Filter = ""
+    python: Filter = ""
+    platform: Filter = ""
     cpu: str = Field("", description="A -march name: the wheels that run on it.")
     gpu: str = Field("", description="A compute capability, `any` or `none`.")
-    variant: str = ""
+    variant: Filter = ""
     unpublished: bool = Field(False, description="Those too.")
     sha256: str = Field("", description="Finds one wheel, whatever the other filters say.")
     before: int | None = Field(None, ge=1, le=LARGEST_ID, description="A page's `next`.")
@@ -61,8 +78,20 @@ class LaterTrial(Schema):
 
 class FileDetail(FileSummary):
     recipe: Recipe
+    stated: list[str] | None = Field(description="Of an upload: the recipe's keys that are known.")
+    original_url: str | None = Field(description="An upload as it was before it was labelled.")
     verification: Verification | None = Field(description="A worker's latest.")
     trials: list[LaterTrial] = Field(alias="reports", description="Those made elsewhere, later.")
+
+    @staticmethod
+    def resolve_original_url(artifact: Artifact, context: dict[str, Any]) -> str | None:
+        return artifact.original_url and site_address(context["request"]) + artifact.original_url
+
+
+class Labelling(Schema):
+    id: UUID
+    percent: int
+    wheel_id: int | None = Field(alias="artifact_id", description="Null until it is done.")
 
 
 class InstallLines(Schema):
@@ -77,7 +106,9 @@ class InstallLines(Schema):
 class FileChange(Request):
     pinned: bool | None = None
     yanked: bool | None = None
-    yank_reason: str = Field("", max_length=store.MAX_YANK_REASON)
+    yank_reason: str = Field("", max_length=standing.MAX_REASON)
+    withdrawn: bool | None = None
+    withdrawal_reason: str = Field("", max_length=standing.MAX_REASON)
 
 
 def _file(pk: int) -> Artifact:
@@ -107,18 +138,40 @@ def list_wheels_for_machine(
     """The wheels that run on it."""
     hardware = machine.hardware()
     wheels, following = _page(query, hardware)
-    fits = [(each, fit.judge(each.target.demands, hardware)) for each in wheels if each.target]
+    fits = [(each, fit.judge(each.demands, hardware)) for each in wheels if each.target]
     items = [{"wheel": wheel, "doubts": found.doubts} for wheel, found in fits if found.runs]
     return {"items": items, "next": following}
 
 
-@router.post("/wheels", response={201: FileDetail}, auth=BUILDER)
+@router.post("/wheels", response={201: FileDetail, 202: Labelling}, auth=BUILDER)
 def upload_wheel(
-    request: HttpRequest, file: File[UploadedFile], recipe: Form[str] = ""
-) -> Status[Artifact]:
-    """One that was built elsewhere. `recipe` is a recipe file's text, or a preset's name."""
-    given = RecipeRequest(recipe=recipe).resolved()[0] if recipe.strip() else None
-    return Status(201, uploading.add(file.chunks(), file.name or "", given, signed_in(request)))
+    request: HttpRequest,
+    file: File[UploadedFile],
+    recipe: Form[str] = "",
+    cpu: Form[str] = "",
+    capabilities: Form[str] = "",
+) -> Status[Artifact | WheelUpload]:
+    """One that was built elsewhere. `recipe` is a recipe file's text, or a preset's name.
+
+    The answer is 202 if labelling it takes long. Then ask /wheel-uploads/{id}.
+    """
+    said = Statement()
+    if NAME.fullmatch(recipe) and recipe.strip():
+        said = Statement(RecipeRequest(recipe=recipe).resolved()[0])
+    elif recipe.strip():
+        said = Statement.of_file(parse_data(recipe.encode()))
+    said = replace(said, cpu=cpu, capabilities=capabilities)
+    upload = uploading.begin(file.chunks(), file.name or "", said, signed_in(request))
+    wheel = uploading.wait_for(upload, UPLOAD_PATIENCE_SECONDS)
+    return Status(201, wheel) if wheel else Status(202, upload)
+
+
+@router.get("/wheel-uploads/{uuid:key}", response=Labelling)
+def read_wheel_upload(request: HttpRequest, key: UUID) -> WheelUpload:
+    """One's own. A wheel that was refused gives the error that its upload would have."""
+    upload = get_object_or_404(WheelUpload, pk=key, owner=signed_in(request))
+    uploading.wait_for(upload, 0)
+    return upload
 
 
 @router.get("/wheels/{int:pk}", response=FileDetail)
@@ -128,14 +181,24 @@ def read_wheel(request: HttpRequest, pk: int) -> Artifact:
 
 @router.patch("/wheels/{int:pk}", response=FileDetail, auth=BUILDER)
 def yank_or_pin_wheel(request: HttpRequest, pk: int, change: FileChange) -> Artifact:
-    """For its owner or an admin."""
-    artifact = _file(pk)
-    require_owner(signed_in(request), artifact.owner_id)
+    """Or withdraws it. For its owner or an admin, and only an admin can undo what an admin did."""
+    artifact, user = _file(pk), signed_in(request)
+    require_owner(user, artifact.owner_id)
     if change.yanked is not None:
-        store.set_yanked(artifact, change.yanked, change.yank_reason)
+        standing.set_yanked(artifact, change.yanked, change.yank_reason, by=user)
+    if change.withdrawn is not None:
+        standing.set_withdrawn(artifact, change.withdrawn, change.withdrawal_reason, by=user)
     if change.pinned is not None:
         store.set_pinned(artifact, change.pinned)
     return _file(pk)
+
+
+@router.delete("/wheels/{int:pk}", response={204: None}, auth=BUILDER)
+def delete_upload(request: HttpRequest, pk: int) -> None:
+    """For its owner or an admin."""
+    artifact, user = _file(pk), signed_in(request)
+    require_owner(user, artifact.owner_id)
+    standing.delete_upload(artifact, by=user)
 
 
 @router.get("/wheels/{int:pk}/install", response=InstallLines)
@@ -159,4 +222,4 @@ def rebuild_exactly(request: HttpRequest, pk: int) -> Status[Build]:
 @router.post("/wheels/{int:pk}/trials", response={201: FileDetail}, auth=BUILDER)
 def report_trial(request: HttpRequest, pk: int, trial: Verification) -> Status[Artifact]:
     """What `tfwizard verify` found. It can complete a record that the worker left open."""
-    return Status(201, store.add_report(_file(pk), trial, signed_in(request)))
+    return Status(201, standing.add_report(_file(pk), trial, signed_in(request)))

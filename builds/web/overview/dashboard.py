@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -8,12 +9,13 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from builds import queueing
-from builds.accounts.access import role_required
-from builds.models import Attempt, Build, Role, State, Worker
+from builds.accounts.access import role_required, signed_in
+from builds.models import Artifact, Attempt, Build, Role, State, TrialReport, User, Worker
 
 QUEUED_SHOWN = 10
 QUEUED_COUNTED = 1000
 FINISHED_SHOWN = 8
+FAILURES_SHOWN = timedelta(days=7)
 WORKERS_REMEMBERED = timedelta(days=30)
 
 
@@ -36,6 +38,13 @@ def worker_rows(running: list[Attempt]) -> list[WorkerRow]:
     return [WorkerRow(worker, busy.get(worker.pk)) for worker in online_first]
 
 
+def _failed_since_publishing(user: User) -> QuerySet[Artifact]:
+    recent = TrialReport.objects.filter(received_at__gt=timezone.now() - FAILURES_SHOWN)
+    failed = Artifact.objects.filter(pk__in=recent.values("artifact"), status="failed")
+    theirs = Q(uploaded_by=user) | Q(build__owner=user, build__state=State.SUCCEEDED)
+    return failed.filter(theirs).only("filename")
+
+
 @never_cache
 @require_safe
 @role_required(Role.VIEWER)
@@ -53,6 +62,7 @@ def show(request: HttpRequest) -> HttpResponse:
         "queued_count": queued[:QUEUED_COUNTED].count(),
         "queued_counted": QUEUED_COUNTED,
         "finished": list(finished.select_related("owner")[:FINISHED_SHOWN]),
+        "failed_wheels": _failed_since_publishing(signed_in(request)),
         "workers": workers,
         "online_count": sum(row.worker.is_online for row in workers),
     }

@@ -56,8 +56,25 @@ def _negotiated(
 def file(request: HttpRequest, pk: int, filename: str) -> HttpResponseBase:
     artifact = _visible(request, pk, filename)
     response = send_file(artifact.path, filename=artifact.filename)
-    response["Cache-Control"] = "private, max-age=31536000, immutable"
+    # Not to be used without asking, as it may have been withdrawn since.
+    response["Cache-Control"] = "private, no-cache"
     return response
+
+
+@require_safe
+@download_access
+def original(request: HttpRequest, pk: int, filename: str) -> HttpResponseBase:
+    artifact = _visible(request, pk)
+    if filename != artifact.original_filename:
+        raise Http404("There is no such file.")
+    return send_file(artifact.original_path, filename=filename)
+
+
+@require_safe
+@download_access
+def no_variant(request: HttpRequest, filename: str) -> HttpResponse:
+    text = "Name a variant's full version, or use its own index. The wheel's page has the line.\n"
+    return HttpResponse(text, status=409, content_type=TEXT)
 
 
 @require_safe
@@ -72,18 +89,20 @@ def constraints(request: HttpRequest, pk: int) -> HttpResponse:
     wheel = _visible(request, pk)
     if wheel.target is None:
         raise Http404("This file is no wheel.")
+    if wheel.yanked:
+        raise Http404("This wheel is yanked.")
     text = install.constraints(wheel.target.project, wheel.version, wheel.recipe)
     saved = {"Content-Disposition": 'attachment; filename="constraints.txt"'}
     return HttpResponse(text, content_type=TEXT, headers=saved)
 
 
 def _visible(request: HttpRequest, pk: int, filename: str | None = None) -> Artifact:
-    """What is not published is for those who may also see why."""
+    """What is not published is for those who may also see why. No installer has a session."""
     artifact = get_object_or_404(Artifact, pk=pk)
     may_see = (
         artifact.published
         or request.user.is_authenticated
-        or tokens.from_request(request, Scope.READ)
+        or (not artifact.withdrawn and tokens.from_request(request, Scope.READ))
     )
     if not may_see or filename not in (None, artifact.filename):
         raise Http404("There is no such file.")

@@ -17,8 +17,8 @@ class Kept:
 def of(build: Build | None, user: User) -> Kept | None:
     if build is None or build.state == State.SUCCEEDED:
         return None
-    files = list(build.artifacts.only("build", "created_at"))
-    if not files:
+    files = list(build.artifacts.only("build", "created_at", "published"))
+    if not files or any(file.published for file in files):
         return None
     is_own = user.can_build and (user.is_admin or user.pk == build.owner_id)
     until = min(filter(None, map(store.removal_date, files)), default=None)

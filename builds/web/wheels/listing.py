@@ -75,7 +75,7 @@ class Row:
 @require_http_methods(["GET", "HEAD", "POST"])
 @role_required(Role.VIEWER)
 def show(request: HttpRequest) -> HttpResponse:
-    context: dict[str, Any] = {"form": (form := FilterForm(request.GET))}
+    context: dict[str, Any] = {"form": (form := FilterForm(request.GET)), "paste": fit.PASTE}
     if request.method == "POST":
         pasted = request.POST.get("output", "")
         try:
@@ -111,7 +111,7 @@ def _page(
     files = files.filter(pk__lt=before) if before else files
     found = list(files.defer("recipe_data", "verification_data")[: PAGE_SIZE + 1])
     rows = [
-        Row(file, fit.judge(file.target.demands, known).doubts if known and file.target else ())
+        Row(file, fit.judge(file.demands, known).doubts if known and file.target else ())
         for file in found[:PAGE_SIZE]
     ]
     return {"rows": rows, "older": rows[-1].file.pk if len(found) > PAGE_SIZE else None}

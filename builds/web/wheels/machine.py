@@ -22,5 +22,7 @@ def remember(request: HttpRequest, hardware: Hardware | None) -> None:
 def described(hardware: Hardware) -> str:
     gpus = dict.fromkeys(gpu.name for gpu in hardware.gpus)
     driver = hardware.driver and f"driver {hardware.driver}"
-    parts = (hardware.cpu_model, hardware.cpu or hardware.arch, *gpus, driver)
+    libc = hardware.glibc and f"glibc {hardware.glibc}".replace("glibc musl", "musl")
+    pythons = [f"Python {python}" for python in hardware.pythons]
+    parts = (hardware.cpu_model, hardware.cpu or hardware.arch, *gpus, driver, libc, *pythons)
     return ", ".join(filter(None, parts)) or "A machine of which little is known"

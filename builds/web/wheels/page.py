@@ -1,6 +1,6 @@
 """One file's page, and what can be done from it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.contrib import messages
@@ -17,7 +17,8 @@ from builds.models import Artifact, Attempt, Role, Target, TrialReport
 from builds.recipes import variants
 from builds.verification import Verification
 from builds.web.wheels import kept, machine
-from builds.wheels import fit, links, provenance, rebuilding, store
+from builds.web.wording import stated_facts
+from builds.wheels import fit, links, provenance, rebuilding, standing, store
 
 
 @require_safe
@@ -30,21 +31,24 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {
         "file": file,
         "may_change": user.is_admin or (user.can_build and user.pk == file.owner_id),
+        "is_held": file.held_by_admin and not user.is_admin,
+        "facts": stated_facts(file.recipe, file.stated),
         "reports": file.reports.select_related("sent_by"),
         "kept": kept.of(file.build, user),
         "earlier": _earlier_records(file),
         "siblings": file.build.artifacts.exclude(pk=pk).order_by("pk") if file.build else (),
         "verify_line": f"tfwizard verify {file.filename} --server {origin}",
     }
-    if file.published:
+    is_on_offer = file.published and not file.yanked
+    if is_on_offer:
         context["curl_line"] = f"curl -fO {links.with_token(origin, user)}{file.download_url}"
     if file.target:
         context["needs"] = _needs(file, file.target, context["reports"])
-        if file.published:
+        if is_on_offer:
             context["snippet"] = links.snippet(file, origin, user)
-        if known := machine.remembered(request):
+        if is_on_offer and (known := machine.remembered(request)):
             context["machine"] = machine.described(known)
-            context["fit"] = fit.judge(file.target.demands, known)
+            context["fit"] = fit.judge(file.demands, known)
     return render(request, "wheels/detail.html", context)
 
 
@@ -71,7 +75,8 @@ def _needs(wheel: Artifact, target: Target, reports: Iterable[TrialReport]) -> d
     facts = {
         "Platform": target.platform,
         "Python": target.python,
-        "CPU": " with ".join(filter(None, (demands.cpu, ", ".join(demands.cpu_extensions)))),
+        "CPU": " with ".join(filter(None, (demands.cpu, ", ".join(demands.cpu_extensions))))
+        or "unknown",
         "glibc": glibc and f"{glibc} or later",
         "libstdc++": glibcxx and f"GLIBCXX_{glibcxx} or later",
     }
@@ -111,12 +116,35 @@ def rebuild(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @role_required(Role.BUILDER)
 def yank(request: HttpRequest, pk: int) -> HttpResponse:
-    file = _own(request, pk)
+    return _switch(request, pk, "yanked", standing.set_yanked)
+
+
+@require_POST
+@role_required(Role.BUILDER)
+def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
+    return _switch(request, pk, "withdrawn", standing.set_withdrawn)
+
+
+def _switch(request: HttpRequest, pk: int, name: str, change: Callable[..., None]) -> HttpResponse:
+    file, form = _own(request, pk), request.POST
     try:
-        store.set_yanked(file, request.POST.get("yanked") == "1", request.POST.get("reason", ""))
+        change(file, form.get(name) == "1", form.get("reason", ""), by=signed_in(request))
     except BadInput as error:
         messages.error(request, str(error))
     return redirect(file)
+
+
+@require_POST
+@role_required(Role.BUILDER)
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    file = _own(request, pk)
+    try:
+        standing.delete_upload(file, by=signed_in(request))
+    except BadInput as error:
+        messages.error(request, str(error))
+        return redirect(file)
+    messages.success(request, "The upload is deleted.")
+    return redirect("wheels:list")
 
 
 @require_POST

@@ -1,22 +1,39 @@
 """The form for a wheel that was built elsewhere."""
 
+from dataclasses import replace
+from uuid import UUID
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_safe
+from django_htmx.http import HttpResponseClientRedirect
 
 from builds import wire
 from builds.accounts.access import role_required, signed_in
 from builds.errors import BadInput
 from builds.history import LARGEST_ID
-from builds.models import Build, Role
-from builds.recipes import files, presets
-from builds.recipes.recipe import Recipe
+from builds.models import Build, Role, WheelUpload
+from builds.recipes import catalog, files, presets
 from builds.wheels import uploading
+from builds.wheels.statements import Statement
 
 
 class UploadForm(forms.Form):
     wheel = forms.FileField(widget=forms.FileInput({"accept": ".whl"}))
+    cpu = forms.ChoiceField(
+        label="The oldest CPU that it runs on",
+        required=False,
+        choices=lambda: [("", "As its recipe says, or unknown"), *((n, n) for n in catalog.cpus())],
+        help_text="Without it, the wheel is never said to suit a machine.",
+    )
+    capabilities = forms.CharField(
+        label="The GPUs that it has code for",
+        required=False,
+        max_length=300,
+        help_text="Compute capabilities, such as 7.5, 8.6. Leave it empty without CUDA.",
+    )
     recipe = forms.FileField(
         label="A recipe file", required=False, widget=forms.FileInput({"accept": ".toml,.json"})
     )
@@ -32,17 +49,21 @@ class UploadForm(forms.Form):
         max_value=LARGEST_ID,
     )
 
-    def chosen_recipe(self) -> Recipe | None:
+    def statement(self) -> Statement:
+        hardware = {name: self.cleaned_data[name] for name in ("cpu", "capabilities")}
+        return replace(self._of_recipe(), **hardware)
+
+    def _of_recipe(self) -> Statement:
         file, preset, number = (self.cleaned_data[name] for name in ("recipe", "preset", "build"))
         if sum(map(bool, (file, preset, number))) > 1:
             raise BadInput("two-recipes", "Give the recipe in one way only.")
         if file:
-            return files.parse_recipe(file.read(files.MAX_RECIPE_BYTES + 1))
+            return Statement.of_file(files.parse_data(file.read(files.MAX_RECIPE_BYTES + 1)))
         if preset:
-            return presets.presets()[preset].recipe
+            return Statement(presets.presets()[preset].recipe)
         if number and not (build := Build.objects.filter(pk=number).first()):
             raise BadInput("no-such-build", f"There is no build {number}.")
-        return build.recipe if number and build else None
+        return Statement(build.recipe if number and build else None)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -57,8 +78,20 @@ def show(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         wheel, user = form.cleaned_data["wheel"], signed_in(request)
         try:
-            return redirect(uploading.add(wheel.chunks(), wheel.name, form.chosen_recipe(), user))
+            upload = uploading.begin(wheel.chunks(), wheel.name, form.statement(), user)
+            return redirect(upload.artifact or upload)
         except BadInput as error:
             form.add_error(None, str(error))
     form.fields["wheel"].help_text = f"Up to {wire.wheel_limit() // 2**20:,} MB."
     return render(request, "wheels/upload.html", {"form": form}, status=400 if is_sent else 200)
+
+
+@never_cache
+@require_safe
+@role_required(Role.BUILDER)
+def labelling(request: HttpRequest, key: UUID) -> HttpResponse:
+    upload = get_object_or_404(WheelUpload, pk=key, owner=signed_in(request))
+    if not upload.artifact:
+        return render(request, "wheels/labelling.html", {"upload": upload})
+    page = upload.artifact.get_absolute_url()
+    return HttpResponseClientRedirect(page) if "HX-Request" in request.headers else redirect(page)

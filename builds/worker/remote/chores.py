@@ -1,6 +1,7 @@
 """What a worker does between builds."""
 
 import logging
+import shutil
 import time
 from collections.abc import Callable
 
@@ -14,6 +15,7 @@ from builds.worker.remote.spool import stop_marker, turn
 # A large cache takes a while to measure, and builds that were waiting should start first.
 FIRST_ROUND_SECONDS = 120
 ROUND_SECONDS = 3600
+CRAMPED_BYTES = 10 * 2**30
 logger = logging.getLogger(__name__)
 
 
@@ -22,7 +24,13 @@ def deliver_for_ever(presence: Presence) -> None:
 
 
 def tidy_for_ever(presence: Presence) -> None:
-    _repeat(lambda: presence.disk_use.update(tidy()), FIRST_ROUND_SECONDS, ROUND_SECONDS)
+    def chore() -> None:
+        presence.disk_use.update(tidy())
+        presence.reclaimable = pruning.reclaimable(pruning.survey()[0])
+
+    # On a full disk no build is sent until the server has heard what could be freed.
+    is_cramped = shutil.disk_usage(cache_folder()).free < CRAMPED_BYTES
+    _repeat(chore, 0 if is_cramped else FIRST_ROUND_SECONDS, ROUND_SECONDS)
 
 
 def tidy() -> dict[str, int]:

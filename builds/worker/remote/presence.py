@@ -1,7 +1,6 @@
 """Tells the server, every few seconds, that this worker is here and what it has."""
 
 import logging
-import shutil
 import threading
 import time
 from importlib.metadata import version
@@ -9,7 +8,6 @@ from importlib.metadata import version
 import psutil
 
 from builds import source_roots, wire
-from builds.environment import data_folder
 from builds.errors import UserFacingError
 from builds.liveness import note_alive
 from builds.worker import machine
@@ -25,6 +23,7 @@ class Presence:
         self.server, self.name = server, name
         self.facts = machine.describe()
         self.disk_use: dict[str, int] = {}
+        self.reclaimable = 0  # bytes of old cache, which would give way to a build
         self._described = time.monotonic()
         self._leaving = threading.Event()
         self._thread = threading.Thread(target=self._stay, name="presence", daemon=True)
@@ -33,11 +32,13 @@ class Presence:
         """The seconds until the server wants to hear from us again."""
         if ready and time.monotonic() - self._described > DESCRIBE_EVERY_SECONDS:
             self.facts, self._described = machine.describe(), time.monotonic()
-        memory, free = psutil.virtual_memory(), shutil.disk_usage(data_folder()).free
+        memory = psutil.virtual_memory()
+        free_disk, free_cache = machine.free_space(self.reclaimable)
+        free = {"free_disk_bytes": free_disk, "free_cache_bytes": free_cache}
         news = wire.Announcement(
             name=self.name,
             version=version("tfwizard"),
-            facts=self.facts.model_copy(update={"free_disk_bytes": free}),
+            facts=self.facts.model_copy(update=free),
             source_roots=source_roots.configured(),
             ready=ready,
             cpu_percent=psutil.cpu_percent(),

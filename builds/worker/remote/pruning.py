@@ -1,6 +1,7 @@
 """Retention on a worker: removes what its cache has not used for longest."""
 
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -26,21 +27,40 @@ def survey() -> tuple[list[Candidate[Path]], int]:
 
 
 def surplus(candidates: list[Candidate[Path]], total: int) -> list[Path]:
-    idle = [each for each in candidates if time.time() - each.last_used > SPARED_SECONDS]
+    idle = _idle(candidates)
     return list(policy().surplus(idle, spared=total - sum(each.size for each in idle)))
+
+
+def reclaimable(candidates: list[Candidate[Path]]) -> int:
+    return sum(each.size for each in _idle(candidates))
+
+
+def make_room(wanted_bytes: int) -> None:
+    """Removes the oldest entries until the cache's disk has that much free, if it can."""
+
+    def is_short() -> bool:
+        return shutil.disk_usage(cache_folder()).free < wanted_bytes
+
+    for candidate in _idle([*_entries(), *_compiled_files()]) if is_short() else ():
+        remove(candidate.thing)
+        if not is_short():
+            return
+
+
+def _idle(candidates: list[Candidate[Path]]) -> list[Candidate[Path]]:
+    """Oldest first."""
+    idle = (each for each in candidates if time.time() - each.last_used > SPARED_SECONDS)
+    return sorted(idle, key=lambda each: each.last_used)
 
 
 def remove(path: Path) -> None:
     with suppress(FileNotFoundError):
         if time.time() - _last_used(path, path.lstat()) <= SPARED_SECONDS:
             return
-        if not path.is_dir():
+        if path.is_dir():
+            cache.discard(path)
+        else:
             path.unlink()
-            return
-        # An entry that exists counts as whole, so it loses its name first.
-        doomed = path.with_name(f".{path.name}.draft")
-        cache.remove_tree(doomed)
-        cache.remove_tree(path.rename(doomed))
 
 
 def _entries() -> Iterator[Candidate[Path]]:

@@ -13,7 +13,7 @@ from builds import broker
 from builds.disk import unpublished_policy
 from builds.environment import data_folder
 from builds.errors import BadInput, BuildFailure
-from builds.keys import kept_secret
+from builds.keys import worker_key
 from builds.worker import stalls
 from builds.worker.remote import chores, pruning, task
 from builds.worker.remote.presence import Presence
@@ -43,7 +43,7 @@ def serve(url: str, token: str, broker_url: str, name: str) -> None:
             "Give each worker its own TFWIZARD_DATA.",
         ) from None
     stop_marker().unlink(missing_ok=True)
-    key = kept_secret(data_folder() / "worker-key")
+    key = worker_key()
     app = broker.celery_app(broker_url)
     broker.require_reachable(broker_url)
     presence = Presence(Server(url, token, key), name)

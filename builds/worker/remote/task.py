@@ -7,7 +7,9 @@ import time
 from builds import source_roots, wire
 from builds.errors import BadInput
 from builds.protocol import Assignment, Outcome
+from builds.recipes import catalog
 from builds.worker.pipeline import run_build
+from builds.worker.remote import pruning
 from builds.worker.remote.courier import Courier
 from builds.worker.remote.reporter import HttpReporter
 from builds.worker.remote.server import Away, Refused, Server
@@ -47,6 +49,7 @@ def _run(assignment: Assignment, reporter: HttpReporter) -> Outcome:
     try:
         if not assignment.kept:  # verifying reads no source
             source_roots.require_allowed_here(assignment.recipe)
+            pruning.make_room(int(catalog.resources(assignment.recipe).disk * 2**30))
         return run_build(assignment, reporter)
     except BadInput as error:
         return Outcome(state="failed", code=error.code, message=error.message, remedy=error.remedy)

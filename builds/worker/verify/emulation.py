@@ -85,7 +85,8 @@ def prove_level(demands: Demands, room: Room, trial: Trial, recipe: Recipe) -> C
     result = _run(model, room, trial, recipe)
     if result.passed:
         return Check.of("emulation", "passed", f"{level}: it computes on an emulated {model}.")
-    if result.status not in (1, -signal.SIGILL) and OWN_REFUSAL not in result.output:
+    is_verdict = result.status in (1, -signal.SIGILL) or OWN_REFUSAL in result.output
+    if result.lacked_room or not is_verdict:
         return unproved(f"The emulator gave no verdict. {result.why}")
     detail = f"Its flags say {level}, but it fails on an emulated {model}. {result.why}"
     return Check.of("emulation", "failed", detail)

@@ -2,8 +2,9 @@
 
 import platform
 import shutil
+import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from builds.errors import BadInput, BuildFailure
@@ -11,13 +12,15 @@ from builds.plans import trials
 from builds.recipes import variants
 from builds.recipes.hardware import Hardware, this_machine
 from builds.recipes.recipe import Recipe
-from builds.verification import Check, Needs, Status, Verification, fitted
+from builds.verification import Check, CheckName, Needs, Status, Verification, fitted
 from builds.wheels import archive, fit, foreign, install, labelling
 from builds.wheels.labelling import Stamp
+from builds.wheels.restamping import OnProgress
 from builds.worker import cache
+from builds.worker.downloads import DownloadFailed
 from builds.worker.job import Job
 from builds.worker.verify import binaries, download, emulation, gpu, needed, packages
-from builds.worker.verify.room import Room
+from builds.worker.verify.room import Result, Room
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,20 @@ class Subject:
     built_here: bool = True  # not uploaded, and not from elsewhere
     source_version: str = ""  # what the source tree calls itself
     is_canary: bool = False  # preflight's wheel, which is not TensorFlow and needs no packages
+
+
+@dataclass
+class _Learned:
+    """What a trial finds out beside its checks."""
+
+    installed: dict[str, str] = field(default_factory=dict)  # the wheel's dependencies
+    is_postponed: bool = False
+
+    def failure(self, name: CheckName, result: Result, detail: str) -> Check:
+        self.is_postponed = result.lacked_room
+        if result.lacked_room:
+            return Check.of(name, "skipped", f"This machine lacked memory or disk. {result.why}")
+        return Check.of(name, "failed", detail)
 
 
 def finish_wheel(
@@ -60,7 +77,9 @@ def finish_wheel(
     try:
         labelled = wheel  # one that is verified again keeps its name and bytes
         if not _has_stamp(wheel, stamp, build_tag):
-            labelled = labelling.apply(wheel, scratch / "labelled", stamp, build_tag)
+            labelled = labelling.apply(
+                wheel, scratch / "labelled", stamp, build_tag, _narrated(job)
+            )
     except BadInput as error:
         job.say(error.message)
         check = Check.of("label", "failed", error.message)
@@ -73,23 +92,47 @@ def finish_wheel(
     return labelled, _verify(subject)
 
 
+def _narrated(job: Job) -> OnProgress:
+    said = time.monotonic()
+
+    def on_progress(share: float) -> None:
+        nonlocal said
+        job.check()
+        if time.monotonic() - said > 5:
+            job.say(f"Labelling the wheel: {share:.0%}")
+            said = time.monotonic()
+
+    return on_progress
+
+
 def _has_stamp(wheel: Path, stamp: Stamp, build_tag: int) -> bool:
     is_ours = f"-{build_tag}_" in wheel.name
     return is_ours and labelling.stamp_in(archive.read(wheel)) == stamp.published()
 
 
 def verify_file(
-    wheel: Path, scratch: Path, job: Job, *, recipe: Recipe | None = None, cpu: str = ""
+    wheel: Path,
+    scratch: Path,
+    job: Job,
+    *,
+    recipe: Recipe | None = None,
+    recorded: Stamp | None = None,
+    cpu: str = "",
 ) -> Verification:
-    """Tries a wheel as it is, whoever built it. With `cpu`, on that emulated CPU alone."""
+    """Tries a wheel as it is, whoever built it. With `cpu`, on that emulated CPU alone.
+
+    `recorded` is what its server knows of it, for a wheel that has no stamp of its own.
+    """
     info = archive.read(wheel)
-    stamp = labelling.stamp_for(info, recipe) or foreign.describe(wheel, info)
+    known = labelling.stamp_for(info, recipe) or recorded
+    stamp = known or foreign.describe(wheel, info)
     model = emulation.chosen_model(cpu, stamp.recipe) if cpu else ""
     found = shutil.which("cuobjdump") or shutil.which("/usr/local/cuda/bin/cuobjdump")
     cuobjdump = Path(found).resolve() if found else None
     subject = Subject(wheel, info, stamp, scratch / "trial", job, cuobjdump, (), model)
     is_uploaded = "uploaded" in (info.version.local or "").split(".")
-    return _verify(replace(subject, built_here=bool(stamp.source) and not is_uploaded))
+    record = _verify(replace(subject, built_here=bool(stamp.source) and not is_uploaded))
+    return record.model_copy(update={"as_recorded": bool(known and not recipe)})
 
 
 def verify_canary(
@@ -107,7 +150,7 @@ def verify_canary(
     try:
         needs, checks = _inspect(subject)
         if checks[0].outcome == "passed":
-            checks += _try(subject, needs, this_machine(), {})
+            checks += _try(subject, needs, this_machine(), _Learned())
         return checks
     finally:
         cache.remove_tree(scratch)
@@ -115,7 +158,7 @@ def verify_canary(
 
 def _verify(subject: Subject) -> Verification:
     checks: list[Check] = []
-    installed: dict[str, str] = {}
+    learned = _Learned()
 
     def note(check: Check) -> None:
         subject.job.say(f"{check.title}: {check.outcome}. {check.detail}")
@@ -134,7 +177,7 @@ def _verify(subject: Subject) -> Verification:
         for check in (*subject.build_checks, project, *found):
             note(check)
         if project.outcome == found[0].outcome == "passed":
-            for check in _try(subject, needs, hardware, installed):
+            for check in _try(subject, needs, hardware, learned):
                 note(check)
     finally:
         cache.remove_tree(subject.scratch)
@@ -145,7 +188,8 @@ def _verify(subject: Subject) -> Verification:
         checks=tuple(checks),
         needs=needs,
         requirements=variants.requirements(subject.stamp.recipe),
-        installed=tuple(f"{name}=={version}" for name, version in installed.items()),
+        installed=tuple(f"{name}=={version}" for name, version in learned.installed.items()),
+        postponed=learned.is_postponed,
         machine=_described(hardware),
         chosen_cpu=subject.chosen_cpu,
     )
@@ -178,11 +222,8 @@ def _inspect(subject: Subject) -> tuple[Needs, list[Check]]:
     return needs, checks
 
 
-def _try(
-    subject: Subject, needs: Needs, hardware: Hardware, installed: dict[str, str]
-) -> Iterator[Check]:
-    """Fills `installed` with the versions of the wheel's dependencies."""
-    recipe, job = subject.stamp.recipe, subject.job
+def _try(subject: Subject, needs: Needs, hardware: Hardware, learned: _Learned) -> Iterator[Check]:
+    recipe, job, installed = subject.stamp.recipe, subject.job, learned.installed
     demands = fit.Demands.of(recipe, needs)
     host = hardware.model_copy(update={"cpu_flags": ()}) if subject.chosen_cpu else hardware
     if obstacle := next(fit.host_problems(demands, host), None) or binaries.host_problem(needs):
@@ -195,13 +236,14 @@ def _try(
             wheelhouse = packages.wheelhouse(python, recipe, subject.info, job)
     except BuildFailure as error:
         is_at_fault = isinstance(error, download.Unsatisfiable)
+        learned.is_postponed = isinstance(error, DownloadFailed) and error.transient
         yield Check.of("install", "failed" if is_at_fault else "skipped", error.message)
         return
     room = Room(subject.scratch / "room", python, job)
     wanted = install.requirements(subject.info.project, str(subject.info.version), recipe)
     result = room.install(subject.wheel, wheelhouse, wanted[:1] if subject.is_canary else wanted)
     if result.status != 0:
-        yield Check.of("install", "failed", f"pip could not install it. {result.why}")
+        yield learned.failure("install", result, f"pip could not install it. {result.why}")
         return
     installed.update(room.versions())  # before any of the wheel's code has run
     installed.pop(subject.info.project, None)
@@ -216,7 +258,8 @@ def _try(
     result = room.try_out(trial, env=gpu.HIDDEN, with_cuda=recipe.cuda)
     if not result.passed:
         lacking = gpu.lacking_library(result.output) if recipe.cuda else None
-        yield Check.of("trial", "skipped" if lacking else "failed", lacking or result.why)
+        skipped = Check.of("trial", "skipped", lacking) if lacking else None
+        yield skipped or learned.failure("trial", result, result.why)
         return
     yield Check.of("trial", "passed", result.passed)
     yield emulation.prove_level(demands, room, trial, recipe)

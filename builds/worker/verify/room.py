@@ -24,6 +24,8 @@ from builds.worker.verify.packages import Python
 
 TIMEOUT_SECONDS = 1800
 KEPT_OUTPUT = 20_000
+KILLED = -9  # as the kernel ends a process for lack of memory
+NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|^MemoryError|std::bad_alloc")
 MAX_INSTALLED = 300
 DIST_INFO = re.compile(
     rf"(?=.{{,200}}$)([A-Za-z0-9][\w.]*)-({PUBLIC_VERSION})(\+.*)?\.dist-info", re.A
@@ -46,6 +48,12 @@ class Result:
         lines = self.output.splitlines() if self.status == 0 else []
         said = [line for line in lines if line.startswith(trials.PASSED)]
         return said[-1].removeprefix(trials.PASSED) if said else ""
+
+    @property
+    def lacked_room(self) -> bool:
+        """Whether the machine ran out of memory or disk, which says nothing of the wheel."""
+        last = self.output.strip().rpartition("\n")[2]
+        return self.status == KILLED or bool(self.status and NO_ROOM.search(last))
 
     @property
     def why(self) -> str:
