@@ -62,6 +62,12 @@ def judge(demands: Demands, hardware: Hardware) -> Fit:
     return Fit(tuple(problems), tuple(_doubts(demands, hardware)))
 
 
+def unchecked(hardware: Hardware) -> tuple[str, ...]:
+    """The doubts that any wheel for this machine would have."""
+    platform = f"{hardware.system or 'linux'}-{hardware.arch}"
+    return tuple(_doubts(Demands(platform, hardware.cpu or "x86-64", glibc="2.17"), hardware))
+
+
 def host_problems(demands: Demands, hardware: Hardware) -> Iterator[str]:
     system, _, arch = demands.platform.replace("arm64", "aarch64").partition("-")
     if hardware.system not in (None, system) or hardware.arch not in (None, arch):

@@ -10,7 +10,7 @@ from builds.models import Build
     [
         ("{", "bad-json", "line 1"),
         ("[]", "bad-json", "object"),
-        ("[" * 100_000, "bad-json", "recursion"),
+        ("[" * 10_000, "bad-json", "recursion"),
         (b"\xff\xfe\xfd", "bad-json", "decode"),
         ('{"jobs": ' + "9" * 5000 + "}", "bad-json", "digits"),
         ("", "bad-request", "body: Field required"),

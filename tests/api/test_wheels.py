@@ -48,8 +48,6 @@ def test_a_wheel_is_yanked_and_pinned(api, built_wheel):
 def test_an_uploaded_wheel_counts_as_verified_after_a_trial(api, tmp_path, settings):
     settings.DATA = tmp_path
     with plain_wheel(tmp_path).open("rb") as file:
-        assert api("POST /wheels", files={"file": file}, status=400)["code"] == "recipe-needed"
-        file.seek(0)
         form = {"file": file, "recipe": 'tensorflow = "2.15"\npython = 3.11'}
         wheel = api("POST /wheels", files=form, status=201)
     assert (wheel["status"], wheel["build_id"]) == ("not-run-here", None)

@@ -42,7 +42,7 @@ def from_conda():
 def from_pip(monkeypatch, address):
     for name in ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"):
         monkeypatch.setenv(name, f"{address}/simple")
-    [package] = pypi.locked(pypi.wheelhouse(Path(sys.executable), "3", ["tool"], Job()))
+    [package] = pypi.locked(pypi.wheelhouse(lambda: Path(sys.executable), "3", ["tool"], Job()))
     assert package.name == "tool"
 
 

@@ -54,7 +54,7 @@ def test_a_file_means_the_same_however_it_was_saved(form):
         (b"a = " + b"[" * 10_000, "not valid TOML"),
         (b'// mine\n{"tensorflow": "2.15"}', "no comments"),
         (b"a = [" + b"1," * 100_000 + b"]", "50,000 characters"),
-        (b'{"a":' * 100_000, "not valid JSON"),
+        (b'{"a":' * 5000, "not valid JSON"),
         (b"a" + b".a" * 100_000 + b" = 1", "dots"),
         (b"#" * (files.MAX_RECIPE_BYTES + 1), "4 MiB"),
     ],

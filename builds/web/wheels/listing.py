@@ -85,6 +85,7 @@ def show(request: HttpRequest) -> HttpResponse:
             context |= {"pasted": pasted, "paste_error": str(error)}
     if known := machine.remembered(request):
         context |= {"machine": machine.described(known), "notes": known.notes}
+        context["unchecked"] = fit.unchecked(known)
     try:
         context |= _results(form, known)
     except BadInput as error:
@@ -111,7 +112,13 @@ def _page(
     files = files.filter(pk__lt=before) if before else files
     found = list(files.defer("recipe_data", "verification_data")[: PAGE_SIZE + 1])
     rows = [
-        Row(file, fit.judge(file.demands, known).doubts if known and file.target else ())
+        Row(file, _own_doubts(file, known) if known and file.target else ())
         for file in found[:PAGE_SIZE]
     ]
     return {"rows": rows, "older": rows[-1].file.pk if len(found) > PAGE_SIZE else None}
+
+
+def _own_doubts(wheel: Artifact, known: hardware.Hardware) -> tuple[str, ...]:
+    """What the paste leaves open for every wheel is said once, above the list."""
+    doubts = fit.judge(wheel.demands, known).doubts
+    return tuple(doubt for doubt in doubts if doubt not in fit.unchecked(known))
