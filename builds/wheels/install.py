@@ -89,7 +89,7 @@ def snippet(
     is_plain = address.scheme == "http" and address.hostname not in ("localhost", "127.0.0.1")
     # Without the port: pip before 19.3 compares the whole word with the host's name.
     trust = ["--trusted-host", str(address.hostname)] if is_plain else []
-    where = [f"{project} @ {file_url}"] if file_url else [*index, loose[0]]
+    where = [file_url] if file_url else [*index, loose[0]]  # pip 9 cannot read `NAME @ URL`
     pip = ["pip", "install", *trust, *where]
     return Snippet(
         pip=" ".join(map(quote, [*pip, *wanted[1:]])),

@@ -61,7 +61,8 @@ def wait_for(upload: WheelUpload, seconds: float) -> Artifact | None:
 
 def label_waiting() -> None:
     """Housekeeping's. One that a restart cut short starts again."""
-    for upload in WheelUpload.objects.filter(artifact=None, error_data=None).order_by("created_at"):
+    waiting = WheelUpload.objects.filter(artifact=None, error_data__isnull=True)
+    for upload in waiting.order_by("created_at"):
         _finish(upload)
 
 

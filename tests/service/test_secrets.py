@@ -44,7 +44,8 @@ def crawl(browser, starts):
     waiting, pages = set(starts), {}
     while waiting:
         answer = browser.get(path := waiting.pop())
-        pages[path] = unzipped(answer.content) if path.endswith(".whl") else answer.content
+        is_wheel = path.endswith(".whl") and answer.is_success
+        pages[path] = unzipped(answer.content) if is_wheel else answer.content
         if "html" in answer.headers.get("Content-Type", ""):
             links = re.findall(r'(?:href|hx-get)="(/(?!static/|live/)[^"#]*)', answer.text)
             waiting |= {link.replace("&amp;", "&") for link in links} - pages.keys()
@@ -136,7 +137,7 @@ def test_planted_secrets_reach_no_viewer(
         starts = [f"/api/v1/builds/{pk}{part}" for pk in (good, *failing) for part in parts]
         starts += [f"/api/v1/{name}" for name in ("workers", "wheels/1", "wheels/1/provenance")]
         readable |= crawl(browser, ["/", "/wheels/", "/simple/tensorflow/", "/metrics", *starts])
-    assert any(path.endswith(".whl") for path in readable)
+    assert any(b"Wheel-Version" in readable[path] for path in readable if path.endswith(".whl"))
     assert b"The source is" in readable[f"/api/v1/builds/{good}/attempts/1/log"]
 
     bundle = tmp_path / "tiny.bundle"

@@ -110,7 +110,7 @@ def test_the_pip_that_an_older_python_brings_runs_each_line(
 
     def pip_download(wheel, folder):
         words = shlex.split(lines(wheel)["pip"])[2:]
-        upto = next(n for n, word in enumerate(words) if word.startswith("tensorflow"))
+        upto = next(n for n, word in enumerate(words) if "tensorflow" in word)
         argv = [prefix / "bin/python", "-m", "pip", "--isolated", "download", "--no-deps"]
         argv += ["--index-url", tmp_path.as_uri(), "--dest", folder, *words[: upto + 1]]
         subprocess.run(argv, env={"PYTHONPATH": str(tmp_path / "pip")}, check=True)
