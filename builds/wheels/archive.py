@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
+from isal.igzip_lib import IsalError
 from packaging.metadata import parse_email
 from packaging.specifiers import SpecifierSet
 from packaging.tags import Tag
@@ -40,6 +41,7 @@ DAMAGE = (
     WheelError,
     zipfile.BadZipFile,
     zlib.error,
+    IsalError,
     lzma.LZMAError,
     EOFError,
     ValueError,

@@ -15,7 +15,8 @@ from builds.recipes.resolve import resolve
 from builds.values import Value
 from builds.verification import Check, Extensions, Needs, Word
 from builds.wheels import archive, instructions
-from builds.wheels.restamping import OnProgress, restamp
+from builds.wheels.members import OnProgress
+from builds.wheels.restamping import restamp
 
 STAMP_FORMAT = 1
 LAST_MACOS = (99, 0)  # later than any
@@ -84,7 +85,9 @@ def apply(
     on_progress: OnProgress = lambda share: None,
     *,
     uploaded: bool = False,
+    sha256: str = "",
 ) -> Path:
+    """A caller that knows the wheel's `sha256` saves a pass over it."""
     variant = variants.variant(stamp.recipe, stamp.cpu, stamp.cpu_extensions, uploaded=uploaded)
     # By its name alone, conda-forge's GCC 12.2 cannot be told from a worker's own.
     origin = stamp.source if stamp.own_compiler else f"{stamp.source} with installed tools"
@@ -95,6 +98,7 @@ def apply(
         number=number,
         stamp=stamp.published().model_dump_json(indent=2).encode(),
         on_progress=on_progress,
+        sha256=sha256,
     )
 
 

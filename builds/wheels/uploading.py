@@ -15,7 +15,7 @@ from builds.recipes import variants
 from builds.verification import Check, Verification
 from builds.wheels import archive, labelling, statements, store
 from builds.wheels.labelling import Stamp
-from builds.wheels.restamping import OnProgress
+from builds.wheels.members import OnProgress
 
 BUILD_NUMBER = 0  # no build has it
 AT_ONCE_BYTES = 50 * 2**20  # unpacked. A wheel of this size takes well under a second
@@ -90,7 +90,9 @@ def _label(upload: WheelUpload, on_progress: OnProgress) -> Artifact:
     checksum = archive.sha256_of(original)
     stamp = Stamp.model_validate(upload.stamp_data | {"source": f"sha256:{checksum}"})
     out = upload.folder / "out"
-    wheel = labelling.apply(original, out, stamp, BUILD_NUMBER, on_progress, uploaded=True)
+    wheel = labelling.apply(
+        original, out, stamp, BUILD_NUMBER, on_progress, uploaded=True, sha256=checksum
+    )
     tags = labelling.check_tags(archive.read(original), stamp.recipe)
     verification = Verification(
         status="not-run-here",
@@ -112,8 +114,8 @@ def _label(upload: WheelUpload, on_progress: OnProgress) -> Artifact:
         recipe_data=stamp.recipe.as_data(),
         stated=upload.stated,
     )
-    store.check(wheel, product)
     if upload.keeps_original:
+        store.check(wheel, product)  # a refusal must leave no original behind
         store.place(original, artifact.original_path)
     return store.keep(artifact, wheel, product, publish=True)
 

@@ -1,9 +1,12 @@
 """Names, labels and the CPU that a wheel needs."""
 
+import hashlib
 import random
 import subprocess
 import sys
 import zipfile
+from base64 import urlsafe_b64encode
+from itertools import product
 
 import pytest
 from packaging.requirements import Requirement
@@ -16,7 +19,8 @@ from builds.errors import BadInput
 from builds.recipes import catalog, variants
 from builds.recipes.files import load_recipe
 from builds.recipes.resolve import resolve
-from builds.wheels import archive, instructions, labelling, restamping
+from builds.wheels import archive, instructions, labelling
+from builds.wheels.members import ZIP64_FROM
 from builds.wheels.restamping import restamp
 from tests.fixtures.wheels import write_wheel
 
@@ -123,10 +127,10 @@ def test_a_labelled_wheel_is_sound_and_holds_its_recipe(tmp_path):
     assert labelling.stamp_in(archive.read(wheel)) == stamp
 
 
-@pytest.mark.parametrize("zip64_from", [restamping.ZIP64_FROM, 100])
+@pytest.mark.parametrize("zip64_from", [ZIP64_FROM, 100])
 def test_a_labelled_wheels_own_headers_agree_with_its_directory(tmp_path, monkeypatch, zip64_from):
     """zipfile trusts the directory, but uv reads a wheel from the front."""
-    monkeypatch.setattr(restamping, "ZIP64_FROM", zip64_from)
+    monkeypatch.setattr("builds.wheels.members.ZIP64_FROM", zip64_from)
     data = random.Random(0).randbytes(2 * archive.CHUNK) + bytes(1000)
     plain = write_wheel(tmp_path, tag="py3-none-any", files={"data.bin": data, "empty": b""})
     wheel = restamp(plain, tmp_path / "out", label="x", number=1, stamp=b"{}")
@@ -192,3 +196,42 @@ def test_a_wheel_with_a_damaged_directory_is_refused_or_harmless(tmp_path):
             except BadInput:
                 refused += 1
     assert refused > 50
+
+
+def test_damage_to_a_compressed_member_never_reaches_the_copy(tmp_path):
+    data = b"".join(b"line %d\n" % number for number in range(60))
+    plain = write_wheel(tmp_path, files={"data.txt": data})
+    with zipfile.ZipFile(plain) as members:
+        member = members.getinfo("tensorflow/data.txt")
+    assert member.compress_type == zipfile.ZIP_DEFLATED
+    sound, refused = plain.read_bytes(), 0
+    start = member.header_offset + len(member.FileHeader())
+    for position in range(start, start + member.compress_size):
+        plain.write_bytes(sound[:position] + bytes([sound[position] ^ 4]) + sound[position + 1 :])
+        try:
+            copy = restamp(plain, tmp_path / "out", label="x", number=1, stamp=b"")
+        except BadInput:
+            refused += 1
+            continue
+        with zipfile.ZipFile(copy) as members:
+            assert members.read(member.filename) == data
+    assert refused > 50
+
+
+@pytest.mark.parametrize(("algorithm", "is_true"), [*product(("sha256", "sha512"), (True, False))])
+def test_a_member_is_held_to_its_record_in_any_algorithm(tmp_path, algorithm, is_true):
+    data, name = bytes(3 * archive.CHUNK), "tensorflow/zeros"
+    digest = hashlib.new(algorithm, data if is_true else b"other").digest()
+    row = f"{name},{algorithm}={urlsafe_b64encode(digest).decode().rstrip('=')},{len(data)}\n"
+    sound = write_wheel(tmp_path / "sound")
+    plain = tmp_path / sound.name
+    with zipfile.ZipFile(sound) as old, zipfile.ZipFile(plain, "w", zipfile.ZIP_DEFLATED) as new:
+        new.writestr(name, data)
+        for each in old.namelist():
+            new.writestr(each, old.read(each) + (row.encode() if each.endswith("RECORD") else b""))
+    if is_true:
+        with WheelFile(restamp(plain, tmp_path / "out", label="x", number=1, stamp=b"")) as copy:
+            assert copy.read(name) == data
+    else:
+        with pytest.raises(BadInput, match="Hash mismatch"):
+            restamp(plain, tmp_path / "out", label="x", number=1, stamp=b"")

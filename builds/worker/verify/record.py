@@ -15,7 +15,7 @@ from builds.recipes.recipe import Recipe
 from builds.verification import Check, CheckName, Needs, Status, Verification, fitted
 from builds.wheels import archive, fit, foreign, install, labelling
 from builds.wheels.labelling import Stamp
-from builds.wheels.restamping import OnProgress
+from builds.wheels.members import OnProgress
 from builds.worker import cache
 from builds.worker.downloads import DownloadFailed
 from builds.worker.job import Job
