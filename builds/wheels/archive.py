@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO, Literal
+from typing import IO, Literal, cast
 
 from isal.igzip_lib import IsalError
 from packaging.metadata import parse_email
@@ -41,7 +41,7 @@ DAMAGE = (
     WheelError,
     zipfile.BadZipFile,
     zlib.error,
-    IsalError,
+    cast(type[Exception], IsalError),  # its stub says that it is an instance
     lzma.LZMAError,
     EOFError,
     ValueError,
