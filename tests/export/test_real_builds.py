@@ -22,7 +22,7 @@ def test_a_script_builds_the_tiny_tree_with_a_patch_an_override_and_a_flag(
     typed = "$HOME;`id`'*"
     recipe = tiny_tree.recipe(
         compiler_flags=[f'-DTYPED="{typed}"'],
-        patches=[tiny_tree.greeting_patch('out << "greeting=" << TYPED;')],
+        patches=[tiny_tree.greeting_patch('out << "greeting=" << TYPED;', only_if="TYPED")],
         overrides=[{"name": "eigen_archive", **source}],
     )
 

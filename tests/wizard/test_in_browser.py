@@ -59,15 +59,16 @@ def test_a_slow_answer_from_the_server_undoes_no_typing(page_for, builder, scree
     step(page, "Tools")
     held = []
     page.route(page.url, lambda route: held.append(route), times=1)
-    fix = page.locator("#q-fixes-gif-cstring")
+    cure = page.locator("#q-cures-gif-cstring")
     with page.expect_request(page.url):
-        fix.uncheck()
-    fix.check()
+        cure.uncheck()
+    cure.check()
     page.get_by_label("Compiler flags").press_sequentially("-O")
     held[0].continue_()
     page.keyboard.type("3 -g", delay=150)
     expect(page.locator("#recipe")).to_contain_text("-O3 -g")
-    expect(page.locator("#recipe")).to_contain_text("gif-cstring")
+    expect(cure).to_be_checked()
+    expect(page.locator("#recipe")).not_to_contain_text("gif-cstring = false")
     expect(page.get_by_label("Compiler flags")).to_be_focused()
 
     patch = {"name": "mine.diff", "mimeType": "text/plain", "buffer": DIFF}
