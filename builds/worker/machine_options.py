@@ -73,6 +73,12 @@ def _mirror_lines(bazel: Version, files: Files) -> list[str]:
         return []
     rules, logins = [], dict[str, str]()
     for original, mirror in rewrites.items():
+        if bazel < Version("5.0") and urlsplit(mirror).username:
+            files.job.say(
+                f"Bazel 4 sends a mirror no password, so it will not use the one for {original}. "
+                "Use a proxy or a bundle for it."
+            )
+            continue
         if bazel >= Version("5.1") and _note_login(mirror, logins):
             mirror = credentials.bare(mirror)
         pattern = re.escape(original.partition("://")[2])

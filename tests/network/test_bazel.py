@@ -89,15 +89,25 @@ def test_an_unknown_authority_is_explained_with_the_setting(configure, download,
         assert "TFWIZARD_CA_BUNDLE" in diagnose(log)[0].fix
 
 
-@bazels("6.5.0", "4.2.2", "5.4.1", "7.4.1")
+@bazels("6.5.0", "5.4.1", "7.4.1")
 def test_a_mirrors_password_reaches_it_and_not_the_log(configure, download, bazel):
     commands = download("http://src.invalid")
+    if bazel == "7.4.1":  # as the .bazelrc of its releases does
+        commands = commands.replace(" query ", " query --noenable_bzlmod ")
     missing = commands.replace("/file", "/missing").replace("small", "other")
     mirror = f"http://src.invalid/={island.GUARDED}/"
     built = configure(bazel, f"{missing} || true; {commands}", MIRRORS=mirror)
     assert built.returncode == 0, built.said
     assert "404" in built.said and "cret" not in built.said
-    assert ("***" in built.said) <= (bazel == "4.2.2")  # the others never had it in an address
+    assert "***" not in built.said  # it never was in an address
+
+
+@TOOLCHAINS
+def test_bazel_4_is_not_sent_to_a_mirror_that_would_refuse_it(configure, download):
+    commands = download("http://src.invalid") + " || true"
+    built = configure("4.2.2", commands, MIRRORS=f"http://src.invalid/={island.GUARDED}/")
+    assert "Bazel 4 sends a mirror no password" in built.said
+    assert "401 Unauthorized" not in built.said and "cret" not in built.said
 
 
 @TOOLCHAINS

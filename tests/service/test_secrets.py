@@ -108,6 +108,8 @@ def test_planted_secrets_reach_no_viewer(
     settings["REMOTE_CACHE"] = company.web(password=planted("cache") + "^x").url_with_password
     settings["DEBIAN_PINS"] = f"ruy={address('pin')}/ruy.deb?k={planted('pinned')}#{'0' * 64}"
     upstream = type(tiny_tree)(tmp_path / "upstream", "2.22.0")
+    its_tools = ("build", upstream.recipe_file(), "--out", tmp_path / "out", "--until=toolchain")
+    assert run_tfwizard(*its_tools).returncode == 0
     upstream.hook("configure", f"{TELLS_ALL}; exit 1")
     settings["MIRRORS"] = upstream.pose_as_upstream(company.files, address("mirror"))
     service = start_service(**settings, env={"PIP_INDEX_URL": address("pip")})

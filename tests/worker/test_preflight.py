@@ -33,4 +33,4 @@ def test_a_dead_download_of_the_wheels_target(build, tmp_path):
     tree.download_eigen_from("file:///gone/eigen.tar.gz", "0" * 64)
     built = build(tree.recipe())
     assert "analyse" in stopped_in_preflight(built)
-    assert "/gone/eigen.tar.gz" in built.text
+    assert "during the fetch of repository 'eigen_archive'" in built.text
