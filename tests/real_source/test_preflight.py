@@ -57,7 +57,7 @@ def test_the_full_wheel_passes_with_gcc_and_mkl(rehearse):
     assert "--config=mkl" in result.said
 
 
-@pytest.mark.full
+@pytest.mark.toolchains
 def test_the_full_wheel_passes_with_clang_and_without_xla(rehearse):
     result = rehearse(compiler="clang-16", features={"xla": False})
     assert result.returncode == 0, result.said
@@ -73,7 +73,7 @@ def test_the_full_wheel_passes_with_cuda_12_2_and_a_warning(rehearse):
     assert any("NOTE" in line and "CUDA" in line for line in result.said.splitlines())
 
 
-@pytest.mark.full
+@pytest.mark.toolchains
 def test_capability_3_5_on_cuda_12_is_refused_and_fails_when_forced(rehearse):
     keys = {"compiler": "gcc-11", "cuda": {**CUDA, "capabilities": ["3.5"]}}
     refused = rehearse(**keys)

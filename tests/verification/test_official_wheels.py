@@ -19,7 +19,10 @@ def test_the_lite_trial_runs_a_model(tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("cpu", "status"), [("nehalem", "failed"), ("SandyBridge", "verified")])
+@pytest.mark.parametrize(
+    ("cpu", "status"),
+    [("nehalem", "failed"), pytest.param("SandyBridge", "verified", marks=pytest.mark.toolchains)],
+)
 def test_2_15_1_needs_avx_and_no_more(tmp_path, cpu, status):
     wheel = official("tensorflow-cpu==2.15.1", "3.11")
     verification = verify_file(wheel, tmp_path, Job(), cpu=cpu)
@@ -28,7 +31,7 @@ def test_2_15_1_needs_avx_and_no_more(tmp_path, cpu, status):
     assert (verification.needs.glibc, verification.needs.glibcxx) == ("2.17", "3.4.19")
 
 
-@pytest.mark.full
+@pytest.mark.toolchains
 def test_the_gpu_trials_computations_run_in_real_tensorflow(tmp_path):
     """With the CPU as the device. Without a GPU, the trial proper must say so and not pass."""
     wheel = official("tensorflow-cpu==2.15.1", "3.11")
