@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from builds.diagnosis import diagnose
-from builds.diagnosis.rulebook import PLACEHOLDER, rulebook
+from builds.diagnosis import diagnose, scan
+from builds.diagnosis.rulebook import PLACEHOLDER, Rulebook, rulebook
 from builds.recipes import failures
 
 SAMPLES = tomllib.loads(Path(__file__).with_name("samples.toml").read_text(encoding="utf-8"))
@@ -56,6 +56,19 @@ def test_no_rule_can_leave_a_hole_in_its_words():
         needed = {name for name, other in PLACEHOLDER.findall(rule.cause + rule.fix) if not other}
         for pattern in rule.match:
             assert all(f"(?P<{name}>" in pattern for name in needed), (rule.name, pattern)
+
+
+def test_a_known_failure_keeps_the_kind_that_the_general_rules_give_it(monkeypatch):
+    """Programs act on the kinds, so a new record must not change one that was right."""
+    recorded = {name: one for name, one in failures.known().items() if one.log}
+    general = [rule for rule in rulebook().rules if rule.name not in recorded]
+    without_records = Rulebook(rulebook().common, general)
+    monkeypatch.setattr(scan, "rulebook", lambda: without_records)
+    before = {name: kind_of(one.sample.encode()) for name, one in recorded.items()}
+    named = {
+        n: kind for n, kind in before.items() if kind not in ("none", "unknown", "compile-error")
+    }
+    assert {name: recorded[name].kind for name in named} == named
 
 
 def test_each_real_report_gets_its_kind():
