@@ -23,6 +23,6 @@ class OneThreadHandler(ASGIHandler):
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tfwizard.settings")
 django.setup(set_prefix=False)
 
-from tfwizard.gateway import Gateway  # noqa: E402 (it imports models)
+from tfwizard.serving.gateway import Gateway  # noqa: E402
 
 application = Gateway(OneThreadHandler())

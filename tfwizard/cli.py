@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from builds import disk_room
-from builds.errors import BadInput, UserFacingError
+from builds.core import full_disk
+from builds.core.errors import BadInput, UserFacingError
 from tfwizard import commands
 
 
@@ -33,7 +33,7 @@ class Commands(click.Group):
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, BadInput) else 1)
         except Exception as error:
-            if not disk_room.caused(error):
+            if not full_disk.caused(error):
                 raise
             click.echo(f"Error: The disk is full: {error}. Free some space.", err=True)
             ctx.exit(1)

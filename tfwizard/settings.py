@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 import dj_database_url
 from csp.constants import NONE, SELF
 
-from builds.environment import choice, number, private_data_folder, setting, switch
-from builds.errors import BadInput
-from builds.keys import kept_secret
+from builds.core.environment import choice, number, private_data_folder, setting, switch
+from builds.core.errors import BadInput
+from builds.core.keys import kept_secret
 
 PACKAGE = Path(__file__).resolve().parent
 # The wheel carries these folders inside the package; a checkout has them at its top.
@@ -187,7 +187,7 @@ LOGGING = {
     },
     "root": {"handlers": ["console"], "level": "INFO" if switch("VERBOSE") else "WARNING"},
     "filters": {
-        "repeats": {"()": "builds.repeats.Repeats"},
+        "repeats": {"()": "builds.core.log_filter.Repeats"},
         "unintended": {
             "()": "django.utils.log.CallbackFilter",
             # "Not ready" and "disk full" are answers, which their askers report.

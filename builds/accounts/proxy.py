@@ -7,8 +7,8 @@ from django.contrib import auth
 from django.core.exceptions import MiddlewareNotUsed, PermissionDenied
 from django.http import HttpRequest, HttpResponse
 
-from builds.environment import choice, setting
-from builds.errors import BadInput
+from builds.core.environment import choice, setting
+from builds.core.errors import BadInput
 from builds.models.accounts import Role, User
 
 

@@ -12,7 +12,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.models.accounts import Scope, Token, User
 
 PREFIX = "tfw_"

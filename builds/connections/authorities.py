@@ -10,8 +10,8 @@ from pathlib import Path
 
 import certifi
 
-from builds.environment import cache_folder, setting
-from builds.errors import BadInput
+from builds.core.environment import cache_folder, setting
+from builds.core.errors import BadInput
 
 # A Python that is not the system's own, such as conda's, does not look here by itself.
 SYSTEM_BUNDLES = (

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies
 
 from builds.connections import socks
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 
 VARIABLES = ("http_proxy", "https_proxy", "no_proxy", "all_proxy")
 

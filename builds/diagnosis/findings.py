@@ -1,6 +1,6 @@
 """What a diagnosis says."""
 
-from builds.values import Value
+from builds.core.values import Value
 
 
 class Line(Value):

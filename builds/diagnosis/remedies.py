@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from builds.core import versions
 from builds.diagnosis.findings import Finding
 from builds.diagnosis.rulebook import rulebook
-from builds.recipes import changes, checks, failures, versions
+from builds.recipes import changes, checks, failures
 from builds.recipes.diffs import parse_diff
 from builds.recipes.presets import presets
 from builds.recipes.recipe import Recipe, UserPatch

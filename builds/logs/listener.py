@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from builds import broker
+from builds.connections import broker
 from builds.logs.follow import Hub
 from builds.logs.wakeups import CHANNEL
 from builds.models.builds import ACTIVE, Build

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from builds.core.errors import BadInput
 from builds.diagnosis.reading import TERMINAL_CODE
-from builds.errors import BadInput
 from builds.logs.lines import Log
 
 QUERY_CHARACTERS = 200

@@ -11,7 +11,7 @@ from django.utils.crypto import salted_hmac
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from builds import broker
+from builds.connections import broker
 
 # Channels span a Redis's numbered databases, which other servers may use.
 CHANNEL = f"tfwizard.live.{salted_hmac('live', '').hexdigest()[:16]}"

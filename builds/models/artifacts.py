@@ -11,9 +11,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from builds.models.builds import Build
+from builds.products.verification import STATUS_LABELS, Verification
+from builds.products.wheels.fit import Demands
 from builds.recipes.recipe import Recipe
-from builds.verification import STATUS_LABELS, Verification
-from builds.wheels.fit import Demands
 
 ORIGINALS = "wheels/originals"  # uploads as they were before they were labelled, by SHA-256
 

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from builds.models.workers import Worker
 from builds.plans.steps import Plan, Stage
-from builds.protocol import Locks, Product, Progress, Recovered
+from builds.protocol.events import Locks, Product, Progress, Recovered
 from builds.recipes.recipe import Recipe
 
 LOCKS: TypeAdapter[Locks] = TypeAdapter(Locks)

@@ -6,8 +6,8 @@ from functools import cached_property
 from django.db import models
 from django.utils import timezone
 
-from builds.broker import queue_name
-from builds.environment import number
+from builds.connections.broker import queue_name
+from builds.core.environment import number
 from builds.recipes import abilities
 from builds.recipes.facts import WorkerFacts
 

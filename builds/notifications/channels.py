@@ -14,11 +14,11 @@ from django.core.mail.backends import smtp
 
 from builds.connections import authorities
 from builds.connections.transport import Transport
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.models import Artifact, Build, SiteSettings, State, TrialReport, User
 from builds.models.accounts import WEBHOOK_SECRET_PREFIX
 from builds.models.notices import Notice
-from builds.web.wording import duration, recipe_line, recipe_title
+from builds.recipes.wording import duration, recipe_line, recipe_title
 
 WEBHOOK_TIMEOUT_SECONDS = 10
 

@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from builds.models import Build, SiteSettings, State, TrialReport, User
 from builds.models.notices import Channel, Notice
+from builds.models.signals import build_finished, wheel_failed
 from builds.notifications import channels
-from builds.signals import build_finished, wheel_failed
 
 RETRY_AFTER = (timedelta(minutes=1), timedelta(minutes=10), timedelta(hours=1))
 LEASE = timedelta(minutes=5)  # after which a notice whose sender died is sent again

@@ -7,9 +7,11 @@ All text that is returned is template text, as steps.py describes it.
 
 from typing import NamedTuple
 
+from builds import catalog
+from builds.catalog.compilers import Compiler
+from builds.core import versions
 from builds.plans.steps import literal
-from builds.recipes import catalog, failures, versions
-from builds.recipes.compilers import Compiler
+from builds.recipes import failures, lookup
 from builds.recipes.facts import TreeFacts
 from builds.recipes.recipe import Cuda, Recipe
 
@@ -46,7 +48,7 @@ def configure_environment(recipe: Recipe, paths: ToolPaths) -> dict[str, str]:
         environment["PYTHON_LIB_PATH"] = paths.python_lib
     else:
         environment["USE_DEFAULT_PYTHON_LIB_PATH"] = "1"
-    environment |= _python_variables(recipe) | catalog.fixed_answers(recipe)
+    environment |= _python_variables(recipe) | lookup.fixed_answers(recipe)
     environment |= _feature_variables(recipe) | _compiler_variables(recipe, paths.c_compiler)
     if recipe.cuda:
         environment |= _cuda_variables(recipe, recipe.cuda, paths)
@@ -78,7 +80,7 @@ def bazel_options(recipe: Recipe, tree: TreeFacts | None = None) -> list[str]:
 
 def packaging_options(recipe: Recipe) -> list[str]:
     """What follows the destination on build_pip_package's command line, to name the wheel."""
-    release = catalog.release(recipe.tensorflow)
+    release = recipe.release
     return [] if release.wheel_folder else list(release.naming_options.get(recipe.package, ()))
 
 
@@ -97,7 +99,7 @@ def cpu_flags(recipe: Recipe) -> list[str]:
 
 def feature_canaries(recipe: Recipe) -> list[Canary]:
     canaries = []
-    for name, question in catalog.questions_for(recipe).items():
+    for name, question in lookup.questions(recipe).items():
         era, setting = question.era, question.feature.setting
         if name not in recipe.features or era is None or era.define is None:
             continue
@@ -115,7 +117,7 @@ def feature_canaries(recipe: Recipe) -> list[Canary]:
 
 def capability_list(recipe: Recipe, cuda: Cuda) -> str:
     """Machine code for each, and PTX for the highest, which dotted lists get wrong from 10.0."""
-    if catalog.release(recipe.tensorflow).capability_syntax == "dotted":
+    if recipe.release.capability_syntax == "dotted":
         return ",".join(cuda.capabilities)
     *lower, highest = (capability.replace(".", "") for capability in cuda.capabilities)
     return ",".join([*(f"sm_{digits}" for digits in lower), f"compute_{highest}"])
@@ -123,8 +125,7 @@ def capability_list(recipe: Recipe, cuda: Cuda) -> str:
 
 def uses_hermetic_compiler(recipe: Recipe, tree: TreeFacts | None = None) -> bool:
     """Whether Bazel downloads the compiler, because the tree's own suits the recipe."""
-    release = catalog.release(recipe.tensorflow)
-    return _has_hermetic_compiler(recipe, tree) and release.has_its_own_compiler_for(recipe)
+    return _has_hermetic_compiler(recipe, tree) and lookup.hermetic_compiler_suits(recipe)
 
 
 def _replaces_hermetic_compiler(recipe: Recipe, tree: TreeFacts | None) -> bool:
@@ -132,8 +133,8 @@ def _replaces_hermetic_compiler(recipe: Recipe, tree: TreeFacts | None) -> bool:
 
 
 def _has_hermetic_compiler(recipe: Recipe, tree: TreeFacts | None) -> bool:
-    expected = catalog.release(recipe.tensorflow).hermetic_compiler is not None
-    is_linux = catalog.system_of(recipe.platform) == "linux"
+    expected = recipe.release.hermetic_compiler is not None
+    is_linux = recipe.target.system == "linux"
     return is_linux and (tree.hermetic_compiler if tree else expected)
 
 
@@ -142,7 +143,7 @@ def _bit(value: object) -> str:
 
 
 def _is_windows(recipe: Recipe) -> bool:
-    return catalog.system_of(recipe.platform) == "windows"
+    return recipe.target.system == "windows"
 
 
 def _is_clang(recipe: Recipe) -> bool:
@@ -150,14 +151,14 @@ def _is_clang(recipe: Recipe) -> bool:
 
 
 def _python_variables(recipe: Recipe) -> dict[str, str]:
-    if not catalog.release(recipe.tensorflow).hermetic_python:
+    if not recipe.release.hermetic_python:
         return {}
     return dict.fromkeys(("TF_PYTHON_VERSION", "HERMETIC_PYTHON_VERSION"), recipe.python)
 
 
 def _feature_variables(recipe: Recipe) -> dict[str, str]:
     variables: dict[str, str] = {}
-    for name, question in catalog.questions_for(recipe).items():
+    for name, question in lookup.questions(recipe).items():
         is_on = recipe.features.get(name, question.default)
         # configure may ask about a feature that is not offered for this platform or package.
         variables |= {
@@ -174,14 +175,14 @@ def _feature_variables(recipe: Recipe) -> dict[str, str]:
 def _feature_options(recipe: Recipe) -> list[str]:
     return [
         option
-        for name, question in catalog.questions_for(recipe).items()
+        for name, question in lookup.questions(recipe).items()
         if name in recipe.features and question.era
         for option in (question.era.on if recipe.features[name] else question.era.off)
     ]
 
 
 def _compiler_variables(recipe: Recipe, path: str | None) -> dict[str, str]:
-    system = catalog.system_of(recipe.platform)
+    system = recipe.target.system
     variables = {"CC": path} if path and system == "linux" else {}
     if catalog.configure_asks(recipe.tensorflow, f"clang_on_{system}"):
         variables["TF_NEED_CLANG"] = _bit(_is_clang(recipe))
@@ -199,7 +200,7 @@ def _cxx_driver(recipe: Recipe, c_driver: str) -> str:
 
 
 def _cuda_variables(recipe: Recipe, cuda: Cuda, paths: ToolPaths) -> dict[str, str]:
-    scheme = catalog.release(recipe.tensorflow).cuda_scheme
+    scheme = recipe.release.cuda_scheme
     if scheme == "hermetic":
         variables = _hermetic_variables(recipe, cuda)
         if cuda.path:
@@ -225,15 +226,13 @@ def _installed_cuda_variables(recipe: Recipe, cuda: Cuda, installed: str | None)
         "TF_CUDA_COMPUTE_CAPABILITIES": capability_list(recipe, cuda),
     }
     parts = cuda.cudnn.split(".")
-    if catalog.release(recipe.tensorflow).cuda_scheme == "explicit":
+    if recipe.release.cuda_scheme == "explicit":
         # The version names a file: libcudnn.so.7 or libcudnn.so.7.4.2, and cudnn64_7.dll.
         is_whole = len(parts) > 2 and not _is_windows(recipe)
         variables["TF_CUDNN_VERSION"] = ".".join(parts[: 3 if is_whole else 1])
         variables |= {"CUDA_TOOLKIT_PATH": folder, "CUDNN_INSTALL_PATH": folder}
         if recipe.features.get("tensorrt"):
-            variables["TENSORRT_INSTALL_PATH"] = (
-                f"/usr/lib/{catalog.arch_of(recipe.platform)}-linux-gnu"
-            )
+            variables["TENSORRT_INSTALL_PATH"] = f"/usr/lib/{recipe.target.arch}-linux-gnu"
         return variables
     # A system's packages put cuBLAS 10, cuDNN and TensorRT under /usr.
     is_system = cuda.path or not installed or recipe.features.get("tensorrt")
@@ -242,7 +241,7 @@ def _installed_cuda_variables(recipe: Recipe, cuda: Cuda, installed: str | None)
 
 
 def _hermetic_variables(recipe: Recipe, cuda: Cuda) -> dict[str, str]:
-    release = catalog.release(recipe.tensorflow)
+    release = recipe.release
     version = catalog.exact_entry(cuda.version, release.hermetic_cuda)
     cudnn = catalog.exact_entry(cuda.cudnn, release.hermetic_cudnn)
     return {
@@ -254,7 +253,7 @@ def _hermetic_variables(recipe: Recipe, cuda: Cuda) -> dict[str, str]:
 
 def _nvcc_with_clang_config(recipe: Recipe) -> str | None:
     if recipe.cuda and recipe.cuda.compiler == "nvcc" and _is_clang(recipe):
-        return catalog.release(recipe.tensorflow).nvcc_with_clang_config
+        return recipe.release.nvcc_with_clang_config
     return None
 
 
@@ -274,14 +273,14 @@ def _configs(recipe: Recipe, tree: TreeFacts | None) -> list[str]:
             names.append("cuda_clang")
         if config := _nvcc_with_clang_config(recipe):
             names.append(config)
-        if catalog.release(recipe.tensorflow).cuda_scheme == "hermetic":
+        if recipe.release.cuda_scheme == "hermetic":
             names.append("cuda_wheel")
     return [f"--config={name}" for name in names]
 
 
 def _cuda_options(recipe: Recipe, cuda: Cuda) -> list[str]:
     """Says again what --config=cuda and --config=cuda_clang overwrite from 2.15."""
-    release = catalog.release(recipe.tensorflow)
+    release = recipe.release
     variables = {}
     if release.cuda_scheme == "hermetic":
         variables = _hermetic_variables(recipe, cuda)
@@ -307,7 +306,7 @@ def _compiler_options(recipe: Recipe, tree: TreeFacts | None) -> list[str]:
 
 
 def _wheel_options(recipe: Recipe) -> list[str]:
-    release = catalog.release(recipe.tensorflow)
+    release = recipe.release
     if release.wheel_folder is None or recipe.package == "tflite-runtime":
         return []
     return [*release.wheel_options, *release.naming_options[recipe.package]]

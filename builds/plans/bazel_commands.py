@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from builds import catalog
+from builds.core import versions
 from builds.plans import answers, debian, patching
 from builds.plans.bazelrc import rc_line
 from builds.plans.context import Context
 from builds.plans.steps import Run, Stage, Step, Write
-from builds.recipes import catalog, versions
 from builds.recipes.recipe import Recipe
 
 LITE_FOLDER = "tensorflow/lite/tools/pip_package"

@@ -2,7 +2,7 @@
 
 import re
 
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.recipes.credentials import PLACEHOLDER
 
 

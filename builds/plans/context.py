@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from builds.recipes import catalog, versions
+from builds import catalog
+from builds.core import versions
 from builds.recipes.facts import TreeFacts, WorkerFacts
 from builds.recipes.recipe import Recipe
 
@@ -17,7 +18,7 @@ class Context:
 
     @property
     def release(self) -> catalog.Release:
-        return catalog.release(self.recipe.tensorflow)
+        return self.recipe.release
 
     @property
     def is_lite(self) -> bool:

@@ -3,11 +3,12 @@
 import re
 from importlib.resources import files
 
-from builds.errors import BadInput
+from builds.core import versions
+from builds.core.errors import BadInput
 from builds.plans import redirect
 from builds.plans.routes import windows
 from builds.plans.steps import Edit, Fetch, Run, Step, Write, literal
-from builds.recipes import catalog, failures, versions
+from builds.recipes import failures
 from builds.recipes.diffs import parse_diff, render_diff
 from builds.recipes.facts import TreeFacts
 from builds.recipes.recipe import Override, Recipe
@@ -105,7 +106,7 @@ def guard(recipe: Recipe) -> list[Write]:
     if not versions.at_least(recipe.tensorflow, "1.5"):
         return []
     text = files("builds.plans").joinpath(GUARD).read_text("utf-8")
-    if not versions.at_least(recipe.bazel or catalog.release(recipe.tensorflow).bazel, "0.17"):
+    if not versions.at_least(recipe.bazel or recipe.release.bazel, "0.17"):
         # Its http_archive may lack what the guard passes on, so the guard only stops the build.
         text = re.sub(r"(?m)^load\(.*", "http_archive = None", text)
     title = "Write the rule that puts the replacements first"
@@ -113,7 +114,7 @@ def guard(recipe: Recipe) -> list[Write]:
 
 
 def point_bazel_at(override: Override, recipe: Recipe) -> Run:
-    on_windows = recipe.platform.startswith("windows")
+    on_windows = recipe.target.system == "windows"
     python = windows.PYTHON if on_windows else "$TOOLS/python/bin/python"
     archive = f"{ARCHIVES}/{override.name}"
     details = (override.name, archive, literal(override.strip_prefix))

@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import Protocol
 
+from builds import catalog
+from builds.catalog.compilers import Compiler
 from builds.plans import patching, sources
 from builds.plans.context import Context
 from builds.plans.routes import bazel_linux, ios_makefile, macos_bazel, windows_bazel, windows_cmake
 from builds.plans.steps import STAGES, Install, Plan, Step
-from builds.recipes import catalog, credentials, defaults, failures
+from builds.recipes import credentials, defaults, failures
 from builds.recipes.checks import default_jobs
 from builds.recipes.checks.obtainable import nearest_bazel
-from builds.recipes.compilers import Compiler
 from builds.recipes.facts import TreeFacts, WorkerFacts
 from builds.recipes.recipe import Recipe
 

@@ -1,8 +1,8 @@
 """Where the tree comes from."""
 
+from builds import catalog
 from builds.plans import debian
 from builds.plans.steps import Fetch, literal
-from builds.recipes import catalog
 from builds.recipes.recipe import ArchiveSource, FolderSource, GitSource, Recipe
 
 

@@ -11,8 +11,8 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
+from builds.core.values import Value
 from builds.recipes.recipe import Encoding, Recipe
-from builds.values import Value
 
 PLAN_FORMAT = 1
 

@@ -11,9 +11,11 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from builds.accounts import recipe_secrets
 from builds.logs.wakeups import wake
 from builds.models import Artifact, Attempt, Build, Notice, State, Worker
-from builds.protocol import (
+from builds.models.signals import build_finished
+from builds.protocol.events import (
     Assignment,
     CacheFigures,
     Event,
@@ -25,10 +27,9 @@ from builds.protocol import (
     StageStarted,
     cancellation,
 )
-from builds.queueing import products, secrets
+from builds.protocol.messages import Beat, Ending
+from builds.queueing import products
 from builds.queueing.dispatch import dispatch
-from builds.signals import build_finished
-from builds.wire import Beat, Ending
 
 MAX_LOSSES = 3
 MAX_SAMPLES = 240
@@ -83,7 +84,7 @@ def _assignment(attempt: Attempt) -> Assignment:
         }
     )
     if not (compiled := build.compile_attempt) or compiled == attempt:
-        return assignment.model_copy(update={"secrets": secrets.for_worker(build.recipe)})
+        return assignment.model_copy(update={"secrets": recipe_secrets.for_worker(build.recipe)})
     # The plan's recipe, as `native` and `system` would mean something else on another worker.
     recipe = compiled.plan.recipe if compiled.plan else build.recipe
     kept = tuple(products.kept_from(build))

@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.utils import timezone
 from kombu.exceptions import KombuError
 
-from builds import broker
+from builds.connections import broker
 from builds.models import Attempt, Build, State, Worker
 from builds.models.workers import silence_limit
 from builds.queueing import fitting

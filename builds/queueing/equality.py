@@ -6,11 +6,11 @@ import subprocess
 
 from django.db.models import Exists, OuterRef, Q
 
-from builds import source_roots
-from builds.environment import registries_only
+from builds.accounts import recipe_secrets
+from builds.core.environment import registries_only
 from builds.models import Artifact, Build, State
 from builds.models.builds import ACTIVE
-from builds.queueing import secrets
+from builds.recipes import source_roots
 from builds.recipes.recipe import FolderSource, GitSource, Recipe
 
 ASK_GIT_SECONDS = 5
@@ -19,7 +19,9 @@ ASK_GIT_SECONDS = 5
 def equal_build(recipe: Recipe, *, ask_git: bool = True) -> Build | None:
     """The newest that has its files on offer, or else one that is on its way."""
     offered = Artifact.objects.filter(build=OuterRef("pk"), published=True, yanked=False)
-    alike = Build.objects.filter(digest=secrets.hidden(recipe).digest, until="publish").filter(
+    alike = Build.objects.filter(
+        digest=recipe_secrets.hidden(recipe).digest, until="publish"
+    ).filter(
         Q(Exists(offered), state=State.SUCCEEDED) | Q(state__in=ACTIVE, cancel_requested=False)
     )
     if isinstance(recipe.source, GitSource | FolderSource) and alike.exists():

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from builds import source_roots
 from builds.models import Build, Worker
 from builds.queueing import resuming
-from builds.recipes import abilities
+from builds.recipes import abilities, source_roots
 from builds.recipes.checks import Report, check
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from builds import source_roots
+from builds.catalog.compilers import Compiler
 from builds.models import Build, Worker
 from builds.queueing import fitting, resuming
-from builds.recipes import abilities
-from builds.recipes.compilers import Compiler
+from builds.recipes import abilities, source_roots
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import transaction
 
-from builds import wire
-from builds.errors import BadInput
+from builds.artifacts import store
+from builds.core.errors import BadInput
 from builds.logs.append import append_at
 from builds.models import Attempt, Build
-from builds.protocol import Product
-from builds.wheels import store
+from builds.protocol import messages
+from builds.protocol.events import Product
 
 MAX_FILES = 100
 logger = logging.getLogger(__name__)
@@ -35,10 +35,10 @@ def _path(attempt: Attempt, sha256: str) -> Path:
 
 def receive(attempt: Attempt, sha256: str, offset: int, piece: bytes) -> int:
     path = _path(attempt, sha256)
-    if offset + len(piece) > wire.wheel_limit():
+    if offset + len(piece) > messages.wheel_limit():
         raise BadInput(
             "file-too-large",
-            f"The server takes no file above {wire.wheel_limit() // 2**20} MB.",
+            f"The server takes no file above {messages.wheel_limit() // 2**20} MB.",
             "An admin can raise TFWIZARD_WHEEL_LIMIT_MB.",
         )
     if not path.exists() and len(list(path.parent.glob("*"))) >= MAX_FILES:

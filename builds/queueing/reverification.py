@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.logs.wakeups import wake
 from builds.models import Artifact, Build, State
 from builds.models.notices import Notice

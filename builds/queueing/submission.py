@@ -6,19 +6,19 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from builds import source_roots, uploads
-from builds.environment import number
-from builds.errors import BadInput
+from builds.accounts import recipe_secrets
+from builds.core.environment import number
+from builds.core.errors import BadInput
 from builds.logs.wakeups import wake
 from builds.models import Build, State, User, Worker
 from builds.models.builds import ACTIVE, LOCKS
 from builds.plans.steps import STAGES, Stage
-from builds.protocol import Locks
-from builds.queueing import fitting, secrets
+from builds.protocol.events import Locks
+from builds.queueing import fitting, uploads
 from builds.queueing.attempts import announce_end
 from builds.queueing.dispatch import dispatch
 from builds.queueing.lock import submission_lock
-from builds.recipes import failures
+from builds.recipes import failures, source_roots
 from builds.recipes.checks import Report
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe
@@ -60,7 +60,7 @@ def checked(
         raise BadInput("bad-jobs", f"The number of jobs is from 1 to {MAX_JOBS}, not {jobs}.")
     if until not in STAGES:
         raise BadInput("bad-stage", f"{until!r} is no stage.", f"Use one of: {', '.join(STAGES)}.")
-    recipe = secrets.keep_secrets(recipe, owner)
+    recipe = recipe_secrets.keep_secrets(recipe, owner)
     source_roots.require_allowed(recipe)
     uploads.require_present(recipe)
     report, _ = fitting.judge(recipe, jobs, only_worker, target=target, find_fixes=False)

@@ -2,7 +2,7 @@
 
 import time
 
-from builds.liveness import last_alive, note_alive
+from builds.core.liveness import last_alive, note_alive
 from builds.models import Attempt, State
 from builds.models.workers import heard_since, silence_limit
 from builds.queueing import attempts

@@ -10,9 +10,11 @@ from functools import cache
 from importlib.resources import files
 from typing import get_args
 
-from builds.recipes import catalog, credentials, failures
+from builds import catalog
+from builds.catalog import Route
+from builds.recipes import credentials, failures
 from builds.recipes.facts import WorkerFacts
-from builds.recipes.recipe import Cuda, Package, Platform, Recipe, Route
+from builds.recipes.recipe import Cuda, Recipe
 
 SOURCES = ("upstream", "debian", "git", "archive", "folder")
 TASKS = ("reverify",)  # what a worker can be sent, beside a build
@@ -34,8 +36,8 @@ def own() -> frozenset[str]:
     """Those of this version."""
     return _words(
         key=[*Recipe.model_fields, *(f"cuda.{key}" for key in Cuda.model_fields)],
-        package=get_args(Package),
-        platform=get_args(Platform),
+        package=catalog.packages(),
+        platform=catalog.platforms(),
         route=get_args(Route),
         source=SOURCES,
         release=[release.series for release in catalog.releases()],
@@ -69,7 +71,7 @@ def describe(words: Sequence[str]) -> str:
 def _asked_by(recipe: Recipe) -> frozenset[str]:
     given = recipe.model_dump(exclude_defaults=True)
     source = [recipe.source] if isinstance(recipe.source, str) else given["source"]
-    release = catalog.release(recipe.tensorflow)
+    release = recipe.release
     return _words(
         key=[*given, *(f"cuda.{key}" for key in given.get("cuda", ()))],
         package=[recipe.package],

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from builds.recipes import catalog
+from builds.recipes import lookup
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import InvalidRecipe, resolve
 
@@ -21,7 +21,7 @@ DERIVED = (
 def minimal_data(recipe: Recipe) -> dict[str, Any]:
     """Data that resolves to this recipe and holds nothing that could be left to its default."""
     data = recipe.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
-    questions = catalog.questions_for(recipe)
+    questions = lookup.questions(recipe)
     data["route"] = recipe.route
     data["features"] = {
         name: is_on

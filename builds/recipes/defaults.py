@@ -3,27 +3,28 @@ nearest thing to it that suits the answers which it gives."""
 
 from typing import Any
 
-from builds.recipes import catalog, versions
-from builds.recipes.catalog import Release
-from builds.recipes.compilers import Compiler
+from builds import catalog
+from builds.catalog import Release, Route
+from builds.catalog.compilers import Compiler
+from builds.core import versions
 from builds.recipes.facts import TreeFacts
-from builds.recipes.recipe import Cuda, Platform, Recipe, Route, Source
+from builds.recipes.recipe import Cuda, Recipe, Source
 
 FIRST_BLACKWELL = "10.0"
 # macOS 26 refuses to start the compiler wrapper of an earlier one (bazelbuild/bazel#27026).
 BAZEL_6_FOR_MACOS = "6.6.0"
 
 
-def route(release: Release, platform: Platform) -> Route:
+def route(release: Release, platform: str) -> Route:
     return "makefile" if platform == "ios" else release.tested(platform).route
 
 
-def bazel(release: Release, platform: Platform, source: Source, typed: str | None = None) -> str:
+def bazel(release: Release, platform: str, source: Source, typed: str | None = None) -> str:
     """The one to use. A typed "6" or "6.5" is completed, to that one if it begins so."""
     usual = catalog.DEBIAN_BAZEL if source == "debian" else release.tested(platform).bazel
     if usual is None or release.tested(platform).tensorflow not in release.versions:
         usual = release.bazel
-    if catalog.system_of(platform) == "macos" and versions.major(usual) == 6:
+    if catalog.platform(platform).system == "macos" and versions.major(usual) == 6:
         usual = BAZEL_6_FOR_MACOS
     if typed is None or versions.begins_with(usual, typed):
         return usual
@@ -34,20 +35,20 @@ def bazel_for_tree(recipe: Recipe, tree: TreeFacts | None) -> str | None:
     """A user's own tree may pin another Bazel. That beats the catalog's, but not a choice."""
     if recipe.bazel is None or isinstance(recipe.source, str) or not (tree and tree.bazel_version):
         return recipe.bazel
-    release = catalog.release(recipe.tensorflow)
+    release = recipe.release
     usual = bazel(release, recipe.platform, recipe.source)
     # Where the default differs from upstream's own pin, that is for a reason.
     is_own_pin = tree.bazel_version != release.bazel
     return tree.bazel_version if is_own_pin and recipe.bazel == usual else recipe.bazel
 
 
-def cpu(release: Release, platform: Platform) -> str:
-    if catalog.arch_of(platform) == "x86_64":
+def cpu(release: Release, platform: str) -> str:
+    if catalog.platform(platform).arch == "x86_64":
         return release.official_cpu
     return "apple-m1" if platform == "macos-arm64" else "armv8-a"
 
 
-def cuda_libraries(release: Release, platform: Platform, given: dict[str, Any]) -> dict[str, Any]:
+def cuda_libraries(release: Release, platform: str, given: dict[str, Any]) -> dict[str, Any]:
     """The version, cudnn and capabilities of a Cuda."""
     tested_cuda, tested_cudnn = release.tested_cuda(platform)
     wanted = given.get("capabilities", ())
@@ -97,7 +98,7 @@ def _cudnn_for(release: Release, cuda: str, capabilities: tuple[str, ...], teste
 
 
 def compiler(
-    release: Release, platform: Platform, typed: str | None, cuda: dict[str, Any] | None
+    release: Release, platform: str, typed: str | None, cuda: dict[str, Any] | None
 ) -> str:
     """`typed` may be a bare family. `cuda` holds a compiler only if the user chose one."""
     tested = release.tested(platform).compiler
@@ -112,8 +113,8 @@ def compiler(
     return family
 
 
-def _family(release: Release, platform: Platform, cuda: dict[str, Any] | None) -> str:
-    chosen = cuda.get("compiler") if cuda and catalog.system_of(platform) == "linux" else None
+def _family(release: Release, platform: str, cuda: dict[str, Any] | None) -> str:
+    chosen = cuda.get("compiler") if cuda and catalog.platform(platform).system == "linux" else None
     if chosen == "clang":
         return "clang"
     if chosen == "nvcc" and release.cuda_scheme != "hermetic":
@@ -133,13 +134,13 @@ def _gcc(usual: str, tested: str, cuda: dict[str, Any] | None) -> str:
     return next(accepted, newest)
 
 
-def cuda(libraries: dict[str, Any], host: str, platform: Platform) -> Cuda:
+def cuda(libraries: dict[str, Any], host: str, platform: str) -> Cuda:
     """Clang compiles the kernels itself where it is the compiler, and knows GPUs and toolkit."""
     known = catalog.capabilities()
     needed = [known[one].clang for one in libraries["capabilities"] if one in known]
     if toolkit := catalog.toolkit(libraries["version"]):
         needed.append(toolkit.kernel_clang)
-    clang_can = catalog.system_of(platform) == "linux" and Compiler.named(host).is_in(
+    clang_can = catalog.platform(platform).system == "linux" and Compiler.named(host).is_in(
         "clang", f"{versions.newest(needed) or 0}+"
     )
     return Cuda(**{"compiler": "clang" if clang_can else "nvcc"} | libraries)

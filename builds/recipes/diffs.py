@@ -5,7 +5,7 @@ import re
 from collections import deque
 from dataclasses import dataclass, field
 
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 
 HUNK_HEADER = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 GIT_HEADER = re.compile(r'diff --git ("[^"]+"|a/.+|\S+) ("[^"]+"|b/.+|\S+)$')

@@ -1,7 +1,7 @@
 """What is known beside the recipe: about the worker, and about the source tree."""
 
-from builds.recipes.recipe import Platform
-from builds.values import Value
+from builds.catalog import PlatformName
+from builds.core.values import Value
 
 SANDBOX_IS_OFF = "TFWIZARD_SANDBOX is off"  # begins `sandbox_problem`, where that was chosen
 
@@ -14,7 +14,7 @@ class Gpu(Value):
 class WorkerFacts(Value):
     """What a worker announces about itself."""
 
-    platform: Platform
+    platform: PlatformName
     cpu: str  # the -march name that `native` means here
     cpu_flags: tuple[str, ...] = ()  # as /proc/cpuinfo names them
     cores: int

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 import tomli_w
 
-from builds.errors import BadInput
-from builds.json_limit import require_few_values
+from builds.core.errors import BadInput
+from builds.core.text import decode, require_few_values
 from builds.recipes import presets
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import InvalidRecipe, resolve
 from builds.recipes.typed import own_code, plain
-from builds.text import decode
 
 MAX_RECIPE_BYTES = 4 * 1024**2
 MAX_UNQUOTED_VALUES = 40

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from typing import Protocol
 
-from builds.errors import BadInput
-from builds.text import decode
+from builds.core.errors import BadInput
+from builds.core.text import decode
 
 # /proc/cpuinfo of a machine with 768 threads takes 1.6 MB, in 22,000 lines.
 LIMIT_MB = 4

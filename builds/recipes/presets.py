@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from builds.recipes.catalog.loading import Entry, table
+from builds.catalog.loading import Entry, table
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import resolve
 

@@ -2,15 +2,16 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any
 
-from builds.recipes import catalog, versions
-from builds.recipes.catalog import Release
+from builds import catalog
+from builds.catalog import Release
+from builds.core import versions
+from builds.core.values import Value
 from builds.recipes.checks import Report, check
 from builds.recipes.hardware import Hardware, cards
-from builds.recipes.recipe import Platform, Recipe
+from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import InvalidRecipe, resolve
-from builds.values import Value
 
 FIRST_FOR_XLA = "3.5"
 FIRST_WITH_CUDA_EXTRA = "2.14"
@@ -52,10 +53,10 @@ def advise(machine: Hardware) -> Advice:
     return Advice(remarks=remarks, proposals=tuple(proposals))
 
 
-def _platform(machine: Hardware) -> Platform | None:
+def _platform(machine: Hardware) -> str | None:
     name = f"{machine.system or 'linux'}-{machine.arch or _usual_arch(machine)}"
     name = name.replace("macos-aarch64", "macos-arm64")
-    return next((platform for platform in get_args(Platform) if platform == name), None)
+    return next((platform for platform in catalog.platforms() if platform == name), None)
 
 
 def _usual_arch(machine: Hardware) -> str:
@@ -68,7 +69,7 @@ def _is_jetson(machine: Hardware) -> bool:
     return bool(machine.jetpack) or any(map(cards.is_embedded, machine.capabilities))
 
 
-def _proposals(machine: Hardware, platform: Platform, *, has_cuda: bool) -> list[Proposal]:
+def _proposals(machine: Hardware, platform: str, *, has_cuda: bool) -> list[Proposal]:
     """The newest with the fewest findings, and then the newest of all that is not refused."""
     workable: list[tuple[Recipe, Report]] = []
     for recipe in _candidates(machine, platform, has_cuda):
@@ -91,7 +92,7 @@ def _proposals(machine: Hardware, platform: Platform, *, has_cuda: bool) -> list
 
 
 def _is_near_tested(recipe: Recipe) -> bool:
-    tested, _ = catalog.release(recipe.tensorflow).tested_cuda(recipe.platform)
+    tested, _ = recipe.release.tested_cuda(recipe.platform)
     return not recipe.cuda or versions.major(recipe.cuda.version) == versions.major(tested)
 
 
@@ -102,7 +103,7 @@ def _proposal(recipe: Recipe, report: Report, reason: str) -> Proposal:
     return Proposal(title=title, reason=reason, recipe=recipe, report=report)
 
 
-def _candidates(machine: Hardware, platform: Platform, has_cuda: bool) -> Iterator[Recipe]:
+def _candidates(machine: Hardware, platform: str, has_cuda: bool) -> Iterator[Recipe]:
     pack = _jetpack(machine)
     for release in reversed(catalog.releases()):
         data: dict[str, Any] = {"tensorflow": release.last, "platform": platform}
@@ -140,7 +141,7 @@ def _cuda_choices(machine: Hardware, release: Release) -> list[dict[str, Any]]:
 
 
 def _official_wheel(
-    machine: Hardware, platform: Platform, proposed: str, *, has_cuda: bool
+    machine: Hardware, platform: str, proposed: str, *, has_cuda: bool
 ) -> Iterator[Remark]:
     fitting = (one for one in reversed(catalog.releases()) if platform in one.official_platforms)
     wheels = (_official_recipe(one, machine, platform, has_cuda) for one in fitting)
@@ -170,12 +171,12 @@ def _official_wheel(
 
 
 def _official_recipe(
-    release: Release, machine: Hardware, platform: Platform, has_cuda: bool
+    release: Release, machine: Hardware, platform: str, has_cuda: bool
 ) -> Recipe | None:
     data: dict[str, Any] = {"tensorflow": release.last, "platform": platform}
     if has_cuda:
         runs = all(catalog.official_wheel_runs_on(release, one) for one in machine.capabilities)
-        if not runs or catalog.arch_of(platform) != "x86_64":
+        if not runs or catalog.platform(platform).arch != "x86_64":
             return None
         if catalog.why_no_cuda(release.last, platform, "tensorflow"):
             return None

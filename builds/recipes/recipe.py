@@ -4,16 +4,12 @@ import hashlib
 import json
 from typing import Any, Literal
 
-from builds.values import Value
+from builds import catalog
+from builds.core.values import Value
 
 RECIPE_FORMAT = 1
 
-Package = Literal["tensorflow", "tensorflow-cpu", "tf-nightly", "tflite-runtime"]
-Platform = Literal[
-    "linux-x86_64", "linux-aarch64", "macos-arm64", "macos-x86_64", "windows-x86_64", "ios"
-]
 Encoding = Literal["utf-8", "latin-1"]
-Route = Literal["bazel", "cmake", "makefile"]
 
 
 class GitSource(Value):
@@ -72,9 +68,9 @@ class Override(Value):
 class Recipe(Value):
     format: int = RECIPE_FORMAT
     tensorflow: str
-    package: Package
-    platform: Platform
-    route: Route = "bazel"
+    package: catalog.PackageName
+    platform: catalog.PlatformName  # the target
+    route: catalog.Route = "bazel"
     source: Source
     python: str
     bazel: str | None  # None on a route without Bazel
@@ -97,6 +93,18 @@ class Recipe(Value):
     def as_data(self) -> dict[str, Any]:
         """The shape of a recipe file, which is also how a recipe is stored."""
         return self.model_dump(mode="json")
+
+    @property
+    def release(self) -> catalog.Release:
+        return catalog.release(self.tensorflow)
+
+    @property
+    def product(self) -> catalog.Product:
+        return catalog.product(self.package)
+
+    @property
+    def target(self) -> catalog.Platform:
+        return catalog.platform(self.platform)
 
     @property
     def digest(self) -> str:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
 
-from builds.errors import BadInput
-from builds.recipes import catalog, defaults, failures
-from builds.recipes.catalog import Release
+from builds import catalog
+from builds.catalog import Release
+from builds.core.errors import BadInput
+from builds.recipes import defaults, failures, lookup
 from builds.recipes.recipe import RECIPE_FORMAT, Cuda, OldestSystem, Recipe
 from builds.recipes.typed import names, own_code, plain
 from builds.recipes.typed.capabilities import capabilities
@@ -234,7 +235,7 @@ def _unoffered(recipe: Recipe, chosen: dict[str, bool]) -> dict[str, str]:
             f"{question.feature.label} cannot be turned {'on' if chosen[name] else 'off'} in "
             f"{recipe.package} {recipe.tensorflow}. {question.why_not}"
         )
-        for name, question in catalog.questions_for(recipe).items()
+        for name, question in lookup.questions(recipe).items()
         if not question.is_offered and chosen.get(name, question.default) != question.default
     }
 

@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from builds.recipes import catalog, versions
+from builds import catalog
+from builds.core import versions
 from builds.recipes.recipe import Cuda, Recipe
 
 MAX_VARIANT = 80  # a file's name must hold it, and stay under 255 bytes

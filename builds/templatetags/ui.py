@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
-from builds.web import wording
+from builds.recipes import wording
 
 register = template.Library()
 register.filter(wording.duration)

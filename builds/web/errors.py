@@ -8,8 +8,8 @@ from django.shortcuts import render
 from django.template import loader
 from django.views import defaults
 
-from builds import disk_room
-from builds.errors import BadInput
+from builds.core import full_disk
+from builds.core.errors import BadInput
 
 MAX_QUERY = 8000  # what nginx takes in a request's first line
 
@@ -19,11 +19,11 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if not disk_room.caused(sys.exception()):
+    if not full_disk.caused(sys.exception()):
         return defaults.server_error(request)
     if "text/html" in request.headers.get("Accept", ""):
         return HttpResponse(loader.render_to_string("507.html"), status=507)
-    return JsonResponse(disk_room.FULL.as_data(), status=507)
+    return JsonResponse(full_disk.FULL.as_data(), status=507)
 
 
 def limit_addresses(

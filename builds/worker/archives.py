@@ -9,8 +9,8 @@ import zlib
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from builds.environment import number
-from builds.errors import BuildFailure
+from builds.core.environment import number
+from builds.core.errors import BuildFailure
 from builds.worker.job import Job
 
 MAX_ENTRIES = 1_000_000

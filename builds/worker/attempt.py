@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from builds.errors import BuildFailure
+from builds.core.errors import BuildFailure
 from builds.plans.bazel_commands import has_compile_cache
 from builds.plans.planner import plan
 from builds.plans.steps import STAGES, Fetch, Install, Run, Stage, Write
-from builds.protocol import Assignment, Event, Planned, Recovered, Reporter, StageStarted
+from builds.protocol.events import Assignment, Event, Planned, Recovered, Reporter, StageStarted
 from builds.recipes.checks import check
 from builds.recipes.facts import TreeFacts
 from builds.worker import (

@@ -11,10 +11,10 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from builds.environment import cache_folder
-from builds.errors import BadInput, BuildFailure
+from builds.core.environment import cache_folder
+from builds.core.errors import BadInput, BuildFailure
+from builds.core.values import Value
 from builds.recipes.recipe import Recipe
-from builds.values import Value
 from builds.worker import archives, bundled, cache, conda, seals, workspace
 from builds.worker.downloads import sha256_of_tree
 from builds.worker.job import Job

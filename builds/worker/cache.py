@@ -16,9 +16,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from builds.disk import files_under
-from builds.environment import cache_folder
-from builds.wheels.archive import sha256_of
+from builds.core.disk import files_under
+from builds.core.environment import cache_folder
+from builds.products.wheels.archive import sha256_of
 from builds.worker import seals
 from builds.worker.job import Job
 

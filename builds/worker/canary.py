@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from builds.errors import BuildFailure
+from builds.core.errors import BuildFailure
 from builds.plans import answers, preflight
+from builds.products.wheels.labelling import Stamp
 from builds.recipes.recipe import Recipe
-from builds.wheels.labelling import Stamp
 from builds.worker import products, verify
 from builds.worker.files import Files
 from builds.worker.toolchains import Tool

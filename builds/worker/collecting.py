@@ -5,11 +5,12 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from builds.environment import cache_folder
-from builds.errors import BadInput
+from builds.core import versions
+from builds.core.environment import cache_folder
+from builds.core.errors import BadInput
 from builds.plans.steps import Fetch, Install, Plan, Run, expand
-from builds.protocol import Assignment, Reporter
-from builds.recipes import changes, credentials, versions
+from builds.protocol.events import Assignment, Reporter
+from builds.recipes import changes, credentials
 from builds.recipes.checks import check
 from builds.recipes.recipe import Recipe
 from builds.worker import (

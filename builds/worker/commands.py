@@ -6,7 +6,7 @@ import shlex
 import sys
 from collections.abc import Callable, Mapping
 
-from builds.errors import BuildFailure
+from builds.core.errors import BuildFailure
 from builds.plans.routes import windows
 from builds.plans.steps import Run, expand
 from builds.worker.files import Files

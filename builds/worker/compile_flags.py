@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from builds.verification import MAX_FLAG_SETS, MAX_FLAGS, Check, CompileFlags, FlagSet
+from builds.products.verification import MAX_FLAG_SETS, MAX_FLAGS, Check, CompileFlags, FlagSet
 
 MACHINE_FLAG = re.compile(r"(?<![\w=/.-])(-m[a-z][\w.=+-]{0,90}|/arch:\w{1,90})", re.ASCII)
 # The folder of the object file names its configuration. The listing's own `Configuration` field

@@ -15,10 +15,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from builds.environment import cache_folder, setting
-from builds.errors import BuildFailure
-from builds.protocol import LockedPackage
-from builds.wheels.archive import sha256_of
+from builds.core.environment import cache_folder, setting
+from builds.core.errors import BuildFailure
+from builds.products.wheels.archive import sha256_of
+from builds.protocol.events import LockedPackage
 from builds.worker import cache, downloads, network
 from builds.worker.job import Job
 from builds.worker.session import Session

@@ -16,9 +16,9 @@ from urllib.request import url2pathname
 import httpx
 
 from builds.connections.transport import Transport
-from builds.environment import cache_folder, number
-from builds.errors import BuildFailure
-from builds.wheels.archive import sha256_of
+from builds.core.environment import cache_folder, number
+from builds.core.errors import BuildFailure
+from builds.products.wheels.archive import sha256_of
 from builds.worker import cache, network
 from builds.worker.job import Job
 

@@ -5,7 +5,7 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from builds.errors import BadInput, BuildFailure
+from builds.core.errors import BadInput, BuildFailure
 from builds.plans.steps import Edit
 from builds.recipes.diffs import FileChange, Hunk, parse_diff, split_lines
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from builds.errors import BuildFailure
+from builds.core.errors import BuildFailure
 from builds.plans.steps import Edit, Fetch, Write, expand
 from builds.worker import archives, cache, downloads, edits, git, network
 from builds.worker.job import Job

@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from builds.errors import BuildFailure
+from builds.core.errors import BuildFailure
 from builds.worker import cache, downloads, network
 from builds.worker.job import Job
 from builds.worker.session import Session

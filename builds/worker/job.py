@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from threading import Event
 
-from builds.errors import Cancelled
+from builds.core.errors import Cancelled
 from builds.recipes import credentials
 
 

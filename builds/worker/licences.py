@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from builds.environment import data_folder, private_data_folder, switch
-from builds.errors import BuildFailure
+from builds.core.environment import data_folder, private_data_folder, switch
+from builds.core.errors import BuildFailure
 from builds.plans.steps import Install
 
 

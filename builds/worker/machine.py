@@ -11,16 +11,16 @@ from pathlib import Path
 
 import psutil
 
-from builds.environment import cache_folder, private_data_folder, registries_only, setting
-from builds.errors import BadInput
+from builds import catalog
+from builds.core.environment import cache_folder, private_data_folder, registries_only, setting
+from builds.core.errors import BadInput
 from builds.plans import debian
-from builds.recipes import abilities, catalog, credentials
+from builds.recipes import abilities, credentials
 from builds.recipes.facts import Gpu, WorkerFacts
 from builds.recipes.hardware import this_machine
-from builds.recipes.recipe import Platform
 from builds.worker import bundled, network, npm, sandbox
 
-PLATFORMS: dict[tuple[str, str], Platform] = {
+PLATFORMS: dict[tuple[str, str], str] = {
     ("linux", "x86_64"): "linux-x86_64",
     ("linux", "aarch64"): "linux-aarch64",
     ("darwin", "arm64"): "macos-arm64",
@@ -93,7 +93,7 @@ def version_text(program: str, option: str = "--version") -> str:
 _hardware = functools.cache(this_machine)
 
 
-def _platform() -> Platform:
+def _platform() -> str:
     key = (sys.platform, platform.machine().lower())
     if key not in PLATFORMS:
         raise BadInput("unknown-platform", f"tfwizard cannot build on {' '.join(key)}.")

@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.serialization import PrivateFormat, pkcs12
 from packaging.version import Version
 
 from builds.connections import authorities, proxies
-from builds.environment import registries_only
+from builds.core.environment import registries_only
 from builds.plans.bazelrc import rc_line
 from builds.plans.steps import Write, literal
 from builds.recipes import credentials

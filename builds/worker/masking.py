@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import TypeVar
 from urllib.parse import unquote
 
-from builds.environment import setting
+from builds.core.environment import setting
+from builds.core.values import Value
 from builds.recipes import credentials
-from builds.values import Value
 from builds.worker import network
 
 MASK = "***"

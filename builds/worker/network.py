@@ -5,8 +5,8 @@ import re
 from urllib.parse import urlsplit
 
 from builds.connections import authorities, proxies
-from builds.environment import registries_only, setting
-from builds.errors import BadInput, BuildFailure
+from builds.core.environment import registries_only, setting
+from builds.core.errors import BadInput, BuildFailure
 from builds.worker import apt
 
 AUTHORITY_VARIABLES = (

@@ -9,9 +9,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from builds.environment import setting
-from builds.errors import BuildFailure
-from builds.protocol import LockedPackage
+from builds.core.environment import setting
+from builds.core.errors import BuildFailure
+from builds.protocol.events import LockedPackage
 from builds.worker import cache, downloads, network
 from builds.worker.job import Job
 

@@ -6,10 +6,10 @@ import traceback
 from collections.abc import Mapping
 from pathlib import Path
 
-from builds.errors import Cancelled, UserFacingError
-from builds.keys import worker_key
+from builds.core.errors import Cancelled, UserFacingError
+from builds.core.keys import worker_key
 from builds.plans import debian
-from builds.protocol import Assignment, Event, Outcome, Product, Reporter, cancellation
+from builds.protocol.events import Assignment, Event, Outcome, Product, Reporter, cancellation
 from builds.recipes.credentials import Hider
 from builds.worker import reverification
 from builds.worker.attempt import Attempt

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from builds.errors import BuildFailure, Cancelled, UserFacingError
+from builds.core.errors import BuildFailure, Cancelled, UserFacingError
 from builds.plans import answers
 from builds.plans.bazel_commands import COMPILE_COMMANDS
-from builds.protocol import Product
+from builds.products.verification import BuildRecord, Check, Verification, fitted
+from builds.products.wheels.archive import sha256_of
+from builds.protocol.events import Product
 from builds.recipes.recipe import Recipe
-from builds.verification import BuildRecord, Check, Verification, fitted
-from builds.wheels.archive import sha256_of
 from builds.worker import cache, compile_flags, conda, rescue, verify
 from builds.worker.files import Files
 from builds.worker.job import Job
@@ -167,7 +167,7 @@ def cuobjdump(recipe: Recipe, tools: Sequence[Tool], job: Job) -> Path | None:
 
 def _cuobjdump(recipe: Recipe, toolkits: Sequence[Path], job: Job) -> Path | None:
     """The toolkit's own where there is one, as a newer one cannot read the oldest GPUs' code."""
-    if recipe.cuda is None or not recipe.platform.startswith("linux"):
+    if recipe.cuda is None or recipe.target.system != "linux":
         return None
     folders = [*toolkits, *([Path(recipe.cuda.path)] if recipe.cuda.path else [])]
     folders += [Path(f"/usr/local/cuda-{recipe.cuda.version}")]

@@ -13,7 +13,7 @@ from typing import Self
 
 import psutil
 
-from builds.protocol import CacheFigures, Event, Progress
+from builds.protocol.events import CacheFigures, Event, Progress
 
 # A sample takes CPU from the compile, and a long compile changes slowly.
 FIRST_PAUSES_SECONDS = (2,) * 30

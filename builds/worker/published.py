@@ -4,8 +4,9 @@ import re
 import subprocess
 import sys
 
-from builds.errors import BuildFailure
-from builds.recipes import catalog, versions
+from builds import catalog
+from builds.core import versions
+from builds.core.errors import BuildFailure
 from builds.worker import network
 
 # pip lists only what it could install, so it is told to take a wheel for any glibc.

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from builds.connections import authorities
-from builds.errors import BuildFailure
-from builds.protocol import LockedPackage
-from builds.wheels.archive import sha256_of
+from builds.core.errors import BuildFailure
+from builds.products.wheels.archive import sha256_of
+from builds.protocol.events import LockedPackage
 from builds.worker import cache, conda, downloads, network
 from builds.worker.job import Job
 from builds.worker.session import Session

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from builds.core.environment import registries_only
+from builds.core.errors import BuildFailure
 from builds.diagnosis import diagnose
-from builds.environment import registries_only
-from builds.errors import BuildFailure
-from builds.protocol import Event, Recovered
+from builds.protocol.events import Event, Recovered
 from builds.worker.commands import CommandFailed
 from builds.worker.downloads import DownloadFailed
 from builds.worker.job import Job

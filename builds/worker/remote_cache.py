@@ -12,10 +12,10 @@ import httpx
 from packaging.version import Version
 
 from builds.connections import authorities
-from builds.environment import registries_only, setting
+from builds.core.environment import registries_only, setting
 from builds.plans.bazelrc import rc_line
 from builds.plans.steps import Write, literal
-from builds.protocol import Recovered
+from builds.protocol.events import Recovered
 from builds.recipes import credentials
 from builds.recipes.recipe import Recipe
 from builds.worker.files import Files

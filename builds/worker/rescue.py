@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from builds.disk import Candidate, size_of, unpublished_policy
-from builds.environment import data_folder
+from builds.core.disk import Candidate, size_of, unpublished_policy
+from builds.core.environment import data_folder
 
 
 def folder() -> Path:

@@ -5,10 +5,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from builds.errors import BadInput
-from builds.protocol import Assignment, Event, Product, Reporter, StageStarted
-from builds.verification import BuildRecord, CompileFlags, Verification, fitted
-from builds.wheels import archive, labelling
+from builds.core.errors import BadInput
+from builds.products.verification import BuildRecord, CompileFlags, Verification, fitted
+from builds.products.wheels import archive, labelling
+from builds.protocol.events import Assignment, Event, Product, Reporter, StageStarted
 from builds.worker import products
 from builds.worker.job import Job
 from builds.worker.workspace import Workspace

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from builds.environment import cache_folder, choice, data_folder
-from builds.errors import BuildFailure
+from builds.core.environment import cache_folder, choice, data_folder
+from builds.core.errors import BuildFailure
 from builds.recipes.facts import SANDBOX_IS_OFF
 from builds.worker import conda
 from builds.worker.cache import remove_tree

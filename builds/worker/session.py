@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Self
 
-from builds.errors import BuildFailure
+from builds.core.errors import BuildFailure
 from builds.worker import agent, stalls
 from builds.worker.job import Job
 

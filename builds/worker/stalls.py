@@ -4,8 +4,8 @@ import re
 import time
 from collections import deque
 
-from builds.environment import number
-from builds.errors import BuildFailure
+from builds.core.environment import number
+from builds.core.errors import BuildFailure
 
 # Bazel repeats its status while it waits, and only the times and sizes in it change.
 TIMES_AND_SIZES = re.compile(rb"\b\d[\d,.]{0,20} ?(?:s\b|[KMG]?i?B\b|%)")

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from builds.errors import BuildFailure
+from builds import catalog
+from builds.core import versions
+from builds.core.errors import BuildFailure
 from builds.plans.steps import Install, Plan
-from builds.recipes import catalog, changes, versions
+from builds.recipes import changes
 from builds.recipes.checks import check
 from builds.recipes.recipe import Recipe
 from builds.worker import cache, conda

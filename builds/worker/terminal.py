@@ -12,12 +12,20 @@ from itertools import pairwise
 from pathlib import Path
 from threading import Event as Flag
 
+from builds.core.errors import BadInput, BuildFailure
 from builds.diagnosis import diagnose
-from builds.errors import BadInput, BuildFailure
-from builds.protocol import Assignment, CacheFigures, Event, Outcome, Planned, Product, StageStarted
+from builds.products.verification import FAILED_FOLDER
+from builds.products.wheels.archive import sha256_of
+from builds.protocol.events import (
+    Assignment,
+    CacheFigures,
+    Event,
+    Outcome,
+    Planned,
+    Product,
+    StageStarted,
+)
 from builds.recipes.recipe import Recipe
-from builds.verification import FAILED_FOLDER
-from builds.wheels.archive import sha256_of
 from builds.worker.pipeline import run_build, with_hidden_credentials
 
 EXIT_STATUS = {"succeeded": 0, "failed": 1, "cancelled": 130}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from builds.plans.steps import Install, Run
-from builds.protocol import LockedPackage
+from builds.protocol.events import LockedPackage
 from builds.worker import archives, cache, conda, network, npm, pypi, sandbox
 from builds.worker.commands import run_step
 from builds.worker.files import Files, copy_tree

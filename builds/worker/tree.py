@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from builds.errors import BuildFailure
+from builds.core.errors import BuildFailure
 from builds.plans.redirect import declared_names
 from builds.recipes import failures
 from builds.recipes.facts import TreeFacts

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
+from builds import catalog
 from builds.plans.steps import Run
-from builds.recipes import catalog, failures
+from builds.recipes import failures
 from builds.recipes.recipe import FolderSource, Recipe
 from builds.worker.attempt import Attempt
 from builds.worker.sandbox import Sandbox
@@ -63,7 +64,7 @@ def of_recipe(recipe: Recipe, attempt: Attempt) -> Iterator[str]:
         yield f"Bazel {recipe.bazel}, which is this machine's own. Install it there."
     if not catalog.conda_has_compiler(recipe.compiler, recipe.platform):
         yield f"the compiler ({recipe.compiler}), which is this machine's own. Install it there."
-    is_hermetic = catalog.release(recipe.tensorflow).cuda_scheme == "hermetic"
+    is_hermetic = recipe.release.cuda_scheme == "hermetic"
     has_toolkit = any(tool.name == "cuda" for tool in attempt.tools)
     if recipe.cuda and not has_toolkit and (recipe.cuda.path or not is_hermetic):
         yield f"CUDA {recipe.cuda.version} and cuDNN, which are this machine's own. Install them."

@@ -7,7 +7,7 @@ from django.test import Client
 
 from builds.accounts import tokens
 from builds.models import Token, User
-from tfwizard import startup
+from tfwizard.launcher import startup
 
 PASSWORD = "a long enough phrase"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from builds.accounts.proxy import ProxySignInMiddleware, client_address
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.models import User
 
 PROXY = "10.1.2.3"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.logs import lines, search
 from builds.logs.lines import LINE_BYTES, open_log
 from builds.logs.search import Found

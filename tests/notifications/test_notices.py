@@ -14,8 +14,8 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from builds.models import Build, Notice, SiteSettings
 from builds.models.accounts import new_webhook_secret
+from builds.models.signals import build_finished
 from builds.notifications import deliver_soon, outbox
-from builds.signals import build_finished
 from tests.fixtures.surroundings import free_port
 
 pytestmark = pytest.mark.django_db(transaction=True)

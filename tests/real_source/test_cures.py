@@ -10,7 +10,7 @@ import pytest
 
 from builds.diagnosis import diagnose
 from builds.plans.steps import Write
-from builds.protocol import Assignment
+from builds.protocol.events import Assignment
 from builds.recipes import changes
 from builds.recipes.files import load_recipe
 from builds.worker import workspace
@@ -18,8 +18,8 @@ from builds.worker.attempt import Attempt
 from builds.worker.job import Job
 from builds.worker.terminal import TerminalReporter
 from tests.fixtures.headers import Headers
+from tests.plans.routes.plans import compile_step
 from tests.recipes.judging import recipe
-from tests.routes.plans import compile_step
 
 SAMPLE = "tensorflow/lite/sample"
 LITE_PROGRAM = {

@@ -4,7 +4,7 @@ import pytest
 import tomli_w
 
 from builds.plans.steps import Run
-from builds.protocol import Assignment
+from builds.protocol.events import Assignment
 from builds.recipes.files import load_recipe
 from builds.worker import workspace
 from builds.worker.attempt import Attempt

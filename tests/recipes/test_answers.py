@@ -2,8 +2,10 @@
 
 import pytest
 
+from builds import catalog
+from builds.core import versions
 from builds.plans import answers
-from builds.recipes import catalog, changes, presets, versions
+from builds.recipes import changes, presets
 from builds.recipes.facts import TreeFacts
 from tests.recipes.judging import recipe
 

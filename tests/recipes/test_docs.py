@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from builds.recipes import catalog, files, presets
+from builds import catalog
+from builds.recipes import files, presets
 from builds.recipes.checks import check
 from builds.recipes.resolve import CUDA_READERS, READERS
 from tfwizard.cli import main

@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.recipes import files
 from tests.recipes.judging import recipe
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from builds.recipes import catalog, changes, presets
+from builds import catalog
+from builds.recipes import changes, presets
 from builds.recipes.checks import default_jobs
 from builds.recipes.facts import Gpu, TreeFacts
 from builds.recipes.hardware import Hardware

@@ -3,8 +3,9 @@ import json
 from hypothesis import HealthCheck, given, reject, settings
 from hypothesis import strategies as st
 
-from builds.errors import BadInput
-from builds.recipes import catalog, changes, failures, files
+from builds import catalog
+from builds.core.errors import BadInput
+from builds.recipes import changes, failures, files
 from builds.recipes.checks import check
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import READERS, InvalidRecipe, resolve

@@ -6,7 +6,8 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from builds.recipes import catalog, versions
+from builds import catalog
+from builds.core import versions
 from tfwizard.cli import main
 
 *_, EARLIER, NEWEST = catalog.releases()

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 from django.core.management import call_command
 
-from builds import uploads
-from builds.backup import contents, restoring
-from builds.backup.restoring import restore
-from builds.backup.writing import write
-from builds.errors import BadInput, UserFacingError
+from builds.core.errors import BadInput, UserFacingError
+from builds.maintenance.backup import contents, restoring
+from builds.maintenance.backup.restoring import restore
+from builds.maintenance.backup.writing import write
 from builds.models import Build, Token, User
+from builds.queueing import uploads
 from tests.fixtures.service import Service, run_tfwizard
-from tfwizard import startup
+from tfwizard.launcher import startup
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

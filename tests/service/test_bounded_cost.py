@@ -6,7 +6,7 @@ import time
 import pytest
 
 from builds import queueing
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.queueing import fitting
 from builds.queueing.dispatch import dispatch
 from builds.recipes.files import parse_recipe

@@ -2,11 +2,11 @@ import pytest
 import trustme
 from kombu.exceptions import OperationalError
 
-from builds import broker
-from builds.errors import BuildFailure
+from builds.connections import broker
+from builds.core.errors import BuildFailure
 from tests.fixtures.service import Command
 from tests.fixtures.surroundings import free_port
-from tfwizard import private_broker
+from tfwizard.launcher import private_broker
 
 
 def test_a_wrong_password_is_named_and_not_shown(shared_broker):

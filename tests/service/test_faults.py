@@ -7,7 +7,7 @@ import time
 import pytest
 import redis
 
-from builds import broker as celery_broker
+from builds.connections import broker as celery_broker
 from tests.fixtures.service import TFWIZARD, Service, eventually, is_alive
 from tests.fixtures.surroundings import Relay
 from tests.service.held import Held, processes_with

@@ -4,8 +4,9 @@ import hashlib
 
 import pytest
 
-from builds import source_roots, uploads
-from builds.errors import BadInput
+from builds.core.errors import BadInput
+from builds.queueing import uploads
+from builds.recipes import source_roots
 from builds.recipes.recipe import Recipe
 from tests.fixtures.history import RECIPE
 

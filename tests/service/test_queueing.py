@@ -6,13 +6,13 @@ import pytest
 from django.utils import timezone
 
 from builds import queueing
-from builds.errors import BadInput
-from builds.liveness import note_alive
+from builds.core.errors import BadInput
+from builds.core.liveness import note_alive
 from builds.models import Attempt, Build, Worker
 from builds.plans.planner import plan
+from builds.queueing import rebuilding
 from builds.queueing.dispatch import dispatch
 from builds.queueing.sweep import Sweeper
-from builds.wheels import rebuilding
 
 AN_HOUR_AGO = timezone.now() - timedelta(hours=1)
 MAC = {"platform": "macos-arm64", "cpu": "apple-m1", "system_compiler": "clang-15.0"}

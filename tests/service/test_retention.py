@@ -7,9 +7,11 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from builds import queueing, retention, team_presets, uploads
-from builds.disk import DAY
+from builds import queueing
+from builds.core.disk import DAY
+from builds.maintenance import retention
 from builds.models import Artifact, Attempt, Build
+from builds.queueing import team_presets, uploads
 from builds.recipes.resolve import resolve
 from builds.worker.remote import chores, pruning
 

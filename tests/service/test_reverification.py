@@ -6,13 +6,15 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from builds import queueing, retention
-from builds.errors import BadInput
+from builds import queueing
+from builds.artifacts import index, provenance, store
+from builds.core.errors import BadInput
+from builds.maintenance import retention
 from builds.models import Artifact, Attempt, Build
+from builds.products.wheels import labelling
 from builds.queueing import attempts
 from builds.queueing.dispatch import dispatch
 from builds.recipes.resolve import resolve
-from builds.wheels import index, labelling, provenance, store
 from tests.fixtures.wheels import write_wheel
 
 RECORD = {"source": "git:1", "own_compiler": False, "toolchain_roots": ["/opt/tools"]}

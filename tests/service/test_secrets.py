@@ -10,8 +10,9 @@ import zipfile
 
 import pytest
 
-from builds import queueing, team_presets
-from builds.errors import BadInput
+from builds import queueing
+from builds.core.errors import BadInput
+from builds.queueing import team_presets
 from builds.recipes.resolve import resolve
 from tests.fixtures.offline import run_tfwizard
 from tests.fixtures.service import eventually

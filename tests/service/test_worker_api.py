@@ -3,12 +3,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from builds import queueing, uploads
+from builds import queueing
 from builds.accounts import tokens
+from builds.artifacts import store
 from builds.models import Attempt, Build, Token
-from builds.queueing import attempts
+from builds.queueing import attempts, uploads
 from builds.queueing.dispatch import dispatch
-from builds.wheels import store
 
 
 def state_of(build):

@@ -5,8 +5,8 @@ import re
 import sys
 from pathlib import Path
 
-from builds.recipes import catalog
-from builds.verification import CHECK_TITLES
+from builds import catalog
+from builds.products.verification import CHECK_TITLES
 from builds.worker import sandbox
 from builds.worker.job import Job
 from tests.fixtures.offline import run_tfwizard

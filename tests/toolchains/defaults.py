@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from builds.errors import BuildFailure
+from builds import catalog
+from builds.catalog.compilers import Compiler
+from builds.core import versions
+from builds.core.errors import BuildFailure
 from builds.plans.planner import plan
 from builds.plans.steps import Install
-from builds.recipes import catalog, versions
-from builds.recipes.compilers import Compiler
+from builds.recipes import lookup
 from builds.recipes.resolve import resolve
 from builds.worker import toolchains
 from builds.worker.job import Job
@@ -50,7 +52,7 @@ class Default:
     @property
     def own_programs(self):
         """Those that no package can supply, so that the worker must have them."""
-        return tuple(one.name for one in catalog.programs_needed(self.recipe) if not one.conda)
+        return tuple(one.name for one in lookup.programs(self.recipe) if not one.conda)
 
     @cached_property
     def bazel(self):
@@ -79,7 +81,7 @@ class Default:
         recipe = self.plan.recipe
         return (
             tuple((step.conda, step.npm) for step in self.installs),
-            tuple(pin for pin in catalog.build_pins(recipe) if pin.startswith(PACKAGING)),
+            tuple(pin for pin in lookup.build_pins(recipe) if pin.startswith(PACKAGING)),
             tuple(recipe.cures),
             recipe.cuda and recipe.cuda.model_dump_json(),
             tuple(era_folders(self.series)),

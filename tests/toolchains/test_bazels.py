@@ -2,9 +2,9 @@
 
 import pytest
 
+from builds import catalog
 from builds.plans.planner import plan
 from builds.plans.steps import Install
-from builds.recipes import catalog
 from builds.worker import toolchains
 from builds.worker.job import Job
 from builds.worker.sandbox import Mount, Sandbox

@@ -4,10 +4,11 @@ import zipfile
 
 import pytest
 
+from builds import catalog
+from builds.catalog.compilers import Compiler
+from builds.core import versions
 from builds.plans.planner import plan
 from builds.plans.steps import Install
-from builds.recipes import catalog, versions
-from builds.recipes.compilers import Compiler
 from builds.worker import conda
 from builds.worker.job import Job
 from tests.fixtures.trees import TinyTree

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from builds.recipes import versions
+from builds.core import versions
 from builds.recipes.checks import check
 from builds.worker import toolchains
 from builds.worker.job import Job

@@ -8,9 +8,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from builds.recipes import catalog, versions
+from builds import catalog
+from builds.artifacts import store
+from builds.core import versions
+from builds.products.wheels import archive
 from builds.recipes.resolve import resolve
-from builds.wheels import archive, store
 from builds.worker import cache
 from builds.worker.job import Job
 from builds.worker.verify import emulation, finish_wheel, packages

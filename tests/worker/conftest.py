@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from builds.protocol import Assignment
+from builds.protocol.events import Assignment
 from builds.worker.pipeline import run_build
 
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 import trustme
 
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.recipes.files import load_recipe
 from builds.worker import bundled, bundles
 from builds.worker.job import Job

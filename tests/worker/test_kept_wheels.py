@@ -8,10 +8,10 @@ from contextlib import suppress
 
 import pytest
 
-from builds.errors import BuildFailure
+from builds.core.errors import BuildFailure
+from builds.products.verification import BuildRecord, CompileFlags, FlagSet
+from builds.products.wheels import labelling
 from builds.recipes.resolve import resolve
-from builds.verification import BuildRecord, CompileFlags, FlagSet
-from builds.wheels import labelling
 from builds.worker import attempt, products, rescue, workspace
 from builds.worker.job import Job
 from builds.worker.verify import binaries, packages

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from builds.errors import BuildFailure
+from builds.core.errors import BuildFailure
 from builds.worker import downloads, recovery
 from builds.worker.job import Job
 from builds.worker.session import Session

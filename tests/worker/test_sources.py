@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from builds.errors import BadInput, BuildFailure
+from builds.core.errors import BadInput, BuildFailure
 from builds.plans import debian
 from builds.recipes.files import load_recipe
 from builds.worker import archives, recovery

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from builds.errors import BuildFailure
+from builds.core.errors import BuildFailure
 from builds.plans.planner import plan
 from builds.plans.tools.cuda import PACKAGES
 from builds.worker.job import Job

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from builds.errors import BuildFailure
+from builds import catalog
+from builds.core.errors import BuildFailure
 from builds.plans.planner import plan
 from builds.plans.steps import Install
-from builds.recipes import catalog
 from builds.recipes.resolve import resolve
 from builds.worker import cache, sandbox, toolchains
 from builds.worker.job import Job

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 
 
 @click.command()
@@ -10,12 +10,12 @@ from builds.errors import BadInput
 @click.option("--allow-missing", is_flag=True, help="Go on although files are lost or damaged.")
 def command(file: Path, allow_missing: bool) -> None:
     """Save the server's database, logs, wheels and uploads to FILE. The server may be running."""
-    from tfwizard import startup
+    from tfwizard.launcher import startup
 
     startup.set_up_django()
     startup.require_database()
 
-    from builds.backup.writing import write
+    from builds.maintenance.backup.writing import write
 
     try:
         missing = write(file, allow_missing=allow_missing)

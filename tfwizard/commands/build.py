@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from builds.plans.steps import STAGES, Stage
-from builds.protocol import Assignment
+from builds.protocol.events import Assignment
 from builds.recipes.files import load
 from builds.worker.terminal import TerminalReporter, local_build_tag, require_writable
 
@@ -49,7 +49,7 @@ def command(
     jobs = jobs or loaded.jobs
     require_writable(out)
     if server:
-        from builds.client import build_on_server
+        from tfwizard.client.api import build_on_server
 
         status = build_on_server(
             server,

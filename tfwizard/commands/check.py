@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 
 import click
 
-from builds.errors import BadInput
-from builds.recipes import catalog, changes, files, hardware, pasted
+from builds.core.errors import BadInput
+from builds.recipes import changes, files, hardware, lookup, pasted
 from builds.recipes.checks import Finding, Fix, Report, check
 from builds.recipes.facts import WorkerFacts
 from builds.recipes.recipe import Recipe
@@ -54,7 +54,7 @@ def command(
     machine = hardware.parse(pasted.read_file(target)) if target else None
     report = check(loaded.recipe, _facts(worker, server), jobs=jobs or loaded.jobs, target=machine)
     if as_json:
-        more = {"evidence": catalog.evidence(loaded.recipe).mark, "recipe": loaded.recipe.as_data()}
+        more = {"evidence": lookup.evidence(loaded.recipe).mark, "recipe": loaded.recipe.as_data()}
         click.echo(json.dumps(report.model_dump(mode="json") | more, indent=2))
     else:
         click.echo(_described(report, loaded.recipe))
@@ -77,7 +77,7 @@ def _facts(worker: str | None, server: str | None) -> WorkerFacts | None:
 
 
 def _facts_from(address: str, name: str) -> WorkerFacts:
-    from builds.client import workers_of
+    from tfwizard.client.api import workers_of
 
     known = workers_of(address)
     if name not in known:
@@ -88,7 +88,7 @@ def _facts_from(address: str, name: str) -> WorkerFacts:
 
 def _described(report: Report, recipe: Recipe) -> str:
     verdict = click.style(report.verdict, fg=COLOURS[report.verdict], bold=True)
-    mark, meaning = catalog.evidence(recipe)
+    mark, meaning = lookup.evidence(recipe)
     summary = f"{verdict}: {MEANINGS[report.verdict]}.\nEvidence: {mark}. {meaning}"
     given = changes.editable_data(recipe)
     return "\n\n".join([*(_paragraph(finding, given) for finding in report.findings), summary])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from builds.errors import BuildFailure
+from builds.core.errors import BuildFailure
 from builds.recipes.checks import check
 from builds.recipes.files import load
 from builds.worker import conda, licences

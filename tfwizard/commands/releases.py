@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from builds.recipes import catalog
+from builds import catalog
 from builds.recipes.checks.findings import listed
 from builds.worker import published
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from builds import disk_room
-from builds.environment import data_folder
-from builds.errors import BuildFailure
+from builds.core import full_disk
+from builds.core.environment import data_folder
+from builds.core.errors import BuildFailure
 
 
 @click.command()
@@ -12,11 +12,11 @@ from builds.errors import BuildFailure
 @click.option("--allow-missing", is_flag=True, help="Go on although the backup lacks files.")
 def command(file: Path, allow_missing: bool) -> None:
     """Fill a new data folder and database from the backup FILE."""
-    from tfwizard import startup
+    from tfwizard.launcher import startup
 
     startup.set_up_django()
 
-    from builds.backup.restoring import restore
+    from builds.maintenance.backup.restoring import restore
 
     with startup.sole_server():
         startup.require_database()
@@ -24,7 +24,7 @@ def command(file: Path, allow_missing: bool) -> None:
             manifest = restore(file, allow_missing=allow_missing)
         except OSError as error:
             raise BuildFailure(
-                "disk-full" if disk_room.caused(error) else "cannot-restore",
+                "disk-full" if full_disk.caused(error) else "cannot-restore",
                 f"The restore failed: {error.strerror or error}.",
                 "Nothing was restored.",
             ) from error

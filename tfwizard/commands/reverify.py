@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from builds.errors import BadInput
-from builds.verification import FAILED_FOLDER
+from builds.core.errors import BadInput
+from builds.products.verification import FAILED_FOLDER
 from builds.worker import terminal
 
 
@@ -27,7 +27,7 @@ def command(kept: str, server: str | None, out: Path | None) -> None:
     if out:
         terminal.require_writable(out)
     if server:
-        from builds.client import reverify_on_server
+        from tfwizard.client.api import reverify_on_server
 
         if not (kept.isascii() and kept.isdecimal() and len(kept) < 10):
             raise BadInput("bad-build", "With --server, give the number of the build.")

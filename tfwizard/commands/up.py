@@ -2,7 +2,7 @@ import os
 
 import click
 
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 
 
 @click.command()
@@ -17,12 +17,12 @@ def command(host: str, port: int, no_worker: bool) -> None:
             "The server does not run on Windows.",
             "Run it under WSL or on another machine, and join it with `tfwizard worker`.",
         )
-    from tfwizard import startup
+    from tfwizard.launcher import startup
 
     startup.allow_own_addresses(host)
     startup.set_up_django()
 
-    from tfwizard import one_machine
+    from tfwizard.launcher import one_machine
 
     with startup.sole_server(), startup.listen(host, port) as listener:
         startup.migrate()

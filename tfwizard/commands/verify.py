@@ -9,15 +9,15 @@ from typing import Any
 import click
 from rich.console import Console
 
-from builds.client import Server
-from builds.environment import cache_folder
-from builds.errors import BadInput
+from builds.core.environment import cache_folder
+from builds.core.errors import BadInput
+from builds.products.verification import Status, Verification
+from builds.products.wheels.archive import sha256_of
+from builds.products.wheels.labelling import Stamp
 from builds.recipes.files import load_recipe
-from builds.verification import Status, Verification
-from builds.wheels.archive import sha256_of
-from builds.wheels.labelling import Stamp
 from builds.worker.job import Job
 from builds.worker.verify import verify_file
+from tfwizard.client.api import Server
 
 EXIT_STATUS: dict[Status, int] = {"verified": 0, "gpu-not-run": 0, "failed": 1, "not-run-here": 3}
 

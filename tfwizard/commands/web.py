@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from builds import broker
-from builds.environment import setting
+from builds.connections import broker
+from builds.core.environment import setting
 
 
 @click.command()
@@ -18,7 +18,8 @@ from builds.environment import setting
 @click.option("--fd", type=int, hidden=True, help="A socket from `up`, which has set all else up.")
 def command(host: str, port: int, worker_token_file: Path | None, fd: int | None) -> None:
     """Run only the web server, as docker-compose.yml does."""
-    from tfwizard import startup, webserver
+    from tfwizard.launcher import startup
+    from tfwizard.serving import webserver
 
     broker.checked(setting("BROKER_URL"))
     if fd is not None:

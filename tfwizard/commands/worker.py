@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 import click
 
-from builds.environment import private_data_folder, setting, switch
-from builds.errors import BadInput
+from builds.core.environment import private_data_folder, setting, switch
+from builds.core.errors import BadInput
 
 
 @click.command()

@@ -8,12 +8,12 @@ from pathlib import Path, PurePosixPath
 from secrets import token_hex
 from typing import Any
 
-from builds.environment import setting
-from builds.errors import BadInput
+from builds.core.environment import setting
+from builds.core.errors import BadInput
+from builds.core.values import Value
 from builds.plans.bazelrc import rc_line
 from builds.plans.steps import Fetch, Run, Step, Write, literal
 from builds.recipes.credentials import Hider
-from builds.values import Value
 
 HERE = Path(__file__).parent
 REPOS = "$WORK/repos"

@@ -6,12 +6,13 @@ import tomllib
 from importlib.resources import files
 from typing import Any
 
-from builds.errors import BadInput
+from builds import catalog
+from builds.catalog.compilers import Compiler
+from builds.core import versions
+from builds.core.errors import BadInput
 from builds.plans.export import bash, outline
 from builds.plans.export.bash_words import command, text
 from builds.plans.steps import Plan
-from builds.recipes import catalog, versions
-from builds.recipes.compilers import Compiler
 from builds.recipes.recipe import FolderSource, Recipe
 
 PACKAGES = (
@@ -23,8 +24,8 @@ SCRIPT = "/build/build.sh"
 
 def render(plan: Plan) -> str:
     recipe = plan.recipe
-    if not recipe.platform.startswith("linux"):
-        instead = "powershell" if recipe.platform.startswith("windows") else "sh"
+    if recipe.target.system != "linux":
+        instead = "powershell" if recipe.target.system == "windows" else "sh"
         raise BadInput(
             "no-dockerfile",
             f"A build for {recipe.platform} needs tools that no Linux image has.",
@@ -81,7 +82,7 @@ def images() -> dict[str, Any]:
 def needs_toolkit(plan: Plan) -> bool:
     """Whether CUDA must come with the image, as neither the script nor Bazel installs it."""
     is_installed = any(step.name == "cuda" for step in outline.installs(plan))
-    is_hermetic = catalog.release(plan.recipe.tensorflow).cuda_scheme == "hermetic"
+    is_hermetic = plan.recipe.release.cuda_scheme == "hermetic"
     return plan.recipe.cuda is not None and not (is_installed or is_hermetic)
 
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from importlib.resources import files
 from string import Template
 
-from builds.errors import BadInput
+from builds.catalog.compilers import Compiler
+from builds.core.errors import BadInput
 from builds.plans import trials
 from builds.plans.routes import windows
 from builds.plans.steps import STAGES, Install, Plan, Run, Stage, Step, Write, literal
 from builds.recipes import variants
-from builds.recipes.compilers import Compiler
 from builds.recipes.recipe import Recipe
 
 SETTINGS = """\
@@ -107,7 +107,7 @@ def trial_commands(recipe: Recipe) -> list[list[str]]:
 
 def passed_on(recipe: Recipe) -> tuple[str, ...]:
     """The caller's variables that each command gets beside its own."""
-    system = windows.SYSTEM_VARIABLES if recipe.platform.startswith("windows") else ()
+    system = windows.SYSTEM_VARIABLES if recipe.target.system == "windows" else ()
     return (*PROXIES, *(name.upper() for name in PROXIES), *AUTHORITIES, *system)
 
 

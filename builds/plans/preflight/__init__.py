@@ -3,7 +3,7 @@
 from builds.plans.bazel_commands import BazelBuild
 from builds.plans.preflight import sources
 from builds.plans.steps import Run, Step, Write, literal
-from builds.recipes import catalog
+from builds.recipes import lookup
 
 PACKAGE = "tfwizard_preflight"
 SCRATCH = "$WORK/canary"
@@ -14,7 +14,7 @@ SAME_FAULT = "The full build would fail in the same way. The log above has the c
 def steps(build: BazelBuild, more_checks: str = "") -> list[Step]:
     """`more_checks` are lines for the preprocessor."""
     recipe = build.context.recipe
-    programs = [program.path or program.name for program in catalog.programs_needed(recipe)]
+    programs = [program.path or program.name for program in lookup.programs(recipe)]
     files = sources.files(build.context, more_checks) | {"programs.sh": sources.read("programs.sh")}
     has_module = sources.has_module(recipe)
     return [

@@ -3,10 +3,11 @@
 import tomllib
 from pathlib import Path
 
+from builds import catalog
+from builds.core import versions
 from builds.plans import answers
 from builds.plans.context import Context
 from builds.plans.tools import cuda
-from builds.recipes import catalog, versions
 from builds.recipes.recipe import Recipe
 
 HERE = Path(__file__).parent
@@ -25,7 +26,7 @@ PARTS = {
 
 def has_module(recipe: Recipe) -> bool:
     """Only a Linux wheel's libraries can be audited."""
-    return catalog.system_of(recipe.platform) == "linux"
+    return recipe.target.system == "linux"
 
 
 def files(context: Context, more_checks: str) -> dict[str, str]:
@@ -103,7 +104,7 @@ def _cpu_header(recipe: Recipe) -> str:
     widened = any("-m" in flag for flag in (*recipe.compiler_flags, *recipe.bazel_flags))
     lines = [f"// The CPU is {recipe.cpu}."]
     for flag, macro in MACROS.items() if cpu else ():
-        if flag == "sse4_2" and recipe.platform.startswith("windows"):
+        if flag == "sse4_2" and recipe.target.system == "windows":
             continue  # MSVC has neither an option nor a macro for it
         if cpu and flag in cpu.flags:
             lines += [

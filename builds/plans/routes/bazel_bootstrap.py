@@ -1,9 +1,9 @@
 """Bazel built from its own source, where it has no binary for the platform."""
 
+from builds import catalog
 from builds.plans.context import Context
 from builds.plans.steps import Edit, Fetch, Install, Run, Write, literal
 from builds.plans.tools import bazel
-from builds.recipes import catalog
 
 SOURCE = f"{bazel.HOME}/source"
 SCRIPT = f"{bazel.HOME}/bootstrap.sh"
@@ -93,7 +93,7 @@ def install(context: Context) -> Install:
 
 def _packages(context: Context) -> tuple[str, ...]:
     """macOS has zip, and conda-forge has no Python 2 for its Arm machines."""
-    return BUILD_TOOLS if context.recipe.platform.startswith("linux") else ("openjdk=8", "python")
+    return BUILD_TOOLS if context.recipe.target.system == "linux" else ("openjdk=8", "python")
 
 
 def _teach_aarch64() -> Edit:

@@ -1,8 +1,8 @@
 """The CUDA versions and capabilities that TensorFlow's CMakeLists.txt has no options for."""
 
+from builds.core import versions
 from builds.plans.patching import CMAKE
 from builds.plans.steps import Edit
-from builds.recipes import versions
 from builds.recipes.recipe import Cuda
 
 

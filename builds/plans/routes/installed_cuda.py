@@ -4,10 +4,10 @@ Their configure looks only for library names, so headers of another cuDNN go unn
 wheel is imported.
 """
 
+from builds.core import versions
 from builds.plans.context import Context
 from builds.plans.steps import Run, Step, Write, literal
 from builds.plans.tools import cuda
-from builds.recipes import versions
 
 PATH = "$WORK/compare-cuda.sh"
 SCRIPT = r"""# compare-cuda.sh FOLDER CUDA CUDNN

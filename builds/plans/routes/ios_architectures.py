@@ -1,8 +1,8 @@
 """Narrows the iOS scripts from five architectures to those that the recipe names."""
 
+from builds.core import versions
 from builds.plans.patching import MAKEFILE
 from builds.plans.steps import Edit
-from builds.recipes import versions
 from builds.recipes.recipe import Recipe
 
 PROTOBUF_FOLDERS = {

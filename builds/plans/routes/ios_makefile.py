@@ -3,11 +3,12 @@
 import shlex
 from dataclasses import replace
 
+from builds import catalog
 from builds.plans.context import Context
 from builds.plans.patching import MAKEFILE
 from builds.plans.routes import ios_architectures, macos_bazel
 from builds.plans.steps import Edit, Fetch, Run, Stage, Step, Write, literal
-from builds.recipes import catalog
+from builds.recipes import lookup
 from builds.recipes.recipe import Recipe, Upload
 
 ENV = {"PATH": macos_bazel.HOST_PATH, "HOME": "$WORK/home"}
@@ -79,7 +80,7 @@ def _preflight(recipe: Recipe) -> list[Step]:
     return [
         *(
             _run(f"Look for {each.name}", "preflight", "which", each.name, remedy=each.reason)
-            for each in catalog.programs_needed(recipe)
+            for each in lookup.programs(recipe)
         ),
         Write(title="Write canary.cc", stage="preflight", path=canary, content=CANARY),
         *(_try_architecture(name, canary, flags) for name in ios_architectures.built(recipe)),

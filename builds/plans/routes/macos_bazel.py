@@ -2,13 +2,13 @@
 
 import re
 
+from builds.core import versions
 from builds.plans import answers, preflight
 from builds.plans.bazel_commands import BazelBuild
 from builds.plans.context import Context
 from builds.plans.routes import bazel_bootstrap, xcode
 from builds.plans.steps import Install, Step
 from builds.plans.tools import bazel, cuda, programs
-from builds.recipes import versions
 from builds.recipes.recipe import Recipe
 
 # Homebrew's folders are on no PATH but a login shell's.

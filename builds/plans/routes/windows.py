@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from builds.core import versions
 from builds.plans import answers
 from builds.plans.steps import expand, literal
-from builds.recipes import versions
 from builds.recipes.recipe import Cuda, Recipe
 
 # Windows' own programs fail without these, so every command gets the machine's values.

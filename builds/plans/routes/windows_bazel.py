@@ -1,13 +1,13 @@
 """Bazel on Windows, with the machine's Visual Studio, MSYS2 and, for Clang, LLVM."""
 
+from builds.catalog.compilers import Compiler
+from builds.core import versions
 from builds.plans import answers, preflight
 from builds.plans.bazel_commands import LITE_FOLDER, BazelBuild
 from builds.plans.context import Context
 from builds.plans.routes import windows
 from builds.plans.steps import Run, Step
 from builds.plans.tools import bazel, programs
-from builds.recipes import versions
-from builds.recipes.compilers import Compiler
 
 # Ahead of the system's folders, whose `bash` and `find` are other programs.
 MSYS = "C:/msys64/usr/bin"

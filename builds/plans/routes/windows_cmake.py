@@ -2,14 +2,15 @@
 
 from subprocess import list2cmdline
 
+from builds.catalog.compilers import Compiler
+from builds.core import versions
 from builds.plans import answers
 from builds.plans.context import Context
 from builds.plans.patching import CMAKE
 from builds.plans.routes import cmake_cuda, windows
 from builds.plans.steps import Install, Run, Stage, Step, Write, literal
 from builds.plans.tools import programs
-from builds.recipes import catalog, versions
-from builds.recipes.compilers import Compiler
+from builds.recipes import lookup
 from builds.recipes.recipe import Cuda, Recipe
 
 BUILD = f"$SRC/{CMAKE}/build"
@@ -89,7 +90,7 @@ def _settings(recipe: Recipe) -> dict[str, str]:
         "PYTHON_LIBRARIES": f"{windows.PYTHON_HOME}/libs/{library}",
         "tensorflow_ENABLE_GPU": "ON" if recipe.cuda else "OFF",
     }
-    for name, question in catalog.questions_for(recipe).items():
+    for name, question in lookup.questions(recipe).items():
         if name in recipe.features and question.era and question.era.variable:
             settings[question.era.variable] = "ON" if recipe.features[name] else "OFF"
     if _has_simd_option(recipe) and (simd := answers.cpu_flags(recipe)):

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from builds.core import versions
 from builds.plans.bazel_commands import BazelBuild
 from builds.plans.context import Context
 from builds.plans.steps import Step, Write, literal
-from builds.recipes import versions
 
 
 class FaultyLinker(NamedTuple):

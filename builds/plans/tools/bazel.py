@@ -2,9 +2,10 @@
 
 import shlex
 
+from builds import catalog
+from builds.core import versions
 from builds.plans.context import Context
 from builds.plans.steps import Fetch, Install, Run, Write, literal
-from builds.recipes import catalog, versions
 
 HOME = "$TOOLS/bazel"
 LAUNCHER = f"{HOME}/launcher"

@@ -7,10 +7,10 @@ wholly static libstdc++ would give each of TensorFlow's libraries its own locale
 
 from pathlib import Path
 
+from builds.catalog.compilers import Compiler
+from builds.core import versions
 from builds.plans.context import Context
 from builds.plans.steps import Install, Run, Write, literal
-from builds.recipes import versions
-from builds.recipes.compilers import Compiler
 
 HOME = "$TOOLS/compiler"
 RUNTIME = "$TOOLS/cxx-runtime"

@@ -1,9 +1,10 @@
 """The CUDA toolkit and cuDNN, for the releases in which Bazel does not download them."""
 
+from builds import catalog
+from builds.core import versions
 from builds.plans.context import Context
 from builds.plans.steps import Install, literal
 from builds.plans.tools.compilers import setup_script
-from builds.recipes import catalog, versions
 
 INSTALLED = "$TOOLS/cuda/toolkit"
 USUAL_FOLDER = "/usr/local/cuda"

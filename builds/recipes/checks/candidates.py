@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from builds.recipes import catalog, defaults, versions
+from builds import catalog
+from builds.catalog.compilers import Compiler
+from builds.core import versions
+from builds.recipes import defaults
 from builds.recipes.checks.findings import Finding, Fix, change
 from builds.recipes.checks.subject import Subject
-from builds.recipes.compilers import Compiler
 
 FOLLOW_THE_TOOLKIT = ("cuda.cudnn", "cuda.compiler")
 FOLLOW_THE_RELEASE = ("python", "bazel", "compiler", "route", "cuda.version", *FOLLOW_THE_TOOLKIT)

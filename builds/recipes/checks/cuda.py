@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from builds.recipes import catalog, defaults, versions
+from builds import catalog
+from builds.core import versions
+from builds.recipes import defaults
 from builds.recipes.checks.findings import Finding, Fix, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
 from builds.recipes.recipe import Cuda

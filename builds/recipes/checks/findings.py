@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
-from builds.values import Value
+from builds.core.values import Value
 
 Level = Literal["warn", "refuse"]
 Verdict = Literal["fine", "warn", "refuse"]

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from builds.recipes import catalog, versions
+from builds import catalog
+from builds.core import versions
+from builds.recipes import lookup
 from builds.recipes.checks.findings import Finding, Fix, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
 
@@ -62,7 +64,7 @@ def _own_configs(subject: Subject) -> Iterator[Finding]:
 def _feature_configs(subject: Subject) -> Iterator[Finding]:
     if not (defined := _tree_configs(subject)):
         return
-    for name, question in catalog.questions_for(subject.recipe).items():
+    for name, question in lookup.questions(subject.recipe).items():
         is_on = subject.recipe.features.get(name)
         if is_on is None or question.era is None:
             continue

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from builds.recipes import catalog, credentials, defaults, versions
+from builds import catalog
+from builds.catalog.compilers import Compiler
+from builds.core import versions
+from builds.recipes import credentials, defaults, lookup
 from builds.recipes.checks.findings import Finding, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
 from builds.recipes.checks.toolchain import bazel_can_stand_in
-from builds.recipes.compilers import Compiler
 from builds.recipes.facts import WorkerFacts
 from builds.recipes.recipe import ArchiveSource, GitSource, Recipe
 
@@ -178,7 +180,7 @@ def _programs(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
     """Only a warning, because a program may lie outside the worker's PATH."""
     needed = {
         program.name: program.reason
-        for program in catalog.programs_needed(subject.recipe)
+        for program in lookup.programs(subject.recipe)
         if not program.conda
     }
     if isinstance(subject.recipe.source, GitSource):

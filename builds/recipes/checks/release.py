@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from builds.recipes import catalog, versions
+from builds import catalog
+from builds.core import versions
 from builds.recipes.checks.findings import Finding, Fix, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
 
@@ -69,7 +70,7 @@ def _source(subject: Subject) -> Iterator[Finding]:
 
 def _platform(subject: Subject) -> Iterator[Finding]:
     recipe = subject.recipe
-    supported = catalog.platform_support(recipe.platform).releases
+    supported = recipe.target.releases
     by_route = catalog.route_support(recipe.route).releases
     tested = subject.release.tested(recipe.platform).route
     usual = change(f"Use the {tested} route", "route", tested)

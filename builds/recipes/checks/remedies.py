@@ -6,12 +6,12 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from builds.catalog.compilers import Compiler
 from builds.recipes import changes
 from builds.recipes.checks import candidates
 from builds.recipes.checks.findings import Finding, Fix, listed
 from builds.recipes.checks.rules import findings_for
 from builds.recipes.checks.subject import Subject
-from builds.recipes.compilers import Compiler
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import InvalidRecipe
 

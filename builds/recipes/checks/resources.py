@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from builds.recipes import catalog, versions
+from builds import catalog
+from builds.core import versions
+from builds.recipes import lookup
 from builds.recipes.checks.findings import Finding, Fix, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
 from builds.recipes.facts import WorkerFacts
@@ -20,7 +22,7 @@ def default_jobs(recipe: Recipe, worker: WorkerFacts | None = None) -> int:
     cores, memory = (
         (worker.cores, worker.memory_bytes) if worker else (ASSUMED_CORES, ASSUMED_MEMORY)
     )
-    needs = catalog.resources(recipe)
+    needs = lookup.resources(recipe)
     return max(1, min(cores, int((memory / GIB - needs.server) / needs.job)))
 
 
@@ -31,7 +33,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
 
 
 def _memory(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
-    needs, memory = catalog.resources(subject.recipe), worker.memory_bytes / GIB
+    needs, memory = lookup.resources(subject.recipe), worker.memory_bytes / GIB
     usual = default_jobs(subject.recipe, worker)
     jobs = subject.jobs or usual
     peak, typical = (needs.server + jobs * each for each in (needs.job, needs.median_job))
@@ -53,7 +55,7 @@ def _jobs(count: int) -> str:
 
 
 def _disk(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
-    needs, free = catalog.resources(subject.recipe), worker.free_disk_bytes / GIB
+    needs, free = lookup.resources(subject.recipe), worker.free_disk_bytes / GIB
     if free < needs.disk:
         yield (refuse if free < needs.least_disk else warn)(
             "low-disk",

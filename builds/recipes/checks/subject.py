@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from builds.recipes import catalog
+from builds import catalog
 from builds.recipes.checks.findings import Finding, Fix, refuse, warn
 from builds.recipes.facts import TreeFacts
 from builds.recipes.failures import Situation
@@ -19,7 +19,7 @@ class Subject(Situation):
 
     @cached_property
     def release(self) -> catalog.Release:
-        return catalog.release(self.recipe.tensorflow)
+        return self.recipe.release
 
     @property
     def name(self) -> str:

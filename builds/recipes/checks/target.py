@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from builds.recipes import catalog, versions
+from builds import catalog
+from builds.core import versions
 from builds.recipes.checks.cuda import AMPERE_ALTERNATIVES, is_too_old_for_ampere
 from builds.recipes.checks.findings import Finding, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
@@ -20,7 +21,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
 
 
 def _cpu(subject: Subject, machine: Hardware) -> Iterator[Finding]:
-    arch, cpu = catalog.arch_of(subject.recipe.platform), subject.cpu
+    arch, cpu = subject.recipe.target.arch, subject.cpu
     system, its_arch = machine.system or subject.system, machine.arch or arch
     if (system, its_arch) != (subject.system, arch):
         platform = f"{system}-{its_arch}".replace("macos-aarch64", "macos-arm64")

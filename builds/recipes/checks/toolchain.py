@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from builds.recipes import catalog, defaults, versions
+from builds import catalog
+from builds.catalog.compilers import LABELS, Compiler
+from builds.core import versions
+from builds.recipes import defaults
 from builds.recipes.checks.findings import Finding, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
-from builds.recipes.compilers import LABELS, Compiler
 from builds.recipes.typed.plain import closest
 
 FAMILIES = {
@@ -107,7 +109,7 @@ def _cpu(subject: Subject) -> Iterator[Finding]:
         return
     if cpu is None:
         yield from _unknown_cpu(subject)
-    elif cpu.arch != catalog.arch_of(recipe.platform):
+    elif cpu.arch != recipe.target.arch:
         message = f"{cpu.name} is a CPU for {cpu.arch}, and the platform is {recipe.platform}."
         yield refuse("cpu-architecture", "cpu", message)
     elif cpu.name_for(subject.compiler) is None:

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from builds.recipes import catalog, versions
-from builds.recipes.catalog.loading import Entry, Span
-from builds.recipes.compilers import Compiler
+from builds import catalog
+from builds.catalog import Route
+from builds.catalog.compilers import Compiler
+from builds.catalog.loading import Entry, Span
+from builds.core import versions
 from builds.recipes.facts import WorkerFacts
-from builds.recipes.recipe import Cuda, Recipe, Route
+from builds.recipes.recipe import Cuda, Recipe
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Situation:
 
     @property
     def system(self) -> str:
-        return catalog.system_of(self.recipe.platform)
+        return self.recipe.target.system
 
     @property
     def is_lite(self) -> bool:

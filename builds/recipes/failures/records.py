@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from builds.recipes import versions
-from builds.recipes.catalog.loading import Entry, Span
+from builds.catalog.loading import Entry, Span
+from builds.core import versions
 from builds.recipes.failures.conditions import Condition, Situation
 from builds.recipes.recipe import Override, Recipe
 

@@ -5,7 +5,7 @@ import tomllib
 from functools import cache
 from pathlib import Path
 
-from builds.recipes import catalog
+from builds import catalog
 
 BRANDS = re.compile(r"\b(?:nvidia|geforce|tesla) ")
 CUT = "..."

@@ -1,7 +1,7 @@
 """Machines that are known without any pasted output: by a name, or as a worker."""
 
-from builds.errors import BadInput
-from builds.recipes import catalog
+from builds import catalog
+from builds.core.errors import BadInput
 from builds.recipes.facts import Gpu, WorkerFacts
 from builds.recipes.hardware import cards
 from builds.recipes.hardware.machine import Hardware
@@ -39,13 +39,13 @@ def by_name(name: str) -> Hardware:
 
 
 def of_worker(worker: WorkerFacts) -> Hardware:
-    arch = catalog.arch_of(worker.platform)
+    arch = catalog.platform(worker.platform).arch
     # A model's name promises instructions that a virtual machine may have masked.
     flags, is_readable = worker.cpu_flags, worker.cpu_flags and worker.platform != "macos-arm64"
     is_jetson = any(cards.is_embedded(gpu.capability) for gpu in worker.gpus)
     return Hardware.model_validate(
         {
-            "system": catalog.system_of(worker.platform).replace("ios", "macos"),
+            "system": catalog.platform(worker.platform).system.replace("ios", "macos"),
             "arch": arch,
             "cpu": catalog.best_common_cpu(arch, flags).name if is_readable else worker.cpu,
             "cpu_flags": worker.cpu_flags,

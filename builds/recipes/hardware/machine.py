@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Literal
 
-from builds.recipes import versions
+from builds.core import versions
+from builds.core.values import Value
 from builds.recipes.facts import Gpu
-from builds.values import Value
 
 System = Literal["linux", "macos", "windows"]
 VECTOR_FLAGS = ("sse2", "sse4_1", "sse4_2", "avx", "avx2", "fma", "avx512f", "asimd", "sve")

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from builds.errors import BadInput
-from builds.recipes import catalog, pasted, versions
+from builds import catalog
+from builds.core import versions
+from builds.core.errors import BadInput
+from builds.recipes import pasted
 from builds.recipes.facts import Gpu
 from builds.recipes.hardware import cards, nvidia, processors
 from builds.recipes.hardware.machine import Hardware, System

@@ -3,8 +3,9 @@
 import re
 from typing import Any, NamedTuple
 
-from builds.errors import BadInput
-from builds.recipes import catalog, changes, pasted, versions
+from builds.core import versions
+from builds.core.errors import BadInput
+from builds.recipes import changes, pasted
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import InvalidRecipe, resolve
 from builds.recipes.transcripts import answers, bazelrc, dating, dialogue
@@ -58,7 +59,7 @@ def _without_what_does_not_fit(data: dict[str, Any], notes: list[str]) -> Recipe
 def _with_bazel(recipe: Recipe, bazel: str | None, notes: list[str]) -> Recipe:
     if bazel is None or recipe.bazel is None:
         return recipe
-    if dating.accepts_bazel(catalog.release(recipe.tensorflow), bazel):
+    if dating.accepts_bazel(recipe.release, bazel):
         return changes.apply(recipe, {"bazel": bazel})
     series = versions.series(recipe.tensorflow)
     notes.append(f"{series} does not accept Bazel {bazel}, so the recipe has {recipe.bazel}.")

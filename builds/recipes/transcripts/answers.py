@@ -3,9 +3,8 @@
 import re
 from typing import Any
 
-from builds.recipes import catalog
+from builds import catalog
 from builds.recipes.hardware import cards
-from builds.recipes.recipe import Platform
 from builds.recipes.transcripts.reading import Reading
 from builds.recipes.typed.capabilities import capabilities
 from builds.recipes.typed.plain import Unreadable, shown
@@ -42,7 +41,7 @@ def recipe_data(reading: Reading, notes: list[str]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if value is not None}
 
 
-def _platform(reading: Reading, cuda: dict[str, Any] | None) -> Platform:
+def _platform(reading: Reading, cuda: dict[str, Any] | None) -> str:
     paths = [*reading.python_paths, *reading.values.values()]
     if any(WINDOWS_PATH.match(path.strip()) for path in paths):
         return "windows-x86_64"
@@ -114,14 +113,14 @@ def _toolkit_folder(reading: Reading) -> str:
     return values.get("CUDA_TOOLKIT_PATH") or values.get("TF_CUDA_PATHS", "").partition(",")[0]
 
 
-def _with_toolkit(cuda: dict[str, Any], reading: Reading, platform: Platform) -> dict[str, Any]:
+def _with_toolkit(cuda: dict[str, Any], reading: Reading, platform: str) -> dict[str, Any]:
     """The old machine's folder matters only for a toolkit that cannot be installed."""
     version = cuda.get("version", "")
     is_installable = version[:1].isdecimal() and catalog.conda_has("cuda", version, platform)
     return cuda if is_installable else cuda | {"path": _toolkit_folder(reading)}
 
 
-def _optimisation(reading: Reading, platform: Platform, notes: list[str]) -> dict[str, Any]:
+def _optimisation(reading: Reading, platform: str, notes: list[str]) -> dict[str, Any]:
     if "CC_OPT_FLAGS" not in reading.values:
         return {}
     data: dict[str, Any] = {}
@@ -136,7 +135,7 @@ def _optimisation(reading: Reading, platform: Platform, notes: list[str]) -> dic
             data["cxx11_abi"] = flag.partition("=")[2]
         elif flag not in ROUTINE_FLAGS:
             flags.append(flag)
-    if "cpu" not in data and catalog.arch_of(platform) == "x86_64":
+    if "cpu" not in data and catalog.platform(platform).arch == "x86_64":
         data["cpu"], flags = _level_of(flags)
         notes.append(f"The flags name no CPU. They need {data['cpu']}, which the recipe has.")
     if data.get("cpu") == "native":

@@ -6,8 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from builds.recipes import catalog, versions
-from builds.recipes.catalog import Release
+from builds import catalog
+from builds.catalog import Release
+from builds.core import versions
 from builds.recipes.transcripts.dialogue import loosely
 from builds.recipes.transcripts.reading import Reading
 

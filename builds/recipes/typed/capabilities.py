@@ -2,7 +2,8 @@
 
 import re
 
-from builds.recipes import catalog, versions
+from builds import catalog
+from builds.core import versions
 from builds.recipes.typed.plain import Unreadable, items, shown, word
 
 DOTTED = r"[0-9]{1,2}\.[0-9]"

@@ -1,40 +1,18 @@
 """Releases, versions of tools, compilers, CPUs and platforms."""
 
 import re
+from collections.abc import Mapping
 from typing import get_args
 
-from builds.recipes import catalog, versions
-from builds.recipes.recipe import Package, Platform, Route
-from builds.recipes.typed.plain import Unreadable, choice, shown, word
+from builds import catalog
+from builds.catalog import Route
+from builds.catalog.product_table import Package
+from builds.core import versions
+from builds.recipes.typed.plain import Unreadable, choice, shown, squeezed, word
 
 DOTTED = r"[0-9]{1,4}(?:[.,][0-9]{1,5}){0,3}"
 DEVELOPMENT_BRANCHES = ("master", "main", "nightly", "head")
 
-PACKAGES: dict[str, Package] = {
-    "tensorflowgpu": "tensorflow",
-    "tf": "tensorflow",
-    "tfcpu": "tensorflow-cpu",
-    "nightly": "tf-nightly",
-    "tflite": "tflite-runtime",
-    "lite": "tflite-runtime",
-    "tensorflowlite": "tflite-runtime",
-}
-_X86 = ("", "x8664", "amd64", "x64", "64")
-_ARM = ("aarch64", "arm64")
-PLATFORMS: dict[str, Platform] = {
-    **dict.fromkeys((f"linux{arch}" for arch in _X86), "linux-x86_64"),
-    **dict.fromkeys((f"linux{arch}" for arch in _ARM), "linux-aarch64"),
-    **dict.fromkeys(
-        (f"{os}{arch}" for os in ("win", "windows") for arch in _X86), "windows-x86_64"
-    ),
-    **dict.fromkeys(
-        (f"{os}{arch}" for os in ("macos", "osx", "darwin") for arch in _X86[1:]), "macos-x86_64"
-    ),
-    **dict.fromkeys(
-        (f"{os}{arch}" for os in ("macos", "osx", "darwin") for arch in _ARM), "macos-arm64"
-    ),
-    "jetson": "linux-aarch64",
-}
 # By year: Visual Studio's own number, its toolsets and its compilers.
 MSVC = {
     "2015": "14.0, 19.0",
@@ -164,12 +142,17 @@ def cpu(value: object) -> str:
     return (known.name if known else name) + plus + extensions
 
 
-def package(value: object) -> Package:
-    return choice(value, get_args(Package), PACKAGES)
+def package(value: object) -> str:
+    return _by_name_or_alias(value, catalog.packages())
 
 
-def platform(value: object) -> Platform:
-    return choice(value, get_args(Platform), PLATFORMS)
+def platform(value: object) -> str:
+    return _by_name_or_alias(value, catalog.platforms())
+
+
+def _by_name_or_alias(value: object, rows: Mapping[str, Package | catalog.Platform]) -> str:
+    aliases = {squeezed(alias): name for name, row in rows.items() for alias in row.aliases}
+    return choice(value, rows, aliases)
 
 
 def route(value: object) -> Route:

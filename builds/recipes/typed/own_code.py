@@ -6,8 +6,9 @@ import shlex
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from builds.errors import BadInput
-from builds.recipes import catalog
+from builds import catalog
+from builds.core.errors import BadInput
+from builds.core.text import decode
 from builds.recipes.diffs import parse_diff
 from builds.recipes.recipe import (
     ArchiveSource,
@@ -28,7 +29,6 @@ from builds.recipes.typed.plain import (
     table,
     word,
 )
-from builds.text import decode
 
 MAX_PATCH_BYTES = 1024**2
 MAX_PATCHES_BYTES = 2 * 1024**2

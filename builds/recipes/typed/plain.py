@@ -85,8 +85,8 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
 
 
 def choice(value: object, allowed: Iterable[Choice], aliases: Mapping[str, Choice] = {}) -> Choice:
-    names = {_squeezed(name): name for name in allowed}
-    typed = _squeezed(word(value))
+    names = {squeezed(name): name for name in allowed}
+    typed = squeezed(word(value))
     found = names.get(typed) or aliases.get(typed)
     if found is None:
         hint = suggestion(word(value), names.values())
@@ -94,7 +94,7 @@ def choice(value: object, allowed: Iterable[Choice], aliases: Mapping[str, Choic
     return found
 
 
-def _squeezed(text: str) -> str:
+def squeezed(text: str) -> str:
     return re.sub(r"[\s_/-]", "", text)
 
 

@@ -15,8 +15,8 @@ from builds.accounts import people, tokens
 from builds.accounts.access import role_required, signed_in
 from builds.models import Build, Role, State, Token
 from builds.notifications.channels import headline
+from builds.recipes.wording import recipe_line
 from builds.web.accounts.forms import CAME_BY_LINK, ProfileForm, TokenForm, password_form
-from builds.web.wording import recipe_line
 
 STILL_NEWS = timedelta(minutes=10)
 

@@ -5,9 +5,9 @@ from django.shortcuts import render
 from django.template.defaultfilters import capfirst, filesizeformat
 from django.views.decorators.http import require_safe
 
-from builds import retention
 from builds.accounts.access import role_required
-from builds.disk import Policy, unpublished_policy
+from builds.core.disk import Policy, unpublished_policy
+from builds.maintenance import retention
 from builds.models import Role
 from builds.web.overview.dashboard import worker_rows
 

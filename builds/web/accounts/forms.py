@@ -13,7 +13,7 @@ from django.http import HttpRequest, QueryDict
 from builds.accounts import throttle
 from builds.accounts.proxy import client_address
 from builds.models import Role, Scope, SiteSettings, User
-from builds.web.wording import duration
+from builds.recipes.wording import duration
 
 PASSWORD_HELP = "At least 8 characters, and not a common one."
 CAME_BY_LINK = "came_by_link"

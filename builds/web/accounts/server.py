@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from builds.accounts import links, tokens
 from builds.accounts.access import role_required
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.models import Notice, Role, Scope, SiteSettings, Token
 from builds.notifications import outbox
 from builds.web.accounts.forms import SiteForm, WorkerTokenForm, submitted

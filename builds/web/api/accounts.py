@@ -9,10 +9,10 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
 
-from builds import retention
 from builds.accounts import links, people, tokens
 from builds.accounts.access import require_role, signed_in
-from builds.errors import BadInput
+from builds.core.errors import BadInput
+from builds.maintenance import retention
 from builds.models import Notice, Role, Scope, SiteSettings, Token, User
 from builds.models.accounts import Invitation, SignInLink
 from builds.notifications import outbox

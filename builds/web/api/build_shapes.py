@@ -5,12 +5,13 @@ from typing import Any
 
 from ninja import Field, Schema
 
-from builds import diagnosis, estimates, explanations, queueing
+from builds import diagnosis, queueing
 from builds.accounts.links import site_address
+from builds.history import estimates, explanations
 from builds.models import Attempt, Build, State
 from builds.models.artifacts import Artifact
 from builds.plans.steps import Plan, Stage
-from builds.protocol import Locks, Progress, Recovered
+from builds.protocol.events import Locks, Progress, Recovered
 from builds.recipes.checks import Finding
 from builds.recipes.recipe import Recipe
 from builds.web.api.file_shapes import FileSummary

@@ -7,12 +7,14 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema, Status
 from pydantic import model_validator
 
-from builds import explanations, history, orders, queueing
+from builds import queueing
 from builds.accounts.access import require_owner, signed_in
+from builds.core.errors import BadInput
 from builds.diagnosis.remedies import Remedy
-from builds.errors import BadInput
+from builds.history import explanations, search
 from builds.models import Build
 from builds.plans.steps import Stage
+from builds.queueing import orders
 from builds.recipes.recipe import Recipe
 from builds.web.api.auth import BUILDER
 from builds.web.api.build_shapes import BuildDetail, BuildSummary
@@ -36,15 +38,15 @@ class BuildRequest(SubmissionRequest):
 
 
 class BuildQuery(Schema):
-    q: str = Field("", max_length=history.LONGEST_SEARCH, description="As the history's search.")
+    q: str = Field("", max_length=search.LONGEST_SEARCH, description="As the history's search.")
     state: str = ""
     release: str = Field("", description="2.14 also finds 2.14.1.")
     python: str = ""
     cuda: str = Field("", description="A version, `any` or `none`.")
     platform: str = ""
     owner: str = ""
-    before: int | None = Field(None, ge=1, le=history.LARGEST_ID, description="A page's `next`.")
-    limit: int = Field(history.PAGE_SIZE, ge=1, le=LARGEST_PAGE)
+    before: int | None = Field(None, ge=1, le=search.LARGEST_ID, description="A page's `next`.")
+    limit: int = Field(search.PAGE_SIZE, ge=1, le=LARGEST_PAGE)
 
 
 class BuildList(Schema):
@@ -86,8 +88,8 @@ def _build(pk: int) -> Build:
 @router.get("/builds", response=BuildList)
 def list_builds(request: HttpRequest, query: Query[BuildQuery]) -> dict[str, Any]:
     """Newest first."""
-    condition = history.matching(query.model_dump(), query.q, history.ValuesInUse())
-    page = history.page(condition, before=query.before, size=query.limit)
+    condition = search.matching(query.model_dump(), query.q, search.ValuesInUse())
+    page = search.page(condition, before=query.before, size=query.limit)
     return {"items": page.builds, "next": page.older}
 
 

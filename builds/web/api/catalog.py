@@ -5,10 +5,11 @@ from typing import Any
 from django.http import Http404, HttpRequest
 from ninja import Field, Router, Schema, Status
 
-from builds import team_presets
+from builds import catalog
 from builds.accounts.access import signed_in
 from builds.models import TeamPreset
-from builds.recipes import catalog, failures, presets
+from builds.queueing import team_presets
+from builds.recipes import failures, presets
 from builds.recipes.hardware import known
 from builds.recipes.recipe import Recipe
 from builds.web.api.auth import BUILDER

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from django.shortcuts import get_object_or_404
 from pydantic import Field
 
-from builds import team_presets
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.models import Worker
+from builds.queueing import team_presets
 from builds.queueing.submission import MAX_JOBS
 from builds.recipes import hardware, presets
 from builds.recipes.files import parse_recipe

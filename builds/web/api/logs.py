@@ -6,7 +6,8 @@ from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from ninja import Field, File, Query, Router, Schema, UploadedFile
 
-from builds import diagnosis, explanations
+from builds import diagnosis
+from builds.history import explanations
 from builds.logs import search
 from builds.logs.lines import PAGE_LINES, open_log
 from builds.models import Attempt, Build

@@ -6,9 +6,9 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
 
-from builds import matrix
 from builds.accounts.access import signed_in
 from builds.models import Matrix
+from builds.queueing import matrix
 from builds.recipes.recipe import Recipe
 from builds.web.api.auth import BUILDER
 from builds.web.api.build_shapes import BuildSummary

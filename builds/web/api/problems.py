@@ -14,8 +14,8 @@ from ninja.parser import Parser
 from pydantic import BaseModel, ConfigDict, Field
 
 from builds import queueing
-from builds.errors import BadInput, UserFacingError
-from builds.json_limit import require_few_values
+from builds.core.errors import BadInput, UserFacingError
+from builds.core.text import require_few_values
 from builds.recipes.checks import Finding
 from builds.recipes.resolve import InvalidRecipe
 

@@ -7,11 +7,12 @@ from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from ninja import Field, File, Router, Schema, Status, UploadedFile
 
-from builds import queueing, uploads
+from builds import catalog, queueing
 from builds.models import Build
 from builds.plans import export, planner
 from builds.plans.steps import Plan
-from builds.recipes import catalog, changes, checks, failures, proposals, transcripts
+from builds.queueing import uploads
+from builds.recipes import changes, checks, failures, lookup, proposals, transcripts
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe, Upload
 from builds.web.api.auth import BUILDER, ONLY_READS
@@ -87,8 +88,8 @@ def check_recipe(request: HttpRequest, wanted: CheckRequest) -> dict[str, Any]:
         "verdict": report.verdict,
         "findings": report.findings,
         "worker": worker and worker.name,
-        "evidence": catalog.evidence(recipe).mark,
-        "questions": list(catalog.questions_for(recipe).values()),
+        "evidence": lookup.evidence(recipe).mark,
+        "questions": list(lookup.questions(recipe).values()),
         "offered_fixes": [failures.cures()[name] for name in recipe.cures],
         "equal_build": queueing.equal_build(recipe),
     }

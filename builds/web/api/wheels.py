@@ -11,30 +11,22 @@ from pydantic import BaseModel
 
 from builds.accounts.access import require_owner, signed_in
 from builds.accounts.links import site_address
-from builds.history import LARGEST_ID, PAGE_SIZE
+from builds.artifacts import links, provenance, search, standing, store, uploading
+from builds.history.search import LARGEST_ID, PAGE_SIZE
 from builds.models import Artifact, Build, WheelUpload
+from builds.products.verification import Verification
+from builds.products.wheels import fit, install
+from builds.products.wheels.statements import Statement
+from builds.queueing import rebuilding
 from builds.recipes.files import parse_data
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe
-from builds.verification import Verification
 from builds.web.api.auth import BUILDER, ONLY_READS
 from builds.web.api.build_shapes import BuildDetail
 from builds.web.api.builds import LARGEST_PAGE
 from builds.web.api.file_shapes import FileSummary
 from builds.web.api.given import NAME, MachineRequest, RecipeRequest
 from builds.web.api.problems import Problem, Request
-from builds.wheels import (
-    fit,
-    install,
-    links,
-    provenance,
-    rebuilding,
-    search,
-    standing,
-    store,
-    uploading,
-)
-from builds.wheels.statements import Statement
 
 UPLOAD_PATIENCE_SECONDS = 45  # under the minute after which proxies give up
 

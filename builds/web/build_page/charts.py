@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from builds.protocol import Progress
+from builds.protocol.events import Progress
 
 WIDTH, HEIGHT = 300, 50
 

@@ -6,9 +6,9 @@ from django.http import Http404, HttpRequest, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
-from builds import explanations
 from builds.accounts.access import role_required
-from builds.errors import BadInput
+from builds.core.errors import BadInput
+from builds.history import explanations
 from builds.logs import search as log_search
 from builds.logs.lines import PAGE_LINES, open_log
 from builds.models import Attempt

@@ -8,7 +8,7 @@ from django.urls import reverse
 from builds.logs.lines import Log
 from builds.models import Attempt, Build, State
 from builds.plans.steps import STAGES
-from builds.web import wording
+from builds.recipes import wording
 
 
 @dataclass(frozen=True)

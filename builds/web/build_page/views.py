@@ -11,11 +11,12 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from builds import estimates, explanations, queueing
+from builds import queueing
 from builds.accounts.access import require_owner, role_required, signed_in
+from builds.core.errors import BadInput
 from builds.diagnosis import Finding
 from builds.diagnosis.remedies import patch_at_fault
-from builds.errors import BadInput
+from builds.history import estimates, explanations
 from builds.logs.lines import open_log
 from builds.models import Attempt, Build, State
 from builds.models.accounts import Role

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from builds.models import Build, State
-from builds.web.wording import duration
+from builds.recipes.wording import duration
 
 MINUTE, HOUR = 60, 3600
 ROUND_STEPS = (1, 5, 10, 30, *(MINUTE * n for n in (1, 2, 5, 10, 30)), HOUR, 2 * HOUR, 4 * HOUR)

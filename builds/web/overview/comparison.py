@@ -7,7 +7,7 @@ from django.template.defaultfilters import filesizeformat
 
 from builds.models import Build
 from builds.models.artifacts import Artifact
-from builds.web.wording import duration, recipe_facts
+from builds.recipes.wording import duration, recipe_facts
 
 Facts = dict[str, str]
 

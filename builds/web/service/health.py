@@ -8,8 +8,8 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from builds import disk_room
-from builds.environment import switch
+from builds.core import full_disk
+from builds.core.environment import switch
 from builds.logs import wakeups
 from builds.models import Worker
 
@@ -30,7 +30,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
         has_worker = Worker.objects.online().exists()
     except DatabaseError:
         parts["database"] = has_worker = False
-    if disk_room.is_full():
+    if full_disk.is_full():
         parts["disk"] = False
     if switch("HEALTH_NEEDS_WORKER"):
         parts["worker"] = has_worker

@@ -12,9 +12,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, ge
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, SummaryMetricFamily
 from prometheus_client.registry import Collector
 
-from builds import retention
-from builds.liveness import last_alive
+from builds.core.liveness import last_alive
 from builds.logs.follow import hub
+from builds.maintenance import retention
 from builds.models import Attempt, Build, State, Worker
 from builds.web.service.live import readers_only
 

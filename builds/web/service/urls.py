@@ -1,7 +1,7 @@
 from django.urls import path
 
+from builds.protocol.messages import PREFIX
 from builds.web.service import health, live, metrics, worker_api
-from builds.wire import PREFIX
 
 ATTEMPT = f"{PREFIX}/builds/<int:build>/attempts/<int:number>"
 

@@ -13,17 +13,19 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 from pydantic import ValidationError
 
-from builds import broker, disk_room, uploads, wire
 from builds.accounts import tokens
-from builds.errors import BadInput
+from builds.connections import broker
+from builds.core import full_disk
+from builds.core.errors import BadInput
+from builds.core.values import Value
 from builds.logs.append import append_at
 from builds.logs.wakeups import wake
 from builds.models import Attempt, Build, Scope, State, Worker
 from builds.models.workers import silence_limit
-from builds.protocol import PROTOCOL_FORMAT
-from builds.queueing import attempts, products
+from builds.protocol import messages
+from builds.protocol.events import PROTOCOL_FORMAT
+from builds.queueing import attempts, products, uploads
 from builds.queueing.dispatch import dispatch
-from builds.values import Value
 from builds.web.handoff import send_file
 
 View = Callable[..., HttpResponseBase]
@@ -62,8 +64,8 @@ def endpoint(method: str) -> Callable[[View], View]:
             except BadInput as error:
                 return _refuse(400, error.code, error.message, error.remedy)
             except (InterfaceError, OperationalError, OSError) as error:
-                if disk_room.caused(error):
-                    return JsonResponse(disk_room.FULL.as_data(), status=507)
+                if full_disk.caused(error):
+                    return JsonResponse(full_disk.FULL.as_data(), status=507)
                 if isinstance(error, OSError):
                     raise
                 logger.warning("A worker must wait for the database: %s", error)
@@ -75,8 +77,8 @@ def endpoint(method: str) -> Callable[[View], View]:
 
 
 def _worker_id(request: HttpRequest) -> str:
-    if not (key := request.headers.get(wire.KEY_HEADER)):
-        raise BadInput("bad-message", f"The {wire.KEY_HEADER} header is missing.")
+    if not (key := request.headers.get(messages.KEY_HEADER)):
+        raise BadInput("bad-message", f"The {messages.KEY_HEADER} header is missing.")
     return broker.worker_id(key)
 
 
@@ -90,7 +92,7 @@ def _own_attempt(request: HttpRequest, build: int, number: int) -> Attempt:
 
 @endpoint("POST")
 def announce(request: HttpRequest) -> HttpResponse:
-    news = wire.Announcement.model_validate_json(request.body)
+    news = messages.Announcement.model_validate_json(request.body)
     if news.format != PROTOCOL_FORMAT:
         raise BadInput(
             "wrong-version",
@@ -116,38 +118,38 @@ def announce(request: HttpRequest) -> HttpResponse:
         Build.objects.filter(sent_to=worker).update(sent_to=None, sent_at=None)
     dispatch()
     every = min(silence_limit().total_seconds() / 8, 15)
-    return _answer(wire.Welcome(announce_every_seconds=every))
+    return _answer(messages.Welcome(announce_every_seconds=every))
 
 
 @endpoint("POST")
 def claim(request: HttpRequest, build: int) -> HttpResponse:
-    nonce = wire.Claim.model_validate_json(request.body).nonce
+    nonce = messages.Claim.model_validate_json(request.body).nonce
     worker = Worker.objects.filter(key=_worker_id(request)).first()
     if worker and (assignment := attempts.claim(build, worker, nonce)):
         limit = silence_limit().total_seconds()
-        return _answer(wire.Grant(assignment=assignment, lost_after_seconds=limit))
+        return _answer(messages.Grant(assignment=assignment, lost_after_seconds=limit))
     return _refuse(409, "not-yours", f"Build {build} is not waiting for this worker.")
 
 
 @endpoint("POST")
 def beat(request: HttpRequest, build: int, number: int) -> HttpResponse:
     attempt = _own_attempt(request, build, number)
-    attempts.record(attempt, wire.Beat.model_validate_json(request.body))
-    return _answer(wire.Orders(cancel=attempt.build.cancel_requested))
+    attempts.record(attempt, messages.Beat.model_validate_json(request.body))
+    return _answer(messages.Orders(cancel=attempt.build.cancel_requested))
 
 
 @endpoint("PUT")
 def append_log(request: HttpRequest, build: int, number: int, offset: int) -> HttpResponse:
     attempt = _own_attempt(request, build, number)
-    if offset + len(request.body) > wire.log_limit():
+    if offset + len(request.body) > messages.log_limit():
         raise BadInput(
             "log-too-large",
-            f"The log passed the server's limit of {wire.log_limit() // 2**20} MB.",
+            f"The log passed the server's limit of {messages.log_limit() // 2**20} MB.",
             "Remove flags that make the build print so much, or raise TFWIZARD_LOG_LIMIT_MB.",
         )
     size = append_at(attempt.log_path, offset, request.body)
     wake("log", build)
-    return _answer(wire.Received(size=size))
+    return _answer(messages.Received(size=size))
 
 
 @endpoint("PUT")
@@ -156,7 +158,7 @@ def append_file(
 ) -> HttpResponse:
     attempt = _own_attempt(request, build, number)
     uploads.path(sha256)  # refuses a name that is no checksum
-    return _answer(wire.Received(size=products.receive(attempt, sha256, offset, request.body)))
+    return _answer(messages.Received(size=products.receive(attempt, sha256, offset, request.body)))
 
 
 @endpoint("GET")
@@ -177,5 +179,5 @@ def fetch_upload(request: HttpRequest, build: int, number: int, sha256: str) -> 
 @endpoint("POST")
 def finish(request: HttpRequest, build: int, number: int) -> HttpResponse:
     attempt = _own_attempt(request, build, number)
-    attempts.finish(attempt, wire.Ending.model_validate_json(request.body))
+    attempts.finish(attempt, messages.Ending.model_validate_json(request.body))
     return JsonResponse({})

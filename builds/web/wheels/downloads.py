@@ -10,9 +10,10 @@ from packaging.utils import canonicalize_name
 
 from builds.accounts import tokens
 from builds.accounts.access import download_access
+from builds.artifacts import index
 from builds.models import Artifact, Scope
+from builds.products.wheels import install
 from builds.web.handoff import send_file
-from builds.wheels import index, install
 
 JSON, HTML = "application/vnd.pypi.simple.v1+json", "application/vnd.pypi.simple.v1+html"
 # What a client may ask for, and what it then gets. The first is for those that take anything.

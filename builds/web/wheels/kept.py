@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from builds.artifacts import store
 from builds.models import Build, State, User
-from builds.wheels import store
 
 
 @dataclass(frozen=True)

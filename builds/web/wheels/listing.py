@@ -9,13 +9,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
+from builds import catalog
 from builds.accounts.access import role_required
-from builds.errors import BadInput
-from builds.history import LARGEST_ID
+from builds.artifacts import search
+from builds.core.errors import BadInput
+from builds.history.search import LARGEST_ID
 from builds.models import Artifact, Role
-from builds.recipes import catalog, hardware
+from builds.products.wheels import fit
+from builds.recipes import hardware
 from builds.web.wheels import machine
-from builds.wheels import fit, search
 
 PAGE_SIZE = 50
 SHOWN_OBSTACLES = 5

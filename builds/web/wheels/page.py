@@ -12,13 +12,15 @@ from django.views.decorators.http import require_POST, require_safe
 
 from builds.accounts.access import require_owner, role_required, signed_in
 from builds.accounts.links import site_address
-from builds.errors import BadInput
+from builds.artifacts import links, provenance, standing, store
+from builds.core.errors import BadInput
 from builds.models import Artifact, Attempt, Role, Target, TrialReport
+from builds.products.verification import Verification
+from builds.products.wheels import fit
+from builds.queueing import rebuilding
 from builds.recipes import variants
-from builds.verification import Verification
+from builds.recipes.wording import stated_facts
 from builds.web.wheels import kept, machine
-from builds.web.wording import stated_facts
-from builds.wheels import fit, links, provenance, rebuilding, standing, store
 
 
 @require_safe

@@ -10,14 +10,15 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
-from builds import wire
+from builds import catalog
 from builds.accounts.access import role_required, signed_in
-from builds.errors import BadInput
-from builds.history import LARGEST_ID
+from builds.artifacts import uploading
+from builds.core.errors import BadInput
+from builds.history.search import LARGEST_ID
 from builds.models import Build, Role, WheelUpload
-from builds.recipes import catalog, files, presets
-from builds.wheels import uploading
-from builds.wheels.statements import Statement
+from builds.products.wheels.statements import Statement
+from builds.protocol import messages
+from builds.recipes import files, presets
 
 
 class UploadForm(forms.Form):
@@ -82,7 +83,7 @@ def show(request: HttpRequest) -> HttpResponse:
             return redirect(upload.artifact or upload)
         except BadInput as error:
             form.add_error(None, str(error))
-    form.fields["wheel"].help_text = f"Up to {wire.wheel_limit() // 2**20:,} MB."
+    form.fields["wheel"].help_text = f"Up to {messages.wheel_limit() // 2**20:,} MB."
     return render(request, "wheels/upload.html", {"form": form}, status=400 if is_sent else 200)
 
 

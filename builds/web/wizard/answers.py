@@ -10,8 +10,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from builds import catalog
 from builds.queueing.submission import MAX_JOBS
-from builds.recipes import catalog, changes, failures
+from builds.recipes import changes, failures, lookup
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import ONLY_ON_ROUTES, InvalidRecipe, resolve
 from builds.recipes.typed import own_code, plain
@@ -196,6 +197,6 @@ def _jobs(typed: str, problems: dict[str, str]) -> int | None:
 def _would_matter(key: str, answers: Answers, recipe: Recipe) -> bool:
     table, _, name = key.partition(".")
     if table == "features":
-        question = catalog.questions_for(recipe).get(name)
+        question = lookup.questions(recipe).get(name)
         return bool(answers[key] == ON) != bool(question and question.default)
     return table != "cuda" or (not name and answers[key] == ON)

@@ -1,6 +1,8 @@
 """The second and third steps: the CPU with the features, and the GPU."""
 
-from builds.recipes import catalog, versions
+from builds import catalog
+from builds.core import versions
+from builds.recipes import lookup
 from builds.recipes.recipe import Cuda
 from builds.web.wizard.questions import Asker, Option, Question, Section, plain_options
 
@@ -14,7 +16,7 @@ BEST_KNOWN = {
 
 
 def cpu_sections(ask: Asker) -> list[Section]:
-    arch = catalog.arch_of(ask.recipe.platform)
+    arch = ask.recipe.target.arch
     known = sorted(catalog.cpus().values(), key=lambda cpu: not cpu.is_common)
     options = [
         Option(cpu.name, f"{cpu.name}: {cpu.label}", group="Levels" if cpu.is_common else "Models")
@@ -48,7 +50,7 @@ def gpu_sections(ask: Asker) -> list[Section]:
 
 
 def _features(ask: Asker) -> list[catalog.Question]:
-    return list(catalog.questions_for(ask.recipe).values())
+    return list(lookup.questions(ask.recipe).values())
 
 
 def _is_for_gpus(question: catalog.Question) -> bool:

@@ -2,26 +2,12 @@
 
 from typing import get_args
 
-from builds import source_roots
-from builds.recipes import catalog, versions
-from builds.recipes.recipe import Package, Route
+from builds import catalog
+from builds.catalog import Route
+from builds.core import versions
+from builds.recipes import source_roots
 from builds.web.wizard.answers import ROUTE_NAMES
 from builds.web.wizard.questions import Asker, Option, Question, Section, plain_options
-
-PACKAGES: dict[Package, str] = {
-    "tensorflow": "The whole framework. It takes hours to compile.",
-    "tflite-runtime": "Only the Lite interpreter, for running models. It takes minutes.",
-    "tensorflow-cpu": "The whole framework, under the name of the CPU-only wheel.",
-    "tf-nightly": "The whole framework, under the nightly name.",
-}
-PLATFORMS = {
-    "linux-x86_64": "Linux on x86-64",
-    "linux-aarch64": "Linux on Arm, and Jetson",
-    "macos-arm64": "macOS on Apple silicon",
-    "macos-x86_64": "macOS on Intel",
-    "windows-x86_64": "Windows on x86-64",
-    "ios": "iOS (a static library)",
-}
 
 
 def sections(ask: Asker) -> list[Section]:
@@ -55,18 +41,18 @@ def _release(ask: Asker) -> Question:
 
 def _package(ask: Asker) -> Question:
     options = []
-    for package, note in PACKAGES.items():
+    for package, row in catalog.packages().items():
         first = next(one for one in catalog.releases() if package in one.packages)
         why_not = None if package in ask.release.packages else f"It arrived in {first.series}."
-        options.append(Option(package, package, note, why_not))
+        options.append(Option(package, package, row.help, why_not))
     return ask.radio("package", "Package", "The name under which pip installs it.", options)
 
 
 def _platform(ask: Asker) -> Question:
-    options = []
-    for platform, label in PLATFORMS.items():
-        span = catalog.platform_support(platform).releases
-        options.append(Option(platform, label, why_not=_outside(ask, span)))
+    options = [
+        Option(name, platform.label, why_not=_outside(ask, platform.releases))
+        for name, platform in catalog.platforms().items()
+    ]
     help = "Where the result will run. A worker of that kind builds it, or an exported script does."
     return ask.select("platform", "Platform", help, options, takes_other=False)
 

@@ -1,9 +1,11 @@
 """The fourth step: the compiler and its flags, and changes to the source."""
 
-from builds import uploads
-from builds.recipes import catalog, failures, versions
+from builds import catalog
+from builds.catalog.compilers import Compiler
+from builds.core import versions
+from builds.queueing import uploads
+from builds.recipes import failures
 from builds.recipes.checks import default_jobs
-from builds.recipes.compilers import Compiler
 from builds.recipes.typed.names import IOS_ARCHITECTURES
 from builds.web.wizard import answers as answering
 from builds.web.wizard.answers import OFF, ON
@@ -41,7 +43,7 @@ def sections(ask: Asker) -> list[Section]:
 
 
 def _compiler(ask: Asker) -> Question:
-    release, system = ask.release, catalog.system_of(ask.recipe.platform)
+    release, system = ask.release, ask.recipe.target.system
     names = {
         "linux": [release.default_clang, release.default_gcc],
         "windows": ["msvc-2022", "msvc-2019", "msvc-2017", "msvc-2015"],

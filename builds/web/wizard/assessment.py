@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from builds import queueing, source_roots, uploads
-from builds.errors import BadInput
+from builds import catalog, queueing
+from builds.core.errors import BadInput
 from builds.models import Draft, Worker
 from builds.plans.steps import Install, Plan
-from builds.recipes import catalog, changes
+from builds.queueing import uploads
+from builds.recipes import changes, lookup, source_roots
 from builds.recipes.checks import Report
 from builds.recipes.recipe import Recipe
 from builds.web.wizard import answers as answering
@@ -25,7 +26,7 @@ class Assessment:
 
     @property
     def evidence(self) -> catalog.Evidence:
-        return catalog.evidence(self.recipe)
+        return lookup.evidence(self.recipe)
 
     @property
     def refusal_codes(self) -> str:

@@ -4,9 +4,9 @@ import re
 
 from django.core.files.uploadedfile import UploadedFile
 
-from builds import uploads
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.models import Draft
+from builds.queueing import uploads
 from builds.recipes.typed import own_code, plain
 from builds.web.wizard import drafts
 from builds.web.wizard.answers import Answers

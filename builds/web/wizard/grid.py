@@ -11,13 +11,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
-from builds import matrix
+from builds import catalog
 from builds.accounts.access import role_required, signed_in
-from builds.errors import BadInput
-from builds.matrix import NO_CUDA, Axes, Cell
+from builds.core import versions
+from builds.core.errors import BadInput
 from builds.models import Draft, Matrix, Role
 from builds.plans import planner
-from builds.recipes import catalog, versions
+from builds.queueing import matrix
+from builds.queueing.matrix import NO_CUDA, Axes, Cell
 from builds.recipes.recipe import Recipe
 from builds.web.wizard import drafts, review, steps
 from builds.web.wizard.ask_hardware import toolkits_for
@@ -76,7 +77,7 @@ def _axes(query: QueryDict) -> Axes:
 
 def _offered(recipe: Recipe, query: QueryDict) -> list[dict[str, Any]]:
     """Each axis with the values worth a click. Others can be typed."""
-    release, arch = catalog.release(recipe.tensorflow), catalog.arch_of(recipe.platform)
+    release, arch = recipe.release, recipe.target.arch
     cpus = [cpu.name for cpu in catalog.cpus().values() if cpu.is_common and cpu.arch == arch]
     cudas = [NO_CUDA]
     if not catalog.why_no_cuda(recipe.tensorflow, recipe.platform, recipe.package):

@@ -9,9 +9,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from builds.accounts.access import role_required, signed_in
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.models import Role, Worker
-from builds.recipes import catalog, hardware, proposals
+from builds.recipes import hardware, lookup, proposals
 from builds.web.wizard import answers as answering
 from builds.web.wizard import drafts, steps
 from builds.web.wizard.start import pasted_in
@@ -61,6 +61,6 @@ def advice(request: HttpRequest, key: UUID) -> HttpResponse:
             draft = drafts.begin(draft.owner, answers, draft.origin, notes, draft.target)
             return redirect(steps.address(draft, "release"))
         messages.error(request, "That is no longer one of the proposals.")
-    marked = [(one, catalog.evidence(one.recipe)) for one in advised.proposals]
+    marked = [(one, lookup.evidence(one.recipe)) for one in advised.proposals]
     context = {"draft": draft, "advice": advised, "proposals": marked}
     return render(request, "wizard/advice.html", context)

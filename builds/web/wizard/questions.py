@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from builds.recipes import catalog
+from builds import catalog
 from builds.recipes.checks import Finding
 from builds.web.wizard import answers as answering
 from builds.web.wizard.answers import OFF, ON
@@ -74,7 +74,7 @@ class Asker:
         self.assessment = assessment
         self.answers = assessment.draft.answers
         self.recipe = assessment.recipe
-        self.release = catalog.release(self.recipe.tensorflow)
+        self.release = self.recipe.release
 
     def default(self, key: str) -> str:
         """What the recipe would hold without this answer."""

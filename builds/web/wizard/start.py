@@ -10,12 +10,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from builds import team_presets
 from builds.accounts.access import role_required, signed_in
-from builds.errors import BadInput
+from builds.catalog.loading import table
+from builds.core.errors import BadInput
 from builds.models import Build, Draft, Role, TeamPreset
-from builds.recipes import catalog, files, pasted, presets, transcripts
-from builds.recipes.catalog.loading import table
+from builds.queueing import team_presets
+from builds.recipes import files, lookup, pasted, presets, transcripts
 from builds.recipes.recipe import Recipe
 from builds.web.wizard import answers as answering
 from builds.web.wizard import drafts, steps
@@ -35,7 +35,7 @@ def show(request: HttpRequest) -> HttpResponse:
     built_in = [(preset, preset.recipe) for preset in presets.presets().values()]
     context = {
         "drafts": [(draft, answering.read(draft.answers).recipe) for draft in unfinished],
-        "presets": [(preset, recipe, catalog.evidence(recipe)) for preset, recipe in built_in],
+        "presets": [(preset, recipe, lookup.evidence(recipe)) for preset, recipe in built_in],
         "marks": MARKS,
         "team_presets": TeamPreset.objects.select_related("owner"),
     }

@@ -11,10 +11,10 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from builds import uploads
 from builds.accounts.access import role_required
-from builds.errors import BadInput
+from builds.core.errors import BadInput
 from builds.models import Draft, Role
+from builds.queueing import uploads
 from builds.recipes.typed.own_code import MAX_PATCH_BYTES
 from builds.web.wizard import ask_hardware, ask_release, ask_tools, attachments, drafts
 from builds.web.wizard.assessment import Assessment, apply_fix, assess

@@ -5,10 +5,12 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from builds import catalog
 from builds.accounts.access import role_required
+from builds.catalog.compilers import Compiler
+from builds.core import versions
 from builds.models import Role
-from builds.recipes import catalog, files, versions
-from builds.recipes.compilers import Compiler
+from builds.recipes import files
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import resolve
 from builds.web.wizard.review import attachment

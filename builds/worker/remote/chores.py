@@ -5,8 +5,8 @@ import shutil
 import time
 from collections.abc import Callable
 
-from builds.disk import size_of
-from builds.environment import cache_folder, data_folder
+from builds.core.disk import size_of
+from builds.core.environment import cache_folder, data_folder
 from builds.worker import rescue, workspace
 from builds.worker.remote import pruning, task
 from builds.worker.remote.presence import Presence

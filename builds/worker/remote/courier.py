@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event as Flag
 
-from builds import wire
-from builds.protocol import Event, Outcome, cancellation
-from builds.values import Value
+from builds.core.values import Value
+from builds.protocol import messages
+from builds.protocol.events import Event, Outcome, cancellation
 from builds.worker import rescue
 from builds.worker.remote.server import Away, Refused, Server
 from builds.worker.remote.spool import Spool, stop_marker
@@ -33,7 +33,7 @@ class Courier:
     ) -> None:
         self.server, self.spool, self.cancel = server, spool, cancel
         self.news = Flag()
-        self.ending: wire.Ending | None = None
+        self.ending: messages.Ending | None = None
         self._failure: Outcome | None = None
         self._sent: dict[Path, int] = {}
         self._events_sent = self._events_position = self._resends = 0
@@ -77,7 +77,7 @@ class Courier:
         if time.monotonic() - self._last_beat >= BEAT_SECONDS:
             self._beat([])  # by itself, as it must get through even when the log does not
         if ending and ending.products and self._is_unwanted:
-            ending = wire.Ending(outcome=cancellation())
+            ending = messages.Ending(outcome=cancellation())
         # After a refusal, only the reason remains to be told.
         busy = not self._failure and self._send_news(ending)
         if ending and not busy:
@@ -86,10 +86,10 @@ class Courier:
             self.news.wait(BEAT_SECONDS / 4)
         return False
 
-    def _send_news(self, ending: wire.Ending | None) -> bool:
+    def _send_news(self, ending: messages.Ending | None) -> bool:
         sent_log = self._send_piece(self.spool.log, "log")
         sent_events = self._send_events(everything=not sent_log)
-        if 0 < sent_log < wire.PIECE_BYTES and not ending:
+        if 0 < sent_log < messages.PIECE_BYTES and not ending:
             time.sleep(GATHER_SECONDS)
         if sent_log or sent_events or not ending:
             return bool(sent_log or sent_events)
@@ -102,7 +102,7 @@ class Courier:
         offset, piece = self._sent.get(path, 0), b""
         with suppress(FileNotFoundError), path.open("rb") as file:
             file.seek(offset)
-            piece = file.read(wire.PIECE_BYTES)
+            piece = file.read(messages.PIECE_BYTES)
         if piece or (path not in self._sent and path.exists()):
             self._sent[path] = self.server.put(f"{self.spool.address}/{route}", offset, piece)
         return len(piece)
@@ -123,17 +123,17 @@ class Courier:
         return bool(events)
 
     def _beat(self, events: list[Event]) -> None:
-        beat = wire.Beat(first=self._events_sent, events=tuple(events))
-        if self.server.post(f"{self.spool.address}/beat", beat, wire.Orders).cancel:
+        beat = messages.Beat(first=self._events_sent, events=tuple(events))
+        if self.server.post(f"{self.spool.address}/beat", beat, messages.Orders).cancel:
             self._is_unwanted = True
             self.cancel()
         self._events_sent += len(events)
         self._last_beat = time.monotonic()
         self._away = False
 
-    def _finish(self, ending: wire.Ending) -> bool:
+    def _finish(self, ending: messages.Ending) -> bool:
         if self._failure:
-            ending = wire.Ending(outcome=self._failure)
+            ending = messages.Ending(outcome=self._failure)
         try:
             self.server.post(f"{self.spool.address}/finish", ending, Value)
         except Refused as refusal:

@@ -7,9 +7,10 @@ from importlib.metadata import version
 
 import psutil
 
-from builds import source_roots, wire
-from builds.errors import UserFacingError
-from builds.liveness import note_alive
+from builds.core.errors import UserFacingError
+from builds.core.liveness import note_alive
+from builds.protocol import messages
+from builds.recipes import source_roots
 from builds.worker import machine
 from builds.worker.remote.server import Away, Server
 
@@ -35,7 +36,7 @@ class Presence:
         memory = psutil.virtual_memory()
         free_disk, free_cache = machine.free_space(self.reclaimable)
         free = {"free_disk_bytes": free_disk, "free_cache_bytes": free_cache}
-        news = wire.Announcement(
+        news = messages.Announcement(
             name=self.name,
             version=version("tfwizard"),
             facts=self.facts.model_copy(update=free),
@@ -45,7 +46,7 @@ class Presence:
             memory_used_bytes=memory.total - memory.available,
             disk_use=dict(self.disk_use),
         )
-        return self.server.post("announce", news, wire.Welcome).announce_every_seconds
+        return self.server.post("announce", news, messages.Welcome).announce_every_seconds
 
     def arrive(self) -> None:
         self._thread.start()

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from builds.disk import DAY, Candidate, Policy, files_under, size_of
-from builds.environment import cache_folder
+from builds.core.disk import DAY, Candidate, Policy, files_under, size_of
+from builds.core.environment import cache_folder
 from builds.worker import bundled, cache
 
 # Locks and pins record choices, and programs may be running, so those kinds stay.

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from builds import wire
-from builds.errors import BuildFailure
-from builds.protocol import Event, Outcome, Product
+from builds.core.errors import BuildFailure
+from builds.protocol import messages
+from builds.protocol.events import Event, Outcome, Product
 from builds.worker.job import Job
 from builds.worker.remote.courier import BEAT_SECONDS, Courier
 from builds.worker.remote.server import Away, Refused, Server
@@ -17,7 +17,7 @@ from builds.worker.remote.spool import Spool, stop_marker
 class HttpReporter:
     """The build only ever writes to the spool. A thread takes it from there."""
 
-    def __init__(self, server: Server, grant: wire.Grant) -> None:
+    def __init__(self, server: Server, grant: messages.Grant) -> None:
         self.cancelled = threading.Event()
         self._server = server
         self._spool = Spool(grant.assignment.build, grant.assignment.attempt)
@@ -67,7 +67,7 @@ class HttpReporter:
 
     def finish(self, outcome: Outcome) -> None:
         """Returns once the server has everything."""
-        ending: wire.Ending
+        ending: messages.Ending
         if self._fault:
             ending = self._spool.end(self._fault, ())
         elif outcome.state != "succeeded" and stop_marker().exists():

@@ -7,10 +7,10 @@ from typing import TypeVar
 
 import httpx
 
-from builds import wire
 from builds.connections import transport
-from builds.errors import BadInput
-from builds.values import Value
+from builds.core.errors import BadInput
+from builds.core.values import Value
+from builds.protocol import messages
 
 Answer = TypeVar("Answer", bound=Value)
 
@@ -27,8 +27,8 @@ class Server:
     def __init__(self, url: str, token: str, key: str) -> None:
         self.url = url.rstrip("/")
         self._client = httpx.Client(
-            base_url=f"{self.url}/{wire.PREFIX}/",
-            headers={"Authorization": f"Bearer {token}", wire.KEY_HEADER: key},
+            base_url=f"{self.url}/{messages.PREFIX}/",
+            headers={"Authorization": f"Bearer {token}", messages.KEY_HEADER: key},
             timeout=httpx.Timeout(60, connect=5),
             transport=transport.to_server(url),
         )
@@ -43,7 +43,7 @@ class Server:
     def put(self, path: str, offset: int, piece: bytes) -> int:
         """How many bytes the server has after this piece."""
         with self._exchange("PUT", f"{path}/{offset}", piece) as response:
-            return wire.Received.model_validate_json(response.read()).size
+            return messages.Received.model_validate_json(response.read()).size
 
     def download(self, path: str, destination: Path) -> None:
         with self._exchange("GET", path) as response, destination.open("wb") as file:

@@ -9,11 +9,11 @@ from functools import cache
 from celery import Celery, signals
 from filelock import FileLock, Timeout
 
-from builds import broker
-from builds.disk import unpublished_policy
-from builds.environment import data_folder
-from builds.errors import BadInput, BuildFailure
-from builds.keys import worker_key
+from builds.connections import broker
+from builds.core.disk import unpublished_policy
+from builds.core.environment import data_folder
+from builds.core.errors import BadInput, BuildFailure
+from builds.core.keys import worker_key
 from builds.worker import stalls
 from builds.worker.remote import chores, pruning, task
 from builds.worker.remote.presence import Presence

@@ -9,9 +9,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from builds import wire
-from builds.environment import data_folder
-from builds.protocol import Event, Outcome, Product
+from builds.core.environment import data_folder
+from builds.protocol import messages
+from builds.protocol.events import Event, Outcome, Product
 
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
@@ -89,14 +89,14 @@ class Spool:
     def file(self, product: Product) -> Path:
         return self.folder / product.sha256
 
-    def end(self, outcome: Outcome | None, products: tuple[Product, ...]) -> wire.Ending:
-        ending = wire.Ending(outcome=outcome, products=products)
+    def end(self, outcome: Outcome | None, products: tuple[Product, ...]) -> messages.Ending:
+        ending = messages.Ending(outcome=outcome, products=products)
         with suppress(OSError):  # on a full disk it is still sent from memory
             self._ending.write_text(ending.model_dump_json())
         return ending
 
-    def ending(self) -> wire.Ending:
+    def ending(self) -> messages.Ending:
         try:
-            return wire.Ending.model_validate_json(self._ending.read_bytes())
+            return messages.Ending.model_validate_json(self._ending.read_bytes())
         except (OSError, ValidationError):
-            return wire.Ending(outcome=None, orderly=False)
+            return messages.Ending(outcome=None, orderly=False)

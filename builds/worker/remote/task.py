@@ -4,10 +4,10 @@ import logging
 import secrets
 import time
 
-from builds import source_roots, wire
-from builds.errors import BadInput
-from builds.protocol import Assignment, Outcome
-from builds.recipes import catalog
+from builds.core.errors import BadInput
+from builds.protocol import messages
+from builds.protocol.events import Assignment, Outcome
+from builds.recipes import lookup, source_roots
 from builds.worker.pipeline import run_build
 from builds.worker.remote import pruning
 from builds.worker.remote.courier import Courier
@@ -31,12 +31,12 @@ def take(server: Server, build: int) -> None:
         logger.info("Build %s has ended here. %s", build, outcome.message)
 
 
-def _claim(server: Server, build: int) -> wire.Grant | None:
+def _claim(server: Server, build: int) -> messages.Grant | None:
     """An unanswered claim may have gone through, so the same one is repeated."""
-    claim = wire.Claim(nonce=secrets.token_hex(16))
+    claim = messages.Claim(nonce=secrets.token_hex(16))
     while not stop_marker().exists():
         try:
-            return server.post(f"builds/{build}/claim", claim, wire.Grant)
+            return server.post(f"builds/{build}/claim", claim, messages.Grant)
         except Away:
             time.sleep(1)
         except Refused as refusal:
@@ -49,7 +49,7 @@ def _run(assignment: Assignment, reporter: HttpReporter) -> Outcome:
     try:
         if not assignment.kept:  # verifying reads no source
             source_roots.require_allowed_here(assignment.recipe)
-            pruning.make_room(int(catalog.resources(assignment.recipe).disk * 2**30))
+            pruning.make_room(int(lookup.resources(assignment.recipe).disk * 2**30))
         return run_build(assignment, reporter)
     except BadInput as error:
         return Outcome(state="failed", code=error.code, message=error.message, remedy=error.remedy)

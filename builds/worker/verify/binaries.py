@@ -12,12 +12,12 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 
-from builds.environment import cache_folder
-from builds.errors import BadInput
-from builds.recipes import versions
+from builds.core import versions
+from builds.core.environment import cache_folder
+from builds.core.errors import BadInput
+from builds.products.verification import Check, Needs
+from builds.products.wheels import archive
 from builds.recipes.recipe import OldestSystem, Recipe
-from builds.verification import Check, Needs
-from builds.wheels import archive
 from builds.worker import sandbox
 from builds.worker.job import Job
 
@@ -41,7 +41,7 @@ class Library:
 
 
 def can_read(recipe: Recipe) -> bool:
-    return sys.platform == "linux" and recipe.platform.startswith("linux")
+    return sys.platform == "linux" and recipe.target.system == "linux"
 
 
 def unpack(wheel: Path, folder: Path, job: Job) -> list[Library]:

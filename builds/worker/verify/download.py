@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from builds.errors import BuildFailure
-from builds.recipes import catalog, versions
+from builds.core import versions
+from builds.core.errors import BuildFailure
+from builds.recipes import lookup
 from builds.recipes.recipe import Recipe
 from builds.worker import downloads, pypi
 from builds.worker.job import Job
@@ -48,8 +49,8 @@ class Limits(NamedTuple):
 
 
 def limits(recipe: Recipe) -> Limits:
-    is_linux = recipe.platform.startswith("linux")
-    return Limits(catalog.ceilings(recipe), recipe.oldest_system.glibc if is_linux else "")
+    is_linux = recipe.target.system == "linux"
+    return Limits(lookup.ceilings(recipe), recipe.oldest_system.glibc if is_linux else "")
 
 
 def gather(python: Path, folder: Path, recipe: Recipe, wanted: Sequence[str], job: Job) -> None:

@@ -7,13 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-from builds.errors import BadInput
+from builds import catalog
+from builds.core.errors import BadInput
 from builds.plans.trials import Trial
-from builds.recipes import catalog
+from builds.products.verification import Check
+from builds.products.wheels.fit import Demands
+from builds.products.wheels.instructions import required_flags
 from builds.recipes.recipe import Recipe
-from builds.verification import Check
-from builds.wheels.fit import Demands
-from builds.wheels.instructions import required_flags
 from builds.worker.verify import gpu
 from builds.worker.verify.room import Result, Room
 
@@ -24,7 +24,7 @@ QUIET = "check=off"
 
 
 def program(recipe: Recipe) -> str | None:
-    name = f"qemu-{catalog.arch_of(recipe.platform)}"
+    name = f"qemu-{recipe.target.arch}"
     found = shutil.which(name) or shutil.which(f"{name}-static")
     return str(Path(found).resolve()) if found and sys.platform == "linux" else None
 
@@ -101,5 +101,5 @@ def _run(model: str, room: Room, trial: Trial, recipe: Recipe) -> Result:
     qemu = program(recipe)
     assert qemu
     room.job.say(f"Running the trial on an emulated {model}")
-    cpu = f"{model},{QUIET}" if catalog.arch_of(recipe.platform) == "x86_64" else model
+    cpu = f"{model},{QUIET}" if recipe.target.arch == "x86_64" else model
     return room.try_out(trial, under=(qemu, "-cpu", cpu), env=gpu.HIDDEN, with_cuda=recipe.cuda)

@@ -5,12 +5,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from builds.core import versions
 from builds.plans import trials
-from builds.recipes import variants, versions
+from builds.products.verification import Check, Needs
+from builds.products.wheels import fit
+from builds.recipes import variants
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Cuda, Recipe
-from builds.verification import Check, Needs
-from builds.wheels import fit
 from builds.worker.job import Job
 from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.verify.binaries import Library

@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from builds.products.verification import Check
 from builds.recipes.recipe import Recipe
-from builds.verification import Check
 from builds.worker.verify.binaries import Library
 
 # Parts of glibc and of GCC's run time, and zlib, which manylinux lets a wheel take for granted.

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from builds.errors import BuildFailure
-from builds.recipes import variants, versions
+from builds.core import versions
+from builds.core.errors import BuildFailure
+from builds.products.wheels.archive import WheelInfo
+from builds.recipes import variants
 from builds.recipes.recipe import Recipe
-from builds.wheels.archive import WheelInfo
 from builds.worker import cache, conda, toolchains
 from builds.worker.job import Job
 from builds.worker.verify import download

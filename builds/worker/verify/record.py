@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from builds.errors import BadInput, BuildFailure
+from builds.core.errors import BadInput, BuildFailure
 from builds.plans import trials
+from builds.products.verification import Check, CheckName, Needs, Status, Verification, fitted
+from builds.products.wheels import archive, fit, foreign, install, labelling
+from builds.products.wheels.labelling import Stamp
+from builds.products.wheels.members import OnProgress
 from builds.recipes import variants
 from builds.recipes.hardware import Hardware, this_machine
 from builds.recipes.recipe import Recipe
-from builds.verification import Check, CheckName, Needs, Status, Verification, fitted
-from builds.wheels import archive, fit, foreign, install, labelling
-from builds.wheels.labelling import Stamp
-from builds.wheels.members import OnProgress
 from builds.worker import cache
 from builds.worker.downloads import DownloadFailed
 from builds.worker.job import Job

@@ -11,12 +11,12 @@ from typing import get_args
 
 from packaging.utils import canonicalize_name
 
-from builds.errors import BuildFailure
+from builds.core import versions
+from builds.core.errors import BuildFailure
 from builds.plans import trials
 from builds.plans.routes import windows
-from builds.recipes import versions
+from builds.products.verification import PUBLIC_VERSION
 from builds.recipes.recipe import Cuda
-from builds.verification import PUBLIC_VERSION
 from builds.worker import sandbox
 from builds.worker.job import Job
 from builds.worker.sandbox import Mount, Sandbox

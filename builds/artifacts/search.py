@@ -1,0 +1,145 @@
+"""Finding wheels. Each kind of hardware is judged once, however many wheels need it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Concat
+
+from builds import catalog
+from builds.core import versions
+from builds.core.errors import BadInput
+from builds.models import Artifact, Target
+from builds.products.wheels import fit
+from builds.recipes.hardware import Hardware
+from builds.recipes.typed.capabilities import capabilities
+from builds.recipes.typed.plain import Unreadable
+
+NO_GPU, ANY_GPU = "none", "any"
+COLUMNS = ("project", "python", "platform", "variant")
+DEMAND_COLUMNS = ("platform", "cpu", "cpu_extensions", "cuda", "gpu_machine_code", "gpu_ptx")
+
+
+@dataclass(frozen=True)
+class Filters:
+    project: str = ""
+    release: str = ""  # 2.15 stands for 2.15.1 too
+    python: str = ""
+    cpu: str = ""  # a -march name: the wheels that run on it
+    gpu: str = ""  # NO_GPU, ANY_GPU, or a capability: the wheels that run on it
+    platform: str = ""
+    variant: str = ""
+    unpublished: bool = False  # those too
+
+
+def wheels(filters: Filters, hardware: Hardware | None = None) -> QuerySet[Artifact]:
+    """Newest first."""
+    found = Artifact.objects.select_related("target").exclude(version="")
+    if not filters.unpublished:
+        found = found.filter(published=True)
+    if release := _clean(filters.release).removeprefix("v"):
+        found = found.filter(
+            Q(version__startswith=f"{release}.") | Q(version__startswith=f"{release}+")
+        )
+    if hardware:
+        found = _for_software_of(hardware, found.filter(yanked=False))
+    if not (hardware or filters.cpu or filters.gpu or _columns(filters)):
+        return found
+    suitable = [
+        signature
+        for signature, demands in _candidates(filters).items()
+        if hardware is None or fit.judge(demands, hardware).runs
+    ]
+    # EXISTS lets the database read from the newest wheel and stop at a full page.
+    targets = _targets(filters).filter(pk=OuterRef("target"), signature__in=suitable)
+    return found.filter(Exists(targets))
+
+
+def _for_software_of(hardware: Hardware, found: QuerySet[Artifact]) -> QuerySet[Artifact]:
+    if hardware.pythons:
+        found = found.filter(target__python__in=hardware.pythons)
+    if hardware.glibc and hardware.glibc != "musl":
+        found = found.filter(glibc_minor__lte=versions.numbers(hardware.glibc)[1])
+    return found
+
+
+def other_files() -> QuerySet[Artifact]:
+    return Artifact.objects.filter(target=None)
+
+
+def by_checksum(sha256: str) -> QuerySet[Artifact]:
+    """An uploaded wheel is also known by the checksum that it had before it was labelled."""
+    sha256 = _clean(sha256)
+    named = Artifact.objects.filter(Q(sha256=sha256) | Q(original_sha256=sha256))
+    return named.exclude(target=None) if sha256 else named.none()
+
+
+def obstacles(filters: Filters, hardware: Hardware) -> list[str]:
+    """Why the other wheels do not run on this machine, the commonest reason first."""
+    verdicts = (fit.judge(each, hardware) for each in _candidates(filters).values())
+    counts = Counter(verdict.problems[0] for verdict in verdicts if verdict.problems)
+    reasons = sorted(counts, key=lambda reason: (-counts[reason], reason))
+    if hardware.pythons and _targets(filters).exclude(python__in=hardware.pythons).exists():
+        reasons.append(f"It is not for Python {' or '.join(hardware.pythons)}.")
+    minor = versions.numbers(hardware.glibc or "")[1:2]
+    if minor and wheels(filters).filter(glibc_minor__gt=minor[0]).exists():
+        reasons.append(f"It needs a newer glibc than {hardware.glibc}.")
+    return reasons
+
+
+def values_of(column: str) -> list[str]:
+    values = Target.objects.values_list(column, flat=True).distinct()
+    return sorted(values, key=lambda value: (versions.numbers(value), value))
+
+
+def _columns(filters: Filters) -> dict[str, str]:
+    return {name: text for name in COLUMNS if (text := _clean(getattr(filters, name)))}
+
+
+def _targets(filters: Filters) -> QuerySet[Any]:
+    """Each with a `signature`, which is the same for all that need the same hardware."""
+    parts = [part for name in DEMAND_COLUMNS for part in (F(name), Value("|"))]
+    return Target.objects.filter(**_columns(filters)).annotate(signature=Concat(*parts))
+
+
+def _candidates(filters: Filters) -> dict[str, fit.Demands]:
+    rows = _targets(filters).values("signature", *DEMAND_COLUMNS).distinct()
+    by_signature = {row.pop("signature"): Target(**row).demands for row in rows}
+    suitable = set(by_signature.values())
+    if filters.cpu:
+        machine = _machine_with(filters.cpu)
+        suitable = {
+            each
+            for each in suitable
+            if catalog.cpu(each.cpu) and not any(fit.host_problems(each, machine))
+        }
+    if gpu := _clean(filters.gpu):
+        suitable = {each for each in suitable if bool(each.cuda) == (gpu != NO_GPU)}
+        for capability in () if gpu in (NO_GPU, ANY_GPU) else _capabilities(gpu):
+            suitable = {each for each in suitable if not fit.capability_problem(each, capability)}
+    return {signature: each for signature, each in by_signature.items() if each in suitable}
+
+
+def _machine_with(name: str) -> Hardware:
+    """A real CPU of one level has all that the common ones below it have, such as PCLMUL."""
+    cpu = catalog.cpu(_clean(name))
+    if cpu is None:
+        raise BadInput("unknown-cpu", f"{name[:60]!r} is no CPU.", "Use a name such as x86-64-v3.")
+    lower = [
+        other.flags
+        for other in catalog.cpus().values()
+        if other.is_common and other.level and other.level < (cpu.level or 0)
+    ]
+    return Hardware(arch=cpu.arch, cpu_flags=tuple(cpu.flags.union(*lower)))
+
+
+def _capabilities(typed: str) -> tuple[str, ...]:
+    try:
+        return capabilities(typed)
+    except Unreadable as error:
+        raise BadInput("unknown-gpu", error.message, "Use none, any or a capability.") from error
+
+
+def _clean(typed: str) -> str:
+    return typed.replace("\0", "").strip().lower()

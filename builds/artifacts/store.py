@@ -1,0 +1,281 @@
+"""Keeps finished files. A file is whole and on disk before any row names it."""
+
+import contextlib
+import copy
+import hashlib
+import json
+import os
+import re
+import shutil
+import tempfile
+import uuid
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from builds.core import versions
+from builds.core.disk import unpublished_policy
+from builds.core.errors import BadInput
+from builds.models.accounts import User
+from builds.models.artifacts import Artifact, Target
+from builds.models.builds import ACTIVE, Build
+from builds.products.verification import Check, Verification, fitted, standing
+from builds.products.wheels import archive, glibc, labelling
+from builds.products.wheels.fit import Demands
+from builds.protocol.events import Product
+from builds.recipes import variants
+
+SAFE_FILENAME = re.compile(rf"\w[\w.+!-]{{0,{archive.MAX_NAME - 1}}}", re.ASCII)
+MAX_PROJECT = 100
+MAX_LABEL = 200
+
+
+def add(build: Build, file: Path, product: Product, *, publish: bool) -> Artifact:
+    """Takes a worker's file, and leaves the original. A repeat returns the same artifact."""
+    with transaction.atomic():
+        if kept := _replaced_by(product, build):
+            return _renew(kept, file, product, check(file, product), publish=publish)
+    return keep(Artifact(build=build, recipe_data=build.recipe_data), file, product, publish)
+
+
+@transaction.atomic
+def hold(build: Build, file: Path, product: Product, reason: str) -> Artifact:
+    """Keeps what `add` refused, as a plain file that no index names."""
+    changes: dict[str, object] = {"filename": _safe_name(product.filename)}
+    if earlier := product.verification:
+        checks = [each for each in earlier.checks if each.name != "label"]
+        checks.append(Check.of("label", "failed", reason))
+        verdict = {"status": "failed", "summary": fitted(reason), "checks": tuple(checks)}
+        changes["verification"] = earlier.model_copy(update=verdict)
+    artifact = _replaced_by(product, build) or Artifact(build=build, recipe_data=build.recipe_data)
+    return _renew(artifact, file, product.model_copy(update=changes), None, publish=False)
+
+
+def _replaced_by(product: Product, build: Build) -> Artifact | None:
+    if not product.replaces:
+        return None
+    return build.artifacts.select_for_update().filter(sha256=product.replaces).first()
+
+
+def _renew(
+    artifact: Artifact,
+    file: Path,
+    product: Product,
+    info: archive.WheelInfo | None,
+    *,
+    publish: bool,
+) -> Artifact:
+    """Gives a kept file its new record, and its label if it had none. Its page stays the same."""
+    if info and _wheels_named(product.filename).exclude(pk=artifact.pk).exists():
+        raise _name_taken(product.filename)
+    later: list[Verification] = []
+    if artifact.sha256 == product.sha256:
+        later = [report.verification for report in artifact.reports.all()]
+    elif artifact.pk:
+        artifact.reports.all().delete()  # they were about other bytes
+        transaction.on_commit(partial(_remove_file, copy.copy(artifact)), robust=True)
+    _take(artifact, file, product, later, publish=publish)
+    artifact.created_at = timezone.now()  # retention counts from here
+    artifact.target, artifact.version = None, ""
+    _save(artifact, file, info, product.verification)
+    return artifact
+
+
+def check(file: Path, product: Product) -> archive.WheelInfo | None:
+    """Raises BadInput for a product that `add` would refuse. None for a file that is no wheel."""
+    require_safe_name(product.filename)
+    if product.verification is None:
+        return None
+    try:
+        return _read_wheel(file, product.filename)
+    except BadInput:
+        if product.verification.status == "failed":
+            return None  # too damaged to be labelled, but kept for a look at it
+        raise
+
+
+def require_safe_name(filename: str) -> None:
+    if not SAFE_FILENAME.fullmatch(filename):
+        raise BadInput(
+            "bad-filename",
+            f"{filename[:100]!r} cannot be a file's name.",
+            f"Use at most {archive.MAX_NAME} letters, digits, dots, dashes and underscores.",
+        )
+
+
+def _safe_name(filename: str) -> str:
+    if SAFE_FILENAME.fullmatch(filename):
+        return filename
+    return "file_" + re.sub(r"[^\w.+!-]", "_", filename, flags=re.ASCII)[5 - archive.MAX_NAME :]
+
+
+def keep(artifact: Artifact, file: Path, product: Product, publish: bool) -> Artifact:
+    """Completes and saves an artifact that has only its origin and recipe."""
+    info = check(file, product)
+    _take(artifact, file, product, (), publish=publish)
+    with transaction.atomic():
+        if artifact.uploaded_by_id:  # a double click sends the file twice at once
+            User.objects.select_for_update().get(pk=artifact.uploaded_by_id)
+        if earlier := _earlier(artifact, is_wheel=info is not None):
+            if publish and earlier.status != "failed" and not earlier.withdrawn:
+                Artifact.objects.filter(pk=earlier.pk).update(published=True)
+                earlier.published = True
+                revise_index(earlier)
+            return earlier
+        _save(artifact, file, info, product.verification)
+    return artifact
+
+
+def _take(
+    artifact: Artifact,
+    file: Path,
+    product: Product,
+    later: Sequence[Verification],
+    *,
+    publish: bool,
+) -> None:
+    artifact.filename = product.filename
+    artifact.sha256 = product.sha256
+    artifact.size = file.stat().st_size
+    if verification := product.verification:
+        artifact.verification_data = verification.model_dump(mode="json")
+        artifact.status = standing(verification.status, later)
+    artifact.published = publish and artifact.status != "failed" and not artifact.withdrawn
+
+
+def _save(
+    artifact: Artifact,
+    file: Path,
+    info: archive.WheelInfo | None,
+    verification: Verification | None,
+) -> None:
+    place(file, artifact.path)
+    if info and verification:
+        _describe_wheel(artifact, info, verification)
+    artifact.save()
+    revise_index(artifact)
+
+
+def removable() -> QuerySet[Artifact]:
+    """What retention may take. A build that is active has files only while they are verified."""
+    unpublished = Artifact.objects.filter(published=False, pinned=False, withdrawn=False)
+    return unpublished.exclude(build__pinned=True).exclude(build__state__in=ACTIVE)
+
+
+def removal_date(artifact: Artifact) -> datetime | None:
+    """When retention takes it for its age, if it does."""
+    days = unpublished_policy().days
+    if not days or not removable().filter(pk=artifact.pk).exists():
+        return None
+    return artifact.created_at + timedelta(days=days)
+
+
+def remove(artifact: Artifact) -> None:
+    Artifact.objects.filter(pk=artifact.pk).delete()
+    revise_index(artifact)
+    _remove_file(artifact)
+
+
+def _remove_file(artifact: Artifact) -> None:
+    folder = artifact.path.parent
+    artifact.path.unlink(missing_ok=True)
+    keepers = Artifact.objects.filter(original_sha256=artifact.original_sha256)
+    if artifact.original_filename and not keepers.exclude(original_filename="").exists():
+        artifact.original_path.unlink(missing_ok=True)
+    if not Artifact.objects.filter(build=artifact.build_id, sha256=artifact.sha256).exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(OSError):  # the build has other files
+            folder.parent.rmdir()
+
+
+def set_pinned(artifact: Artifact, pinned: bool) -> None:
+    Artifact.objects.filter(pk=artifact.pk).update(pinned=pinned)
+
+
+def revise_index(artifact: Artifact) -> None:
+    if artifact.target_id:
+        Target.objects.filter(pk=artifact.target_id).update(revision=uuid.uuid4())
+
+
+def _earlier(artifact: Artifact, *, is_wheel: bool) -> Artifact | None:
+    if not is_wheel:
+        named = Artifact.objects.filter(filename=artifact.filename)
+        return named.filter(build=artifact.build, sha256=artifact.sha256).first()
+    earlier = _wheels_named(artifact.filename).first()
+    if earlier and earlier.sha256 != artifact.sha256:
+        raise _name_taken(artifact.filename)
+    return earlier
+
+
+def _wheels_named(filename: str) -> QuerySet[Artifact]:
+    return Artifact.objects.filter(filename=filename, target__isnull=False)
+
+
+def _name_taken(filename: str) -> BadInput:
+    return BadInput(
+        "filename-taken",
+        f"{filename} is already here, with other content.",
+        "A name is never reused, so build the wheel again.",
+    )
+
+
+def place(file: Path, destination: Path) -> None:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    draft = destination.with_name(f".draft-{uuid.uuid4().hex}")
+    try:
+        os.link(file, draft)
+    except OSError:  # another file system, or one without hard links
+        shutil.copyfile(file, draft)
+    with draft.open("rb+") as stream:
+        os.fsync(stream.fileno())
+    draft.replace(destination)
+    draft.unlink(missing_ok=True)  # a rename onto another link of the same file does nothing
+
+
+def _read_wheel(file: Path, filename: str) -> archive.WheelInfo:
+    """A wheel can be read only under its own name."""
+    with tempfile.TemporaryDirectory() as scratch:
+        named = Path(scratch, filename)
+        named.symlink_to(file.resolve())
+        info = archive.read(named)
+    if labelling.package_of(info.project) is None:  # it would replace a dependency of the others
+        raise BadInput("not-tensorflow", f"{filename} is neither TensorFlow nor tflite-runtime.")
+    if not info.version.local:
+        raise BadInput("unlabelled-wheel", f"{filename} has no label.", "Upgrade the worker.")
+    if len(info.project) > MAX_PROJECT or len(info.version.local) > MAX_LABEL:
+        raise BadInput("bad-filename", f"The project or the label of {filename} is too long.")
+    labelling.stamp_in(info)
+    return info
+
+
+def _describe_wheel(
+    artifact: Artifact, info: archive.WheelInfo, verification: Verification
+) -> None:
+    if stamp := labelling.stamp_in(info):  # there, `native` and `system` have their real names
+        patches = artifact.recipe_data.get("patches", [])  # which the wheel only names
+        artifact.recipe_data = stamp.recipe.as_data() | {"patches": patches}
+    artifact.metadata_path.write_bytes(info.metadata)
+    artifact.metadata_sha256 = hashlib.sha256(info.metadata).hexdigest()
+    artifact.version = str(info.version)
+    artifact.glibc_minor = glibc.minor_of(verification.needs.glibc or info.glibc)
+    artifact.requires_python = info.requires_python[:200]
+
+    demands = Demands.of(artifact.recipe, verification.needs)
+    columns = {
+        "project": info.project,
+        "variant": variants.variant_of(info.version.local or ""),
+        "python": versions.series(artifact.recipe.python),
+        "platform": demands.platform,
+        "cpu": demands.cpu or ("" if artifact.uploaded_by_id else artifact.recipe.cpu),
+        "cuda": demands.cuda,
+        "cpu_extensions": " ".join(demands.cpu_extensions),
+        "gpu_machine_code": " ".join(demands.gpu_machine_code),
+        "gpu_ptx": " ".join(demands.gpu_ptx),
+    }
+    key = hashlib.sha256(json.dumps(columns).encode()).hexdigest()
+    artifact.target, _ = Target.objects.get_or_create(key=key, defaults=columns)

@@ -1,0 +1,82 @@
+"""The kinds of product that a build can make. Each is one file in data/products."""
+
+import re
+from functools import cache
+from typing import Annotated, Literal
+
+from builds.catalog.loading import Entry, Span, one_of, tables
+from builds.core import versions
+
+Family = Literal["full", "lite"]
+
+
+class Package(Entry):
+    """A name that a recipe's `package` takes."""
+
+    help: str
+    aliases: tuple[str, ...] = ()
+    has_cuda: bool = False
+
+
+class PackagingScript(Entry):
+    """Upstream's script, which runs Bazel itself with the options in CUSTOM_BAZEL_FLAGS."""
+
+    path: str
+    output: str  # the folder; {python} is the name by which the script calls Python
+
+
+class Product(Entry):
+    name: str
+    packages: dict[str, Package]
+    family: Family  # how known failures, pins and resources refer to it
+    releases: Span = "any"
+
+    has_framework: bool = False  # and so its features, its custom ops and BoringSSL
+    runs_generators: bool = False  # the build runs Python, and libraries that it has compiled
+    debian_has_dependencies: bool = False  # all that Bazel would download
+
+    target: str | None = None  # None: the release's own wheel target, with its own packaging
+    base_options: tuple[str, ...] = ()  # for Bazel; a --config that the tree lacks is left out
+    configs: tuple[str, ...] = ()  # the first of the recipe's options
+    judged_folder: str  # a pattern under tensorflow/, whose compiles must have the CPU's flags
+    forced_x86_flags: tuple[str, ...] = ()  # its build files add them, except on Windows
+    script: PackagingScript | None = None
+
+    format: Literal["wheel"]  # chooses how the file is labelled and verified
+    smoke_test: str  # plans/smoke_tests/NAME.py
+    project_pattern: str = ""  # other names under which it is published
+    dependencies: tuple[str, ...] = ()  # empty: those of the official wheel
+
+
+@cache
+def products() -> tuple[Product, ...]:
+    return tuple(Product(name=name, **row) for name, row in tables("products").items())
+
+
+@cache
+def packages() -> dict[str, Package]:
+    return {name: row for product in products() for name, row in product.packages.items()}
+
+
+def product(package: str) -> Product:
+    return next(one for one in products() if package in one.packages)
+
+
+def product_published_as(project: str) -> Product | None:
+    """For a wheel from anywhere. None if it is no TensorFlow."""
+    for one in products():
+        if project in one.packages or re.fullmatch(one.project_pattern, project):
+            return one
+    return None
+
+
+def packages_with_own_target(series: str) -> list[str]:
+    return [
+        name
+        for one in products()
+        if one.target and versions.within(series, one.releases)
+        for name in one.packages
+    ]
+
+
+PackageName = Annotated[str, *one_of(packages())]

@@ -1,0 +1,97 @@
+"""Why an attempt failed, from its log, and a new build with the remedy applied."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+from builds import diagnosis, queueing
+from builds.core.errors import BadInput
+from builds.diagnosis import Finding
+from builds.diagnosis.remedies import Remedy, remedies
+from builds.logs.lines import open_log
+from builds.models import Attempt, Build, State, User
+from builds.plans.steps import STAGES
+
+LARGE_LOG_BYTES = 2**25
+Result = TypeVar("Result")
+
+
+def findings(attempt: Attempt) -> list[Finding]:
+    """The root cause first. Empty unless the attempt failed and its log shows why."""
+    if attempt.state != State.FAILED or not attempt.log_size:
+        return []
+    written = attempt.log_path.stat().st_mtime_ns
+    return list(_findings(attempt.log_path, _trouble_offset(attempt), written))
+
+
+def worker_knows_why(attempt: Attempt) -> bool:
+    """Of a command that failed, the worker knows only the exit status. Other faults it names."""
+    return attempt.code not in {f"{stage}-failed" for stage in STAGES}
+
+
+def offered_remedies(build: Build) -> list[Remedy]:
+    """For the root cause, and only those that the checks would let through."""
+    attempt = build.latest_attempt
+    if not (attempt and (found := findings(attempt))):
+        return []
+    jobs = attempt.plan.jobs if attempt.plan else build.jobs
+    overruled = _overruled_codes(build)
+    return [
+        remedy
+        for remedy in remedies(found[0], build.recipe, jobs)
+        if _refusal_codes(remedy, build) <= overruled
+    ]
+
+
+def apply_remedy(build: Build, name: str, owner: User) -> Build:
+    """A second click finds the build that the first one queued."""
+    remedy = next((each for each in offered_remedies(build) if each.name == name), None)
+    if remedy is None:
+        raise BadInput(
+            "no-such-remedy", f"That fix does not apply to {build}.", "Edit the recipe instead."
+        )
+    return queueing.retry(build, owner, jobs=remedy.jobs, recipe=remedy.recipe)
+
+
+def _overruled_codes(build: Build) -> set[str]:
+    return {found["code"] for found in build.findings if found["level"] == "refuse"}
+
+
+def _refusal_codes(remedy: Remedy, build: Build) -> set[str]:
+    report, _ = queueing.judge(remedy.recipe, remedy.jobs or build.jobs, build.only_worker)
+    return {found.code for found in report.findings if found.level == "refuse"}
+
+
+def first_error(attempt: Attempt) -> int | None:
+    if not attempt.log_size:
+        return None
+    # A large log takes seconds, so one that is growing is read again only after a tenth more.
+    size = attempt.log_size
+    is_growing = attempt.finished_at is None and size > LARGE_LOG_BYTES
+    state = round(math.log(size, 1.1)) if is_growing else size
+    return _first_error(attempt.log_path, _trouble_offset(attempt), (attempt.started_at, state))
+
+
+@lru_cache(maxsize=128)
+def _first_error(path: Path, offset: int, _state: object) -> int | None:
+    return _read(diagnosis.first_error, path, offset)
+
+
+def _trouble_offset(attempt: Attempt) -> int:
+    """Earlier stages passed, and what came before a recovery was got over."""
+    offsets = [stage.log_offset for stage in attempt.stages]
+    return max([0, *offsets, *(recovery.log_offset for recovery in attempt.recoveries)])
+
+
+@lru_cache(maxsize=128)
+def _findings(path: Path, offset: int, _written: int) -> list[Finding]:
+    return _read(diagnosis.diagnose, path, offset)
+
+
+def _read(reader: Callable[[BinaryIO, int], Result], path: Path, offset: int) -> Result:
+    with open_log(path) as log:
+        first_line = log.line_at(offset)
+        log.file.seek(offset)
+        return reader(log.file, first_line)

@@ -1,0 +1,187 @@
+"""Puts the label, the build tag and the recipe into a wheel. Needs no Django."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from packaging.tags import mac_platforms
+from pydantic import ValidationError
+
+from builds.core import versions
+from builds.core.errors import BadInput
+from builds.core.values import Value
+from builds.products.verification import Check, Extensions, Needs, Word
+from builds.products.wheels import archive, instructions
+from builds.products.wheels.members import OnProgress
+from builds.products.wheels.restamping import restamp
+from builds.recipes import variants
+from builds.recipes.recipe import Recipe, UserPatch
+from builds.recipes.resolve import resolve
+
+STAMP_FORMAT = 1
+LAST_MACOS = (99, 0)  # later than any
+
+
+class NamedPatch(Value):
+    name: str
+    sha256: str
+
+    @classmethod
+    def of(cls, patch: UserPatch) -> "NamedPatch":
+        content = patch.diff.encode(patch.encoding)
+        return cls(name=patch.name, sha256=hashlib.sha256(content).hexdigest())
+
+
+class Stamp(Value):
+    """Travels in the wheel, so that `tfwizard verify` knows anywhere what it should be."""
+
+    format: int = STAMP_FORMAT
+    recipe: Recipe
+    source: str
+    cpu: Word
+    cpu_extensions: Extensions = ()
+    own_compiler: bool = True  # the floors are then reported, not enforced
+    patches: tuple[NamedPatch, ...] = ()  # those that were taken out of the recipe
+
+    @classmethod
+    def of(
+        cls,
+        recipe: Recipe,
+        source: str,
+        machine_flags: Sequence[str] = (),
+        *,
+        own_compiler: bool = True,
+    ) -> "Stamp":
+        cpu, extensions = instructions.floor(recipe.cpu, machine_flags or recipe.compiler_flags)
+        return cls(
+            recipe=recipe,
+            source=source,
+            cpu=cpu,
+            cpu_extensions=extensions,
+            own_compiler=own_compiler,
+        )
+
+    def published(self) -> "Stamp":
+        """A wheel goes to people who may not read its patches, so it only names them."""
+        named = (*self.patches, *map(NamedPatch.of, self.recipe.patches))
+        recipe = self.recipe.model_copy(update={"patches": ()})
+        return self.model_copy(update={"recipe": recipe, "patches": named})
+
+    def needs(self, info: archive.WheelInfo) -> Needs:
+        """What is known without looking at the wheel's libraries."""
+        return Needs(
+            python_tag=info.python_tag,
+            glibc=info.glibc,
+            cpu=self.cpu,
+            cpu_extensions=self.cpu_extensions,
+        )
+
+
+def apply(
+    wheel: Path,
+    folder: Path,
+    stamp: Stamp,
+    number: int,
+    on_progress: OnProgress = lambda share: None,
+    *,
+    uploaded: bool = False,
+    sha256: str = "",
+) -> Path:
+    """A caller that knows the wheel's `sha256` saves a pass over it."""
+    variant = variants.variant(stamp.recipe, stamp.cpu, stamp.cpu_extensions, uploaded=uploaded)
+    # By its name alone, conda-forge's GCC 12.2 cannot be told from a worker's own.
+    origin = stamp.source if stamp.own_compiler else f"{stamp.source} with installed tools"
+    return restamp(
+        wheel,
+        folder,
+        label=variants.label(variant, stamp.recipe, origin),
+        number=number,
+        stamp=stamp.published().model_dump_json(indent=2).encode(),
+        on_progress=on_progress,
+        sha256=sha256,
+    )
+
+
+def stamp_in(info: archive.WheelInfo) -> Stamp | None:
+    if info.stamp is None:
+        return None
+    try:
+        stamp = Stamp.model_validate_json(info.stamp)
+    except ValidationError:
+        stamp = None
+    if stamp is None or stamp.format > STAMP_FORMAT:
+        raise BadInput(
+            "bad-stamp",
+            f"The wheel's {archive.STAMP_FILE} is damaged, or from a later tfwizard.",
+            "Upgrade tfwizard, or name the wheel's recipe.",
+        )
+    return stamp
+
+
+def stamp_for(info: archive.WheelInfo, recipe: Recipe | None) -> Stamp | None:
+    """For a user's wheel: the recipe that they name, or else its own, once validated."""
+    if recipe:
+        return Stamp.of(recipe, "")
+    stamp = stamp_in(info)
+    return stamp and stamp.model_copy(update={"recipe": resolve(stamp.recipe.as_data())})
+
+
+def check_tags(info: archive.WheelInfo, recipe: Recipe) -> Check:
+    if not info.suits_python(recipe.python):
+        wrong = f"It is tagged {info.python_tag}, and the recipe asks for Python {recipe.python}."
+    elif info.platform not in (None, recipe.platform):
+        wrong = f"It is for {info.platform}, and the recipe asks for {recipe.platform}."
+    elif tag := _unusable_macos_tag(info):
+        wrong = (
+            f"pip installs a wheel tagged {tag} on no macOS. The tag must name the oldest "
+            "version, as macosx_12_0_arm64 does, and that comes from MACOSX_DEPLOYMENT_TARGET."
+        )
+    elif info.is_retagged:
+        retagged = "It was retagged: its WHEEL file does not match RECORD, which pip accepts."
+        detail = f"{info.python_tag}, for {recipe.platform}. {retagged}"
+        return Check.of("python-tag", "passed", detail)
+    else:
+        return Check.of("python-tag", "passed", f"{info.python_tag}, for {recipe.platform}.")
+    return Check.of("python-tag", "failed", wrong)
+
+
+def _unusable_macos_tag(info: archive.WheelInfo) -> str | None:
+    """Such as one without a version, or one with a minor version from macOS 11 on."""
+    tags = {tag.platform for tag in info.tags}
+    if not all(tag.startswith("macos") for tag in tags):
+        return None
+    usable = {tag for arch in ("arm64", "x86_64") for tag in mac_platforms(LAST_MACOS, arch)}
+    return None if tags & usable else min(tags)
+
+
+def package_of(project: str) -> str | None:
+    """The recipe's name for a project, or None if it is no TensorFlow."""
+    if project == "tflite-runtime":
+        return project
+    family = r"(tensorflow|tf-nightly)(-(cpu|gpu|aarch64|cpu-aws|intel|macos))?"
+    return "tensorflow" if re.fullmatch(family, project) else None
+
+
+def check_project(
+    info: archive.WheelInfo, recipe: Recipe, *, built_here: bool, source_version: str = ""
+) -> Check:
+    """Any other project in a variant's index would replace a dependency of its other wheels.
+
+    A wheel from elsewhere may have one of upstream's other names. A user's own source may call
+    itself `source_version`; where that is not known, any release is taken.
+    """
+    if built_here:
+        is_project = info.project == recipe.package
+    else:
+        is_project = package_of(info.project) == package_of(recipe.package)
+    releases = {versions.series(each) for each in (recipe.tensorflow, source_version) if each}
+    is_release = versions.series(info.version.public) in releases
+    found = f"It is {info.project} {info.version.public}"
+    if not is_project:
+        wrong = f"{found}, and the recipe asks for {recipe.package}."
+    elif not is_release and (source_version or isinstance(recipe.source, str)):
+        wrong = f"It is release {info.version.public}, and the recipe's is {recipe.tensorflow}."
+    else:
+        return Check.of("project", "passed", f"{found}.")
+    return Check.of("project", "failed", wrong)

@@ -1,0 +1,75 @@
+"""The messages of the HTTP interface between a worker and the server."""
+
+from datetime import UTC, datetime
+
+from pydantic import AwareDatetime, Field
+
+from builds.core.environment import number
+from builds.core.values import Value
+from builds.protocol.events import PROTOCOL_FORMAT, Assignment, Event, Outcome, Product
+from builds.recipes.facts import WorkerFacts
+
+PREFIX = "worker/v1"
+KEY_HEADER = "X-Worker-Key"
+# Logs and files travel in pieces, each small enough for Django to keep in memory.
+PIECE_BYTES = 2 * 2**20
+
+
+def log_limit() -> int:
+    return number("LOG_LIMIT_MB", 2048) * 2**20
+
+
+def wheel_limit() -> int:
+    return number("WHEEL_LIMIT_MB", 4096) * 2**20
+
+
+class Announcement(Value):
+    format: int = PROTOCOL_FORMAT
+    name: str = Field(min_length=1, max_length=100)
+    version: str = Field(max_length=40)
+    facts: WorkerFacts
+    source_roots: tuple[str, ...] = ()
+    ready: bool
+    cpu_percent: float = Field(0, allow_inf_nan=False)
+    memory_used_bytes: int = Field(0, ge=0, lt=2**63)
+    disk_use: dict[str, int] = {}
+
+
+class Welcome(Value):
+    announce_every_seconds: float
+
+
+class Claim(Value):
+    nonce: str = Field(min_length=1, max_length=64)
+
+
+class Grant(Value):
+    assignment: Assignment
+    lost_after_seconds: float  # of silence. Workers of the first release require it
+
+
+class Stamped(Value):
+    """The server uses `sent_at` to put a worker's times on its own clock."""
+
+    sent_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Beat(Stamped):
+    first: int = Field(0, ge=0)  # how many of the attempt's events came before these
+    events: tuple[Event, ...] = ()
+
+
+class Orders(Value):
+    cancel: bool
+
+
+class Received(Value):
+    """How much of a log or file the server has. The next piece starts there."""
+
+    size: int
+
+
+class Ending(Stamped):
+    outcome: Outcome | None  # None: the worker stopped or died before the build had ended
+    orderly: bool = True  # False when it died
+    products: tuple[Product, ...] = ()

@@ -1,0 +1,82 @@
+"""Recipes that a team keeps under a name."""
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.text import slugify
+
+from builds import queueing
+from builds.accounts.access import require_owner
+from builds.core.errors import BadInput
+from builds.models import TeamPreset, User
+from builds.queueing import uploads
+from builds.recipes import presets, source_roots
+from builds.recipes.recipe import Recipe
+from builds.recipes.typed.plain import Unreadable, exact
+
+LONGEST_TITLE = 80
+LONGEST_SUMMARY = 300
+
+
+def find(name: str) -> TeamPreset | None:
+    return TeamPreset.objects.filter(name=_name_of(name)).first()
+
+
+@transaction.atomic
+def save(
+    owner: User,
+    title: str,
+    recipe: Recipe,
+    *,
+    summary: str = "",
+    jobs: int | None = None,
+    replace: bool = False,
+) -> TeamPreset:
+    """A preset of the same name is replaced only on request, by its owner or an admin."""
+    title, summary = _line(title, "name", LONGEST_TITLE), _line(summary, "summary", LONGEST_SUMMARY)
+    name = _name_of(title)
+    if not name:
+        raise BadInput("bad-preset", "A preset's name needs a letter or a digit.")
+    if name in map(_name_of, presets.presets()):
+        raise BadInput("preset-exists", f"{name} is a built-in preset.", "Choose another name.")
+    recipe = queueing.keep_secrets(recipe, owner)
+    source_roots.require_allowed(recipe)
+    uploads.require_present(recipe)
+    values = {
+        "title": title,
+        "summary": summary,
+        "recipe_data": recipe.as_data(),
+        "jobs": jobs,
+        "updated_at": timezone.now(),
+    }
+    preset, is_new = TeamPreset.objects.get_or_create(name=name, defaults=values | {"owner": owner})
+    if is_new:
+        return preset
+    if not (owner.is_admin or preset.owner == owner):
+        raise BadInput(
+            "preset-exists", f"{preset.owner} has a preset named {name}.", "Choose another name."
+        )
+    if not replace:
+        raise BadInput(
+            "preset-exists", f"There is a preset named {name}.", "Replace it, or use another name."
+        )
+    TeamPreset.objects.filter(pk=preset.pk).update(**values)
+    return TeamPreset.objects.get(pk=preset.pk)
+
+
+def remove(user: User, preset: TeamPreset) -> None:
+    require_owner(user, preset.owner_id)
+    preset.delete()
+
+
+def _name_of(title: str) -> str:
+    return slugify(title.replace(".", " ").replace("_", " "), allow_unicode=True)[:100]
+
+
+def _line(text: str, what: str, longest: int) -> str:
+    try:
+        line = exact(" ".join(text.split()))
+    except Unreadable as error:
+        raise BadInput("bad-preset", f"The preset's {what}: {error.message}") from None
+    if len(line) > longest:
+        raise BadInput("bad-preset", f"A preset's {what} may have {longest} characters.")
+    return line

@@ -1,0 +1,71 @@
+"""What the catalog says about one recipe: its questions, packages, programs and resources."""
+
+from builds import catalog
+from builds.core import versions
+from builds.recipes.recipe import Recipe
+
+
+def questions(recipe: Recipe) -> dict[str, catalog.Question]:
+    has_cuda = recipe.cuda is not None
+    return catalog.questions(
+        recipe.tensorflow, recipe.platform, recipe.package, recipe.route, has_cuda
+    )
+
+
+def fixed_answers(recipe: Recipe) -> dict[str, str]:
+    """The answers to configure that no recipe chooses."""
+    return {
+        name: value
+        for answer in catalog.fixed_answers()
+        if versions.within(recipe.tensorflow, answer.releases)
+        and catalog.covers(answer.platforms, recipe.platform)
+        and (recipe.cuda or not answer.needs_cuda)
+        for name, value in answer.environment.items()
+    }
+
+
+def evidence(recipe: Recipe) -> catalog.Evidence:
+    source = recipe.source if isinstance(recipe.source, str) else None
+    return catalog.evidence(recipe.tensorflow, recipe.package, recipe.platform, source)
+
+
+def build_pins(recipe: Recipe) -> tuple[str, ...]:
+    """Requirements for the Python that runs the build."""
+    return catalog.pins_for("build", recipe.tensorflow, recipe.package, recipe.python)
+
+
+def ceilings(recipe: Recipe) -> tuple[str, ...]:
+    """Constraints that keep a wheel's dependencies to versions that have been tried."""
+    return catalog.pins_for("ceilings", recipe.tensorflow, recipe.package, recipe.python)
+
+
+def hermetic_compiler_suits(recipe: Recipe) -> bool:
+    """Whether the compiler that Bazel downloads is the recipe's, and suits its oldest system."""
+    release = recipe.release
+    return (
+        recipe.target.system == "linux"
+        and recipe.compiler == release.hermetic_compiler
+        and versions.at_least(recipe.oldest_system.glibc, release.hermetic_glibc)
+    )
+
+
+def programs(recipe: Recipe) -> list[catalog.Program]:
+    """The small programs, such as swig, that the build calls."""
+    if not recipe.product.runs_generators:
+        return []
+    has_cuda_toolchain = recipe.cuda is not None and not hermetic_compiler_suits(recipe)
+    return [
+        program
+        for program in catalog.all_programs()
+        if program.route == recipe.route
+        and versions.within(recipe.tensorflow, program.releases)
+        and catalog.covers(program.platforms, recipe.platform)
+        and (program.feature is None or recipe.features.get(program.feature))
+        and (has_cuda_toolchain or not program.is_for_cuda_toolchain)
+    ]
+
+
+def resources(recipe: Recipe) -> catalog.Resources:
+    if recipe.route == "makefile":  # it compiles only the mobile subset
+        return catalog.resources("lite")
+    return catalog.resources("cuda" if recipe.cuda else recipe.product.family)

@@ -1,0 +1,110 @@
+"""Which wheels run where."""
+
+import pytest
+
+from builds import catalog
+from builds.products.wheels import fit
+from builds.recipes import hardware
+from builds.recipes.facts import Gpu
+from builds.recipes.hardware import Hardware
+
+NEHALEM = "Architecture: x86_64\nModel name: Xeon X5650\nFlags: fpu " + " ".join(
+    sorted(catalog.cpu("westmere").flags)
+)
+
+
+def cuda(version, *capabilities):
+    return {"version": version, "cudnn": "8.9", "capabilities": capabilities}
+
+
+@pytest.mark.parametrize(
+    ("toolkit", "capability", "driver", "problem"),
+    [
+        ("12.2", "8.6", {"driver_cuda": "12.0"}, ""),  # machine code of its family
+        ("12.2", "7.5", {}, "no code for a GPU of capability 7.5"),
+        ("12.2", "9.0", {"driver_cuda": "12.2"}, ""),  # by PTX
+        ("12.2", "9.0", {"driver_cuda": "12.0"}, "driver for CUDA 12.2"),
+        ("12.2", "12.0", {"driver_cuda": "13.0"}, "CUDA 12.2 is too old"),
+        ("12.2", "8.0", {"driver_cuda": "11.8"}, "driver for CUDA 12;"),
+        ("12.2", "8.0", {"driver": "470.82"}, "driver 525 or later"),
+        ("12.2", "8.7", {"jetpack": "5.1", "cuda": "11.4"}, "the board has 11.4"),
+    ],
+)
+def test_a_gpu_needs_code_a_toolkit_and_a_driver(toolkit, capability, driver, problem):
+    demands = fit.Demands("linux-x86_64", "x86-64", (), toolkit, ("8.0",), ("8.0",))
+    machine = Hardware(gpus=(Gpu(name="card", capability=capability),), **driver)
+    verdict = fit.judge(demands, machine)
+    assert verdict.runs == (not problem)
+    assert problem in " ".join(verdict.problems)
+
+
+def test_what_was_not_pasted_is_a_doubt_and_no_promise():
+    demands = fit.Demands("linux-x86_64", "x86-64-v4", cuda="12.2")
+    assert len(fit.judge(demands, Hardware()).doubts) == 4
+    assert "lacks avx, avx2" in fit.judge(demands, hardware.parse(NEHALEM)).problems[0]
+    assert "is aarch64" in fit.judge(demands, Hardware(arch="aarch64")).problems[0]
+
+
+@pytest.fixture
+def shelf(stored_wheel):
+    return {
+        "old": stored_wheel(cpu="x86-64-v2", python="3.10", tensorflow="2.1.4"),
+        "avx": stored_wheel(cpu="sandybridge", tensorflow="2.15.1"),
+        "forced": stored_wheel(cpu="x86-64-v2", flags=["-mavx512f"]),
+        "ampere": stored_wheel("gpu-not-run", cpu="x86-64-v2", cuda=cuda("12.2", "8.6")),
+        "arm": stored_wheel(platform="linux-aarch64", cpu="armv8-a"),
+        "failed": stored_wheel("failed", cpu="x86-64"),
+    }
+
+
+def listed(response, shelf):
+    names = {wheel.pk: name for name, wheel in shelf.items()}
+    return {names[row.file.pk] for row in response.context["rows"]}
+
+
+def test_the_filters(viewer_client, shelf):
+    for query, names in {
+        "": "old avx forced ampere arm",
+        "show=all&cpu=x86-64": "failed",
+        "python=3.10": "old",
+        "release=v2.1": "old",
+        "cpu=x86-64-v2": "old ampere",
+        "cpu=AVX2&gpu=none": "old avx",
+        "gpu=sm_89": "ampere",
+        "gpu=7.5": "",
+        "variant=sse42.avx512f": "forced",
+    }.items():
+        assert listed(viewer_client.get(f"/wheels/?{query}"), shelf) == set(names.split()), query
+
+
+@pytest.mark.parametrize(
+    "query", ["cpu=z80", "gpu=big", "before=x", "python=%00", "before=" + "9" * 30]
+)
+def test_a_bad_filter_is_explained(viewer_client, query):
+    response = viewer_client.get(f"/wheels/?{query}")
+    assert response.status_code == 400
+    assert "These filters cannot be used" in response.text
+
+
+def test_pasted_output_narrows_the_list_until_it_is_forgotten(viewer_client, shelf):
+    response = viewer_client.post("/wheels/", {"output": NEHALEM}, follow=True)
+    assert listed(response, shelf) == {"old", "ampere"}
+    assert "The CPU lacks avx, xsave." in response.text
+    assert (
+        "It does not suit your machine" in viewer_client.get(shelf["avx"].get_absolute_url()).text
+    )
+    assert len(listed(viewer_client.post("/wheels/", {"forget": ""}, follow=True), shelf)) == 5
+
+
+def test_a_paste_that_says_nothing_is_kept_with_the_reason(viewer_client):
+    response = viewer_client.post("/wheels/", {"output": "<b>hello</b>"})
+    assert response.status_code == 400
+    assert "says nothing about a CPU" in response.text and "&lt;b&gt;hello" in response.text
+
+
+def test_the_list_is_paged(viewer_client, shelf, monkeypatch):
+    monkeypatch.setattr("builds.web.wheels.listing.PAGE_SIZE", 3)
+    first = viewer_client.get("/wheels/")
+    second = viewer_client.get(f"/wheels/?before={first.context['older']}")
+    assert listed(first, shelf) == {"arm", "ampere", "forced"}
+    assert (listed(second, shelf), second.context["older"]) == ({"avx", "old"}, None)

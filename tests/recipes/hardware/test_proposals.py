@@ -1,0 +1,99 @@
+import json
+import platform
+
+import pytest
+from click.testing import CliRunner
+
+from builds import catalog
+from builds.recipes import hardware
+from builds.recipes.checks import check
+from builds.recipes.proposals import advise
+from tests.recipes.hardware.samples import (
+    BASELINE,
+    HASWELL,
+    NEHALEM,
+    device_query,
+    lscpu,
+    smi,
+    tegra,
+)
+from tfwizard.cli import main
+
+NEWEST = catalog.releases()[-1].last
+
+
+def codes(advice):
+    return [remark.code for remark in advice.remarks]
+
+
+@pytest.mark.parametrize(
+    ("name", "release", "cuda", "remarks"),
+    [
+        ("GTX 680", "2.3.4", "10.1", []),
+        ("Tesla K80", "2.14.1", "11.8", ["official-wheel"]),
+        ("gtx750ti", NEWEST, "12.5", ["older-official-wheel"]),
+        ("RTX 4090", NEWEST, "12.5", ["official-wheel"]),
+        ("RTX 5090", "2.20.0", "12.8.1", []),
+        ("Xavier NX", "2.10.1", "11.4", []),
+    ],
+)
+def test_the_newest_combination_for_a_gpu(name, release, cuda, remarks):
+    machine = hardware.by_name(name)
+    advice = advise(machine)
+    recipe = advice.proposals[0].recipe
+    assert (recipe.tensorflow, codes(advice)) == (release, remarks)
+    assert recipe.cuda.version.startswith(cuda) and recipe.cuda.capabilities == machine.capabilities
+    assert not any(check(one.recipe, target=machine).refusals for one in advice.proposals)
+
+
+def test_an_old_driver_holds_cuda_back():
+    text = smi("GeForce GTX 1080", header="Driver Version: 418.87   CUDA Version: 10.1")
+    (proposal,) = advise(hardware.parse(text)).proposals
+    assert (proposal.recipe.tensorflow, proposal.recipe.cuda.version) == ("2.3.4", "10.1")
+
+
+def test_a_jetson_keeps_the_cuda_and_python_of_its_jetpack():
+    text = device_query(("NVIDIA Tegra X2", "6.2"), versions="9.0 / 9.0")
+    recipe = advise(hardware.parse(text)).proposals[0].recipe
+    assert (recipe.platform, recipe.python, recipe.compiler) == ("linux-aarch64", "3.5", "system")
+    assert (recipe.cuda.version, recipe.cuda.path) == ("9.0", "/usr/local/cuda")
+
+
+def test_an_official_wheel_comes_with_its_install_line():
+    (remark,) = advise(hardware.parse(lscpu(HASWELL))).remarks
+    assert (remark.code, remark.command) == ("official-wheel", f"pip install tensorflow=={NEWEST}")
+
+
+def test_only_a_virtual_machine_is_told_that_it_may_hide_avx():
+    virtual = advise(hardware.parse(lscpu(f"{BASELINE} hypervisor", "Common KVM processor")))
+    assert codes(virtual)[0] == "virtual-machine-hides-avx"
+    assert virtual.proposals[0].recipe.cpu == "x86-64"
+    assert codes(advise(hardware.parse(lscpu(NEHALEM)))) == ["older-official-wheel"]
+    assert codes(advise(hardware.parse(lscpu(f"{HASWELL} hypervisor")))) == ["official-wheel"]
+
+
+@pytest.mark.parametrize("text", [smi("NVIDIA GeForce ..."), tegra(32, "5.1", "t186ref")])
+def test_an_unknown_gpu_is_not_guessed(text):
+    advice = advise(hardware.parse(text))
+    assert codes(advice) == ["gpu-left-out"] and advice.proposals[0].recipe.cuda is None
+
+
+def test_a_machine_that_no_route_covers():
+    advice = advise(hardware.parse("Architecture: ppc64le"))
+    assert (codes(advice), advice.proposals) == (["no-platform"], ())
+
+
+def test_probe_prints_the_contracts_keys():
+    text = lscpu(HASWELL) + smi("Tesla T4") + "#define CUDNN_MAJOR 8\n#define CUDNN_MINOR 9\n"
+    data = json.loads(CliRunner().invoke(main, ["probe", "-", "--json"], text).stdout)
+    assert "avx2" in data["cpu_flags"] and data["proposals"][0]["recipe"]["cpu"] == "x86-64-v3"
+    keys = ("arch", "cpu", "capabilities", "cuda", "driver_cuda", "cudnn")
+    assert [data[key] for key in keys] == ["x86_64", "x86-64-v3", ["7.5"], None, "12.2", "8.9"]
+
+
+def test_probe_reads_this_machine_a_name_and_refuses_other_text():
+    here = CliRunner().invoke(main, ["probe"])
+    assert platform.machine().replace("arm64", "aarch64") in here.stdout
+    assert "JetPack 4.6 is assumed" in CliRunner().invoke(main, ["probe", "--gpu", "Nano"]).stdout
+    refused = CliRunner().invoke(main, ["probe", "-"], "Dear all")
+    assert refused.exit_code == 2 and "says nothing about a CPU" in refused.stderr

@@ -1,0 +1,194 @@
+"""The pages of questions, as a browser without scripts uses them."""
+
+import pytest
+
+from builds import catalog
+from builds.recipes import presets
+from builds.recipes.resolve import resolve
+from builds.web.wizard import answers, steps
+from tests.web.wizard.tab import Tab
+
+
+def test_the_four_steps_make_the_recipe_that_a_file_would(builder_client):
+    tab = Tab(builder_client, "/new/blank/")
+    tab.send({"tensorflow": "2.14.1", "python": "3.10", "go": "cpu"})
+    tab.send({"cpu": "x86-64-v3", "features.mkl": "on", "features.xla": None, "go": "gpu"})
+    tab.send({"cuda": "on"})
+    tab.send({"cuda.capabilities": "sm_86; 8,9", "features.nccl": None, "go": "tools"})
+    tab.send({"compiler_flags": "-O3\r\n'-DNAME=a b'", "cxx11_abi": "0", "jobs": " 6 "})
+    tab.send({"go": "review"})
+
+    assert tab.url.endswith("/review/")
+    assert tab.now.jobs == 6
+    assert tab.recipe == resolve(
+        {
+            "tensorflow": "2.14.1",
+            "python": "3.10",
+            "cpu": "x86-64-v3",
+            "features": {"mkl": True, "xla": False, "nccl": False},
+            "cuda": {"capabilities": ["8.6", "8.9"]},
+            "compiler_flags": ["-O3", "-DNAME=a b"],
+            "cxx11_abi": False,
+        }
+    )
+    assert "--copt=-march=" in tab.text and "--config=mkl" in tab.text
+
+
+@pytest.mark.parametrize("name", presets.presets())
+def test_a_preset_is_unchanged_by_every_page_and_can_be_exported_and_queued(name, builder_client):
+    from builds.models import Build
+
+    preset = presets.find(name)
+    tab = Tab(builder_client, f"/new/preset/{name}/")
+    for page in steps.PAGES[1:]:
+        tab.send({"go": page})
+    assert (tab.recipe, tab.now.jobs, tab.now.problems) == (preset.recipe, preset.jobs, {})
+    assert not tab.draft.is_unfinished
+
+    for form, _ in tab.response.context["exports"]:
+        script = builder_client.get(f"/new/{tab.draft.pk}/export/{form}/")
+        assert "attachment" in script["Content-Disposition"]
+        assert preset.recipe.tensorflow in script.text
+    tab.queue()
+    assert (Build.objects.get().recipe, Build.objects.get().jobs) == (preset.recipe, preset.jobs)
+
+
+def test_each_question_of_each_release_has_help_and_no_fault_at_its_default(builder):
+    from builds.models import Draft
+    from builds.web.wizard.assessment import assess
+    from builds.web.wizard.questions import Asker
+
+    for release in catalog.releases():
+        ask = Asker(assess(Draft(answers={"tensorflow": release.last, "cuda": "1"})))
+        assert not ask.assessment.report.refusals, release.series
+        sections = [section for step in steps.STEPS.values() for section in step.sections(ask)]
+        questions = {one.key: one for section in sections for one in section.all_questions}
+        assert {f"features.{name}" for name in catalog.features()} <= set(questions)
+        for key, question in questions.items():
+            assert question.help.endswith(".") and not question.problem, (release.series, key)
+            assert answers.is_switch(key) or answers.TEXTS.fullmatch(key)
+
+
+def test_what_a_release_does_not_offer_is_disabled_with_the_reason(wizard):
+    tab = wizard("cpu")
+    assert "features.jemalloc" in tab.controls.disabled
+    assert "1.11 was the last release that had it." in tab.text
+    assert "features.jemalloc" not in wizard("cpu", tensorflow="1.8").controls.disabled
+
+    tab = wizard("gpu", package="tflite-runtime")
+    assert "cuda" in tab.controls.disabled and "tflite-runtime has no CUDA kernels." in tab.text
+    tab = wizard(tensorflow="1.15")
+    assert "package=tflite-runtime" in tab.controls.disabled and "It arrived in 2.3." in tab.text
+
+
+def test_defaults_follow_the_release_and_answers_stay(wizard):
+    tab = wizard(cpu="x86-64-v3", cuda=True).send({"tensorflow": "2.4.4"})
+    recipe = tab.recipe
+    assert (recipe.python, recipe.bazel, recipe.cuda.version) == ("3.8", "3.1.0", "11.0")
+    assert recipe.cpu == "x86-64-v3"
+    assert "Default: Python 3.8" in tab.text
+
+
+def test_an_answer_without_effect_is_announced_and_comes_back(wizard):
+    tab = wizard(features={"mkl": True}, cuda={"capabilities": "8.6"})
+    before = tab.recipe
+    tab.send({"package": "tflite-runtime"})
+    assert (tab.recipe.cuda, tab.recipe.features) == (None, {})
+    assert set(tab.now.unused) == {"cuda", "features.mkl"}
+    assert "has no effect" in tab.go("cpu").send({"go": "release"}).text
+    assert tab.send({"package": "tensorflow"}).recipe == before
+
+
+def test_an_old_tab_undoes_nothing_that_another_saved(wizard, builder_client):
+    first = wizard("cpu")
+    second = Tab(builder_client, first.url)
+    first.send({"cpu": "x86-64-v3", "features.xla": None})
+    second.send({"features.mkl": "on"})
+    features = second.recipe.features
+    assert (second.recipe.cpu, features["xla"], features["mkl"]) == ("x86-64-v3", False, True)
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "value"),
+    [
+        ("tensorflow", "v2.15", "2.15.1"),
+        ("tensorflow", " R1.14 ", "1.14.0"),
+        ("tensorflow", "2.30", "2.30.0"),
+        ("python", "\ufeffPy310", "3.10"),
+    ],
+)
+def test_other_values_are_taken_as_people_type_them(wizard, key, typed, value):
+    tab = wizard().type_other(key, typed)
+    assert getattr(tab.recipe, key) == value
+    assert tab.controls.values[f"other:{key}"] == typed.lstrip()
+
+
+@pytest.mark.parametrize(
+    ("page", "form", "key", "cause"),
+    [
+        ("release", {"tensorflow": " ", "other:tensorflow": "1.16"}, "tensorflow", "no TensorFlow"),
+        ("release", {"tensorflow": "2.15.1", "source": "debian"}, "source", "2.14.1 only"),
+        ("release", {"source": "git"}, "source.ref", "needs it"),
+        ("gpu", {"cuda.capabilities": "8"}, "cuda.capabilities", "ambiguous"),
+        ("tools", {"jobs": "many"}, "jobs", "whole number"),
+        ("tools", {"bazel_flags": "//a:target"}, "bazel_flags", "not a Bazel option"),
+        ("tools", {"compiler_flags": "'-D<b>"}, "compiler_flags", "closing quotation"),
+        ("tools", {"overrides.0.name": "eigen_archive"}, "overrides.0.sha256", "missing"),
+    ],
+)
+def test_a_bad_answer_is_kept_explained_and_never_built(wizard, page, form, key, cause):
+    from builds.models import Build
+
+    tab = wizard(page, cuda=True).send(form)
+    assert cause in tab.now.problems[key] and cause in tab.text
+    assert {name: tab.controls.values[name] for name in form} == form
+    assert "<b>" not in tab.html
+
+    tab.go("review")
+    assert "Queue the build" not in tab.text
+    assert tab.client.post(tab.url, {"digest": tab.recipe.digest}).status_code == 400
+    assert tab.client.get(f"/new/{tab.draft.pk}/export/sh/").status_code == 302
+    assert not Build.objects.exists()
+
+
+def test_a_folder_must_lie_under_an_allowed_root(wizard, monkeypatch):
+    monkeypatch.setenv("TFWIZARD_SOURCE_ROOTS", "/srv/trees")
+    tab = wizard().send({"source": "folder"}).send({"source.folder": "/home/someone/tf"})
+    assert "not under a folder that builds may read" in tab.now.problems["source"]
+    tab.send({"source.folder": "/srv/trees/tf"})
+    assert (tab.now.problems, tab.recipe.source.folder) == ({}, "/srv/trees/tf")
+
+
+def test_a_fix_is_one_click_and_keeps_the_other_answers(wizard):
+    tab = wizard("tools", tensorflow="1.15", python="3.6", cpu="x86-64")
+    tab.send({"overrides.0.name": "eigen_archive", "jobs": "3"}).type_other("bazel", "6.5.0")
+    assert tab.now.report.verdict == "refuse"
+    tab.fix("Use Bazel")
+    assert not tab.now.report.refusals
+    assert (tab.recipe.bazel, tab.recipe.python, tab.recipe.cpu) == ("0.26.1", "3.6", "x86-64")
+    assert (tab.now.jobs, tab.controls.values["overrides.0.name"]) == (3, "eigen_archive")
+
+
+def test_a_fix_from_an_old_page_changes_nothing(wizard):
+    tab = wizard("tools")
+    before = tab.recipe
+    assert "no longer applies" in tab.send({"fix": "bazel-too-new:Use Bazel 1"}).text
+    assert tab.recipe == before
+
+
+def test_a_draft_is_its_owners_alone(wizard, client_for, admin):
+    tab = wizard()
+    for page in ("release", "review", "matrix", "export/toml"):
+        assert client_for(admin).get(f"/new/{tab.draft.pk}/{page}/").status_code == 404
+
+
+def test_only_drafts_with_work_in_them_outlive_newer_ones(wizard, builder_client, monkeypatch):
+    from builds.web.wizard import drafts
+
+    monkeypatch.setattr(drafts, "KEPT_FINISHED", 1)
+    edited, untouched = wizard().send({"python": "3.9"}), wizard()
+    wizard(), wizard()
+    assert builder_client.get(untouched.url).status_code == 404
+    assert edited.url in builder_client.get("/new/").text
+    builder_client.post(f"/new/{edited.draft.pk}/discard/")
+    assert builder_client.get(edited.url).status_code == 404

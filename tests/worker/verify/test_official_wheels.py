@@ -1,0 +1,46 @@
+"""Real wheels from the package index."""
+
+import pytest
+
+from builds.products.wheels import archive, install
+from builds.recipes.resolve import resolve
+from builds.worker import cache
+from builds.worker.job import Job
+from builds.worker.verify import packages, verify_file
+from builds.worker.verify.room import Room
+from tests.fixtures.wheels import official
+
+pytestmark = pytest.mark.timeout(1800)
+
+
+def test_the_lite_trial_runs_a_model(tmp_path):
+    verification = verify_file(official("tflite-runtime==2.14.0", "3.11"), tmp_path, Job())
+    assert verification.status == "verified" and "convolution" in verification.summary
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("cpu", "status"),
+    [("nehalem", "failed"), pytest.param("SandyBridge", "verified", marks=pytest.mark.toolchains)],
+)
+def test_2_15_1_needs_avx_and_no_more(tmp_path, cpu, status):
+    wheel = official("tensorflow-cpu==2.15.1", "3.11")
+    verification = verify_file(wheel, tmp_path, Job(), cpu=cpu)
+    assert verification.status == status, verification
+    assert ("SIGILL" in verification.summary) == (status == "failed")
+    assert (verification.needs.glibc, verification.needs.glibcxx) == ("2.17", "3.4.19")
+
+
+@pytest.mark.toolchains
+def test_the_gpu_trials_computations_run_in_real_tensorflow(tmp_path):
+    """With the CPU as the device. Without a GPU, the trial proper must say so and not pass."""
+    wheel = official("tensorflow-cpu==2.15.1", "3.11")
+    recipe, info = resolve({"tensorflow": "2.15.1", "python": "3.11"}), archive.read(wheel)
+    python = packages.find_python("3.11", Job())
+    room = Room(tmp_path / "room", python, Job())
+    wanted = install.requirements(info.project, "2.15.1", recipe)
+    assert room.install(wheel, packages.wheelhouse(python, recipe, info, Job()), wanted).status == 0
+    result = room.try_out("gpu", "--device", "/cpu:0")
+    assert "a training step, an XLA function" in result.passed, result.output
+    assert room.try_out("gpu").status == 77
+    cache.remove_tree(tmp_path / "room")

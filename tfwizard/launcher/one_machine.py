@@ -1,0 +1,70 @@
+"""The whole service on one machine: broker, web, housekeeping and a worker."""
+
+import os
+import socket
+import sys
+from contextlib import ExitStack
+
+import click
+import httpx
+from django.db import connection
+
+from builds.connections import broker
+from builds.core.environment import data_folder, setting
+from builds.core.keys import worker_key
+from builds.models import Worker
+from tfwizard.launcher import startup
+from tfwizard.launcher.private_broker import private_broker
+from tfwizard.launcher.supervisor import Child, Supervisor
+
+TFWIZARD = (sys.executable, "-P", "-m", "tfwizard")
+SERVER_ONLY = ("TFWIZARD_DATABASE_URL", "TFWIZARD_SECRET_KEY", "TFWIZARD_EMAIL_")
+
+
+def run(listener: socket.socket, *, with_worker: bool) -> None:
+    url = startup.local_url(listener)
+    with ExitStack() as stack:
+        children = []
+        if address := setting("BROKER_URL"):
+            broker.require_reachable(address)
+        else:
+            argv, address = stack.enter_context(private_broker())
+            children.append(Child("broker", argv, {}))
+        env = {**os.environ, "TFWIZARD_BROKER_URL": address, "TFWIZARD_DATA": str(data_folder())}
+        if with_worker:
+            env["TFWIZARD_HEALTH_NEEDS_WORKER"] = "1"
+        fd = listener.fileno()
+        children.append(Child("web server", [*TFWIZARD, "web", f"--fd={fd}"], env, (fd,)))
+        children.append(Child("housekeeping", [*TFWIZARD, "housekeeping"], env))
+        if with_worker:
+            children.append(_worker(url, env))
+
+        supervisor = stack.enter_context(Supervisor())
+        for child in children:
+            supervisor.start(child)
+        with httpx.Client(trust_env=False, timeout=1) as client:
+            is_ready = supervisor.wait_until(lambda: _is_healthy(client, url))
+        if is_ready:
+            click.echo(f"tfwizard is running at {url}, with its data in {data_folder()}.")
+            click.echo(f"\nSign in: {startup.admin_link(url)}\n")
+            click.echo("The link works once. Press Ctrl-C to stop.")
+            connection.close()
+            supervisor.watch()
+
+
+def _worker(url: str, env: dict[str, str]) -> Child:
+    token_file = data_folder() / "worker-token"
+    startup.keep_worker_token(token_file)
+    # After a crash, the last run's worker would pass for online until it had been silent a while.
+    key = broker.worker_id(worker_key())
+    Worker.objects.filter(key=key).update(stopped=True)
+    argv = [*TFWIZARD, "worker", f"--server={url}", f"--token-file={token_file}"]
+    return Child("worker", argv, {k: v for k, v in env.items() if not k.startswith(SERVER_ONLY)})
+
+
+def _is_healthy(client: httpx.Client, url: str) -> bool:
+    try:
+        parts = client.get(f"{url}/healthz").json()
+    except (httpx.TransportError, ValueError):
+        return False
+    return all(is_well for name, is_well in parts.items() if name != "disk")  # downloads still work

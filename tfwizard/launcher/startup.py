@@ -1,0 +1,161 @@
+"""What the server's commands do before they start their work."""
+
+import errno
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+import django
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from filelock import FileLock, Timeout
+
+from builds.core import full_disk
+from builds.core.environment import WAS_OPEN, data_folder
+from builds.core.errors import BadInput, BuildFailure
+
+
+def set_up_django() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tfwizard.settings"
+    django.setup()
+    _check_settings()
+
+
+def _check_settings() -> None:
+    """These are read as they are needed, and a mistake should not wait for the first build."""
+    from builds.accounts.proxy import trusted_proxies
+    from builds.core import disk
+    from builds.maintenance import retention
+    from builds.models.workers import silence_limit
+    from builds.protocol import messages
+    from builds.queueing import matrix, submission, uploads
+    from builds.recipes import source_roots
+
+    limits = (
+        matrix.size_limit,
+        uploads.size_limit,
+        messages.log_limit,
+        messages.wheel_limit,
+        submission.queue_limit,
+    )
+    policies = (retention.log_policy, disk.unpublished_policy, uploads.policy)
+    for read in (*limits, *policies, silence_limit, source_roots.configured, trusted_proxies):
+        read()
+
+
+def require_database() -> None:
+    try:
+        connection.ensure_connection()
+    except OperationalError as error:
+        if full_disk.caused(error):
+            raise full_disk.FULL from error
+        raise BuildFailure(
+            "database-unreachable",
+            f"The database cannot be opened: {' '.join(str(error).split())}",
+            "Check TFWIZARD_DATABASE_URL, and that the database is running.",
+        ) from error
+
+
+def migrate() -> None:
+    from builds.maintenance.backup.restoring import require_finished
+
+    require_finished()
+    full_disk.release_reserve_if_full()
+    require_database()
+    if connection.vendor == "sqlite":
+        Path(connection.settings_dict["NAME"]).chmod(0o600)
+    call_command("migrate", verbosity=0, skip_checks=True)
+    _end_exposed_sessions()
+    full_disk.keep_reserve()
+
+
+def _end_exposed_sessions() -> None:
+    """A session's key is stored as it is, so whoever could read the database could use it."""
+    from django.contrib.sessions.models import Session
+
+    marker = data_folder() / WAS_OPEN
+    if marker.exists():
+        Session.objects.all().delete()
+        marker.unlink()
+        click.echo(
+            "Other accounts on this machine could read the data folder. It is private now, and "
+            "everyone has been signed out."
+        )
+
+
+@contextmanager
+def sole_server() -> Iterator[None]:
+    lock = FileLock(data_folder() / "server.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise BadInput(
+            "data-in-use",
+            f"A tfwizard server is already running on {data_folder()}.",
+            "Stop it first, or set TFWIZARD_DATA to another folder.",
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise BadInput(
+                "port-taken",
+                f"Port {port} on {host} is already in use.",
+                "Stop the program that has it, or choose another with --port.",
+            ) from None
+        raise BadInput(
+            "cannot-listen",
+            f"Cannot listen on {host}, port {port}: {error.strerror or error}.",
+            "Use an address of this machine, and a port above 1023.",
+        ) from None
+
+
+def local_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def allow_own_addresses(host: str) -> None:
+    """Colleagues reach a server that listens widely by any of its addresses."""
+    import psutil
+
+    names = [host]
+    if host in ("0.0.0.0", "::"):
+        addresses = [each for card in psutil.net_if_addrs().values() for each in card]
+        names = [a.address for a in addresses if a.family in (socket.AF_INET, socket.AF_INET6)]
+        names += [socket.getfqdn(), f"{socket.gethostname()}.local"]
+    names = [f"[{name}]" if ":" in name else name for name in names]
+    already = os.environ.get("TFWIZARD_ALLOWED_HOSTS", "")
+    os.environ["TFWIZARD_ALLOWED_HOSTS"] = " ".join([already, *names])
+
+
+def keep_worker_token(file: Path) -> None:
+    """Leaves a working token in `file`, for the workers that start beside the server."""
+    from builds.accounts import tokens
+    from builds.models import Scope
+
+    if file.exists() and tokens.authenticate(file.read_text().strip(), Scope.WORKER):
+        return
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.touch(mode=0o600)
+    file.write_text(tokens.renew_managed())
+
+
+def admin_link(fallback_url: str) -> str:
+    from django.conf import settings
+
+    from builds.accounts.links import first_admin, sign_in_link
+
+    return sign_in_link(first_admin(), settings.PUBLIC_URL or fallback_url)
