@@ -13,8 +13,8 @@ from builds.core.errors import BadInput
 from builds.models import Artifact, Target
 from builds.products.wheels import fit
 from builds.recipes.hardware import Hardware
-from builds.recipes.typed.capabilities import capabilities
-from builds.recipes.typed.plain import Unreadable
+from builds.recipes.parsing.capabilities import capabilities
+from builds.recipes.parsing.plain import Unreadable
 
 NO_GPU, ANY_GPU = "none", "any"
 COLUMNS = ("project", "python", "platform", "variant")

@@ -243,8 +243,7 @@ def _read_wheel(file: Path, filename: str) -> archive.WheelInfo:
         named = Path(scratch, filename)
         named.symlink_to(file.resolve())
         info = archive.read(named)
-    if labelling.package_of(info.project) is None:  # it would replace a dependency of the others
-        raise BadInput("not-tensorflow", f"{filename} is neither TensorFlow nor tflite-runtime.")
+    labelling.product_of(filename, info)
     if not info.version.local:
         raise BadInput("unlabelled-wheel", f"{filename} has no label.", "Upgrade the worker.")
     if len(info.project) > MAX_PROJECT or len(info.version.local) > MAX_LABEL:

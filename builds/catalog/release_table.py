@@ -1,9 +1,13 @@
-"""What each TensorFlow release needs and offers."""
+"""What each TensorFlow release needs and offers.
+
+Each series has a file in data/releases, which lists only what differs from the series before it.
+Its tested Pythons and compilers are rows of data/tested.csv, once upstream has published them.
+"""
 
 from functools import cache
 from typing import Any, Literal
 
-from builds.catalog.loading import Entry, Span, table
+from builds.catalog.loading import Entry, Span, tables
 from builds.catalog.platform_table import PlatformName
 from builds.catalog.product_table import PackageName, packages_with_own_target
 from builds.catalog.tested import TestedConfiguration, nearest_tested, pythons_in
@@ -12,12 +16,15 @@ from builds.core import versions
 UPSTREAM = "https://github.com/tensorflow/tensorflow"
 DEBIAN_VERSION = "2.14.1"
 DEBIAN_BAZEL = "6.5.0"
+NOT_INHERITED = ("first", "last", "sha256", "declared_pythons", "declared_cudnn")
 
 
 class Release(Entry):
     series: str  # such as 2.15
     first: str
     last: str  # the last patch release
+    # Of each tag's archive, as Spack's py-tensorflow records it; for 2.2.3 and 2.4.4, EasyBuild.
+    sha256: dict[str, str] = {}
     is_known: bool = True  # False: newer than the catalog, and assumed to be like its newest
 
     bazel: str  # the one to use
@@ -86,11 +93,11 @@ def releases() -> tuple[Release, ...]:
     """Oldest first."""
     inherited: dict[str, Any] = {}
     found = []
-    for series, own in table("releases").items():
-        # What stands in for one release's tested row says nothing about the next.
-        inherited = {key: inherited[key] for key in inherited if not key.startswith("declared_")}
-        inherited = inherited | {"series": series, "first": f"{series}.0"} | own
-        found.append(Release.model_validate(inherited | {"last": own["last"]}))
+    files = tables("releases")
+    for series in sorted(files, key=versions.numbers):
+        row = inherited | {"series": series, "first": f"{series}.0"} | files[series]
+        found.append(Release.model_validate(row))
+        inherited = {key: value for key, value in row.items() if key not in NOT_INHERITED}
     return tuple(found)
 
 
@@ -116,4 +123,4 @@ def release(version: str) -> Release:
 
 def upstream_archive(version: str) -> tuple[str, str | None]:
     """The address of a tag's archive, and its SHA-256 where the catalog has it."""
-    return f"{UPSTREAM}/archive/refs/tags/v{version}.tar.gz", table("checksums").get(version)
+    return f"{UPSTREAM}/archive/refs/tags/v{version}.tar.gz", release(version).sha256.get(version)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from builds import catalog
 from builds.core import versions
 from builds.diagnosis.findings import Finding
 from builds.diagnosis.rulebook import rulebook
@@ -77,9 +78,11 @@ def _remedy(name: str, failure: Failure) -> Remedy | None:
 
 def _cure(failure: Failure) -> Proposal:
     recipe = failure.recipe
-    for name, cure in failures.cures().items():
-        mends_the_file = any(failure.is_in(edit.file) for edit in cure.edits_for(recipe))
-        if not cure.suits(recipe) or not (mends_the_file or name == failure.finding.rule):
+    for name, cure in catalog.cures().items():
+        mends_the_file = any(failure.is_in(edit.file) for edit in cure.edits_for(recipe.tensorflow))
+        if not cure.suits(recipe.tensorflow) or not (
+            mends_the_file or name == failure.finding.rule
+        ):
             continue
         label = f"Apply the cure “{cure.title}”"
         if recipe.cures.get(name) is False:
@@ -91,7 +94,7 @@ def _cure(failure: Failure) -> Proposal:
 
 def _nearest_recipe(failure: Failure) -> Proposal:
     """For a known failure whose refusal was overruled, or whose warning came true."""
-    if not (known := failures.known().get(failure.finding.rule)):
+    if not (known := catalog.known_failures().get(failure.finding.rule)):
         return None
     concerns = checks.check(failure.recipe).concerns
     fixes = (fix for found in concerns if found.code == known.code for fix in found.fixes)

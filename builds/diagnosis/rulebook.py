@@ -14,7 +14,7 @@ from typing import Any, Literal, get_args
 import re2
 from pydantic import BaseModel, ConfigDict
 
-from builds.recipes import failures
+from builds import catalog
 
 RULES = Path(__file__).with_name("rules")
 
@@ -113,11 +113,11 @@ def rulebook() -> Rulebook:
     common = Common.model_validate(_read(RULES / "common.toml"))
     files = sorted(RULES.glob("[0-9]*.toml"))
     rules = [Rule(name=name, **rule) for file in files for name, rule in _read(file).items()]
-    known = [_rule_for(failure) for failure in failures.known().values() if failure.log]
+    known = [_rule_for(failure) for failure in catalog.known_failures().values() if failure.log]
     return Rulebook(common, known + rules)
 
 
-def _rule_for(failure: failures.KnownFailure) -> Rule:
+def _rule_for(failure: catalog.KnownFailure) -> Rule:
     if cure := failure.cure:
         fix = f"{cure.title}. In a build by tfwizard, the cure {cure.name} does that."
     else:

@@ -87,12 +87,12 @@ def packaging_options(recipe: Recipe) -> list[str]:
 def cpu_flags(recipe: Recipe) -> list[str]:
     """The compiler's flags for the target CPU, spelt as the recipe's compiler knows them."""
     cpu = catalog.cpu(recipe.cpu)
-    if recipe.platform == "ios":
+    if recipe.target.system == "ios":
         return []
     if _is_windows(recipe):
         return [flag for needed, flag in MSVC_ARCH.items() if cpu and needed in cpu.flags][:1]
     if cpu is None:
-        return [f"{'-mcpu' if recipe.platform == 'macos-arm64' else '-march'}={recipe.cpu}"]
+        return [f"{recipe.target.cpu_option}={recipe.cpu}"]
     name = cpu.name_for(Compiler.named(recipe.compiler)) or cpu.name
     return [f"{cpu.option}={recipe.cpu.replace(cpu.name, name, 1)}"]
 
@@ -258,13 +258,12 @@ def _nvcc_with_clang_config(recipe: Recipe) -> str | None:
 
 
 def _configs(recipe: Recipe, tree: TreeFacts | None) -> list[str]:
-    names = [] if recipe.package == "tflite-runtime" else ["opt"]
+    names = list(recipe.product.configs)
     if _replaces_hermetic_compiler(recipe, tree):
         names.append("clang_local")
     if _is_windows(recipe) and _is_clang(recipe):
         names.append("win_clang")
-    if recipe.platform == "macos-arm64":
-        names.append("macos_arm64")
+    names += recipe.target.configs
     if recipe.cuda:
         by_clang = recipe.cuda.compiler == "clang"
         if not (by_clang and catalog.applies("cuda_config_means_nvcc", recipe.tensorflow)):
@@ -307,7 +306,7 @@ def _compiler_options(recipe: Recipe, tree: TreeFacts | None) -> list[str]:
 
 def _wheel_options(recipe: Recipe) -> list[str]:
     release = recipe.release
-    if release.wheel_folder is None or recipe.package == "tflite-runtime":
+    if release.wheel_folder is None or recipe.product.target:
         return []
     return [*release.wheel_options, *release.naming_options[recipe.package]]
 

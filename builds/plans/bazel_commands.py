@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 
 from builds import catalog
+from builds.catalog.product_table import PackagingScript
 from builds.core import versions
 from builds.plans import answers, debian, patching
 from builds.plans.bazelrc import rc_line
 from builds.plans.context import Context
-from builds.plans.steps import Run, Stage, Step, Write
+from builds.plans.steps import Run, RunBazel, Stage, Step, Write
 from builds.recipes.recipe import Recipe
 
-LITE_FOLDER = "tensorflow/lite/tools/pip_package"
-LITE_TARGET = "//tensorflow/lite/python/interpreter_wrapper:_pywrap_tensorflow_interpreter_wrapper"
-LITE_CONFIGS = ("monolithic", "noaws", "nogcp", "nohdfs", "nonccl")
 COMPILE_COMMANDS = "$WORK/compile-commands.txt"
 
 
@@ -31,24 +29,24 @@ class BazelBuild:
 
     @property
     def target(self) -> str:
-        return LITE_TARGET if self.context.is_lite else self.context.release.wheel_target
+        return self.context.product.target or self.context.release.wheel_target
 
     @property
     def build_options(self) -> tuple[str, ...]:
         """The recipe's come last, because a --config resets what stands before it."""
-        context = self.context
-        if context.is_lite:
-            configs = (f"--config={name}" for name in LITE_CONFIGS if self._has_config(name))
-            return ("-c", "opt", *configs, "--copt=-O3", *self.options)
-        return self.options
+        return (*filter(self._is_known, self.context.product.base_options), *self.options)
 
     def run(self, title: str, stage: Stage, *argv: str, **details: object) -> Run:
         fields = {"title": title, "stage": stage, "argv": argv, "env": self.env, **details}
         return Run.model_validate(fields)
 
-    def build(self, title: str, stage: Stage, *targets: str, **details: object) -> Run:
-        argv = (self.bazel, "build", f"--jobs={self.context.jobs}", *self.build_options, *targets)
-        return self.run(title, stage, *argv, **details)
+    def command(self, title: str, stage: Stage, *words: str, **details: object) -> RunBazel:
+        step = self.run(title, stage, self.bazel, *words, **details)
+        return RunBazel.model_validate({**dict(step), "command": words[0]})
+
+    def build(self, title: str, stage: Stage, *targets: str, **details: object) -> RunBazel:
+        words = ("build", f"--jobs={self.context.jobs}", *self.build_options, *targets)
+        return self.command(title, stage, *words, **details)
 
     def configure_steps(self) -> list[Step]:
         return [
@@ -71,13 +69,37 @@ class BazelBuild:
 
     def package_steps(self) -> list[Step]:
         release = self.context.release
-        if self.context.is_lite:
-            return self._package_lite()
+        if script := self.context.product.script:
+            return [*self.run_script(script), self._collect(script.output.format(python="python3"))]
         if release.wheel_folder:
             return [self._collect(release.wheel_folder)]
-        script = "bazel-bin/" + release.wheel_target.removeprefix("//").replace(":", "/")
-        argv = (f"$SRC/{script}", "$OUT", *answers.packaging_options(self.context.recipe))
-        return [self.run("Package the wheel", "package", *argv, creates=("$OUT/*.whl",))]
+        return [self.run_wheel_target()]
+
+    def run_wheel_target(self, suffix: str = "") -> Run:
+        """Where the release's target is a program that makes the wheel."""
+        path = self.target.removeprefix("//").replace(":", "/")
+        options = answers.packaging_options(self.context.recipe)
+        argv = (f"$SRC/bazel-bin/{path}{suffix}", "$OUT", *options)
+        return self.run("Package the wheel", "package", *argv, creates=("$OUT/*.whl",))
+
+    def run_script(self, script: PackagingScript, *arguments: str) -> list[Step]:
+        # The script splits CUSTOM_BAZEL_FLAGS at spaces, and ignores CC_OPT_FLAGS.
+        options = rc_line("build:recipe", f"--jobs={self.context.jobs}", *self.options)
+        env = {**self.env, "CUSTOM_BAZEL_FLAGS": "--subcommands=false --config=recipe"}
+        return [
+            Write(
+                title="Give the packaging script's Bazel the same options",
+                stage="package",
+                path="$SRC/.bazelrc",
+                content=options,
+                append=True,
+            ),
+            self.run("Package the wheel", "package", self.shell, script.path, *arguments, env=env),
+        ]
+
+    def _collect(self, folder: str) -> Run:
+        argv = ("find", "-L", folder, "-name", "*.whl", "-exec", "cp", "{}", "$OUT", ";")
+        return self.run("Collect the wheel", "package", *argv, creates=("$OUT/*.whl",))
 
     def _settings(self) -> Write:
         context, recipe = self.context, self.context.recipe
@@ -104,41 +126,20 @@ class BazelBuild:
         )
 
     def _list_compile_commands(self) -> Run:
-        """Of the core only: some libraries compile AVX-512 kernels and choose at run time.
-
-        Before 2.2, core/framework is no package, and its objects are among those of core itself.
-        """
-        folder = "lite" if self.context.is_lite else "core/(framework|_objs)"
+        folder = self.context.product.judged_folder
         query = (
             f'outputs(".*/bin/tensorflow/{folder}/.*", mnemonic("CppCompile", deps({self.target})))'
         )
         quiet = ("--noinclude_artifacts",) if self.context.bazel_is("1+") else ()
-        argv = (self.bazel, "aquery", *quiet, *self.build_options, query)
+        words = ("aquery", *quiet, *self.build_options, query)
         title = "List the real compile commands"
-        return self.run(title, "compile", *argv, stdout=COMPILE_COMMANDS, optional=True)
+        return self.command(title, "compile", *words, stdout=COMPILE_COMMANDS, optional=True)
 
-    def _package_lite(self) -> list[Step]:
-        # The script splits CUSTOM_BAZEL_FLAGS at spaces, and ignores CC_OPT_FLAGS.
-        options = rc_line("build:recipe", f"--jobs={self.context.jobs}", *self.options)
-        env = {**self.env, "CUSTOM_BAZEL_FLAGS": "--subcommands=false --config=recipe"}
-        script = f"{LITE_FOLDER}/build_pip_package_with_bazel.sh"
-        return [
-            Write(
-                title="Give the packaging script's Bazel the same options",
-                stage="package",
-                path="$SRC/.bazelrc",
-                content=options,
-                append=True,
-            ),
-            self.run("Package the wheel", "package", self.shell, script, env=env),
-            self._collect(f"{LITE_FOLDER}/gen/tflite_pip/python3/dist"),
-        ]
-
-    def _collect(self, folder: str) -> Run:
-        argv = ("find", "-L", folder, "-name", "*.whl", "-exec", "cp", "{}", "$OUT", ";")
-        return self.run("Collect the wheel", "package", *argv, creates=("$OUT/*.whl",))
-
-    def _has_config(self, name: str) -> bool:
+    def _is_known(self, option: str) -> bool:
+        """False for a --config that this tree does not define."""
+        name = option.removeprefix("--config=")
+        if name == option:
+            return True
         if self.context.tree:
             return name in self.context.tree.configs
         return self._release_is(catalog.config_releases(name) or "")

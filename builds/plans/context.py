@@ -11,6 +11,7 @@ from builds.recipes.recipe import Recipe
 @dataclass(frozen=True, kw_only=True)
 class Context:
     recipe: Recipe  # with `native` and `system` resolved, where the worker is known
+    platforms: catalog.BuildPlatforms
     worker: WorkerFacts | None
     tree: TreeFacts | None
     jobs: int
@@ -21,8 +22,8 @@ class Context:
         return self.recipe.release
 
     @property
-    def is_lite(self) -> bool:
-        return self.recipe.package == "tflite-runtime"
+    def product(self) -> catalog.Product:
+        return self.recipe.product
 
     def bazel_is(self, span: str) -> bool:
         return self.recipe.bazel is not None and versions.within(self.recipe.bazel, span)

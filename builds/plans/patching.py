@@ -71,7 +71,7 @@ def cure_edits(recipe: Recipe) -> list[Edit]:
     patched = {change.path for patch in recipe.patches for change in parse_diff(patch.diff)}
     planned = []
     for cure in failures.applied(recipe):
-        for edit in cure.edits_for(recipe):
+        for edit in cure.edits_for(recipe.tensorflow):
             may_differ = not isinstance(recipe.source, str) or edit.file in patched
             optional = edit.optional or (may_differ and cure.name not in recipe.fixes)
             details = edit.model_dump(exclude={"releases", "optional"})

@@ -6,15 +6,15 @@ from typing import Protocol
 
 from builds import catalog
 from builds.catalog.compilers import Compiler
-from builds.plans import patching, sources
+from builds.plans import debian, patching
 from builds.plans.context import Context
 from builds.plans.routes import bazel_linux, ios_makefile, macos_bazel, windows_bazel, windows_cmake
-from builds.plans.steps import STAGES, Install, Plan, Step
+from builds.plans.steps import STAGES, Fetch, Install, Plan, Step, literal
 from builds.recipes import credentials, defaults, failures
 from builds.recipes.checks import default_jobs
 from builds.recipes.checks.obtainable import nearest_bazel
 from builds.recipes.facts import TreeFacts, WorkerFacts
-from builds.recipes.recipe import Recipe
+from builds.recipes.recipe import ArchiveSource, FolderSource, GitSource, Recipe
 
 
 class Route(Protocol):
@@ -40,17 +40,19 @@ def plan(
     tree: TreeFacts | None = None,
     jobs: int | None = None,
 ) -> Plan:
-    if worker and worker.platform.partition("-")[0] != _host_system(recipe):
+    platforms = catalog.BuildPlatforms.of(recipe.target, worker.platform if worker else None)
+    if worker and catalog.platform(worker.platform).system != platforms.worker.system:
         worker = None  # it can only export this plan
     context = Context(
         recipe=resolved(recipe, worker, tree),
+        platforms=platforms,
         worker=worker,
         tree=tree,
         jobs=jobs or default_jobs(recipe, worker),
-        own_compiler=_own_compiler(recipe, worker),
+        own_compiler=_own_compiler(recipe, platforms.execution, worker),
     )
-    route = ROUTES[recipe.route, recipe.platform.partition("-")[0]]
-    steps = [sources.tree(recipe), *patching.steps(context.recipe, tree), *route.steps(context)]
+    route = ROUTES[recipe.route, platforms.target.system]
+    steps = [fetch_source(recipe), *patching.steps(context.recipe, tree), *route.steps(context)]
     steps = [_with_packages_of_cures(step, context.recipe) for step in steps]
     return Plan(
         recipe=context.recipe,
@@ -90,15 +92,15 @@ def _notes_on_credentials(recipe: Recipe) -> list[str]:
     ]
 
 
-def _host_system(recipe: Recipe) -> str:
-    return "macos" if recipe.platform == "ios" else recipe.platform.partition("-")[0]
-
-
-def _own_compiler(recipe: Recipe, worker: WorkerFacts | None) -> str | None:
+def _own_compiler(
+    recipe: Recipe, execution: catalog.Platform, worker: WorkerFacts | None
+) -> str | None:
     installed = worker.compilers if worker else {}
     if recipe.compiler == "system":
-        return installed.get(worker.system_compiler or "" if worker else "", "/usr/bin/gcc")
-    if catalog.conda_has_compiler(recipe.compiler, recipe.platform):
+        if worker and worker.system_compiler in installed:
+            return installed[worker.system_compiler]
+        return "/usr/bin/gcc"
+    if catalog.conda_has_compiler(recipe.compiler, execution.name):
         return None
     wanted = Compiler.named(recipe.compiler)
     fitting = (
@@ -107,3 +109,21 @@ def _own_compiler(recipe: Recipe, worker: WorkerFacts | None) -> str | None:
         if Compiler.named(name).is_in(wanted.family, wanted.version)
     )
     return next(fitting, f"/usr/bin/{recipe.compiler}")
+
+
+def fetch_source(recipe: Recipe) -> Fetch:
+    """The first step of every plan."""
+    step = Fetch(title="Fetch TensorFlow", stage="source", url="", into="$SRC")
+    match recipe.source:
+        case "debian":
+            return debian.tree()
+        case GitSource(git=url, ref=ref):
+            details: dict[str, str | None] = {"kind": "git", "url": literal(url), "ref": ref}
+        case ArchiveSource(archive=url, sha256=checksum):
+            details = {"url": literal(url), "sha256": checksum}
+        case FolderSource(folder=folder):
+            details = {"kind": "folder", "url": literal(folder), "title": "Copy the source folder"}
+        case _:
+            url, sha256 = catalog.upstream_archive(recipe.tensorflow)
+            details = {"url": url, "sha256": sha256}
+    return step.model_copy(update=details)

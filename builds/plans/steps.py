@@ -7,7 +7,7 @@ as they stand, are titles, checksums, git refs, package names and the texts of a
 
 from collections.abc import Mapping
 from string import Template
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field
 
@@ -103,6 +103,20 @@ class Run(BaseStep):
     creates: tuple[str, ...] = ()  # globs that must match afterwards, whatever the exit status
     optional: bool = False  # the build goes on if it fails
     remedy: str = ""
+
+
+class RunBazel(Run):
+    """A Bazel command. It is stored and exported as any other Run."""
+
+    command: Literal["build", "query", "aquery"]
+
+    @property
+    def program(self) -> str:
+        return self.argv[0]
+
+    def analysis_only(self) -> Self:
+        """Fetches what the command needs, and compiles nothing."""
+        return self.model_copy(update={"argv": (*self.argv[:2], "--nobuild", *self.argv[2:])})
 
 
 class Install(BaseStep):

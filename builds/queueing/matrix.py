@@ -14,9 +14,9 @@ from builds.core.errors import BadInput
 from builds.models import Build, Matrix, User
 from builds.queueing import orders
 from builds.recipes import changes
+from builds.recipes.parsing import names, plain
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import InvalidRecipe
-from builds.recipes.typed import names, plain
 
 NO_CUDA = "none"
 

@@ -10,8 +10,8 @@ from builds.core.errors import BadInput
 from builds.models import TeamPreset, User
 from builds.queueing import uploads
 from builds.recipes import presets, source_roots
+from builds.recipes.parsing.plain import Unreadable, exact
 from builds.recipes.recipe import Recipe
-from builds.recipes.typed.plain import Unreadable, exact
 
 LONGEST_TITLE = 80
 LONGEST_SUMMARY = 300

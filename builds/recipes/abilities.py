@@ -42,7 +42,7 @@ def own() -> frozenset[str]:
         source=SOURCES,
         release=[release.series for release in catalog.releases()],
         feature=catalog.features(),
-        cure=failures.cures(),
+        cure=catalog.cures(),
         task=TASKS,
         safeguard=SAFEGUARDS,
     ) - {"key:format"}

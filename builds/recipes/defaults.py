@@ -16,7 +16,7 @@ BAZEL_6_FOR_MACOS = "6.6.0"
 
 
 def route(release: Release, platform: str) -> Route:
-    return "makefile" if platform == "ios" else release.tested(platform).route
+    return catalog.platform(platform).route or release.tested(platform).route
 
 
 def bazel(release: Release, platform: str, source: Source, typed: str | None = None) -> str:
@@ -43,9 +43,7 @@ def bazel_for_tree(recipe: Recipe, tree: TreeFacts | None) -> str | None:
 
 
 def cpu(release: Release, platform: str) -> str:
-    if catalog.platform(platform).arch == "x86_64":
-        return release.official_cpu
-    return "apple-m1" if platform == "macos-arm64" else "armv8-a"
+    return catalog.platform(platform).cpu or release.official_cpu
 
 
 def cuda_libraries(release: Release, platform: str, given: dict[str, Any]) -> dict[str, Any]:

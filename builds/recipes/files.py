@@ -13,9 +13,9 @@ import tomli_w
 from builds.core.errors import BadInput
 from builds.core.text import decode, require_few_values
 from builds.recipes import presets
+from builds.recipes.parsing import own_code, plain
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import InvalidRecipe, resolve
-from builds.recipes.typed import own_code, plain
 
 MAX_RECIPE_BYTES = 4 * 1024**2
 MAX_UNQUOTED_VALUES = 40

@@ -54,9 +54,9 @@ def advise(machine: Hardware) -> Advice:
 
 
 def _platform(machine: Hardware) -> str | None:
-    name = f"{machine.system or 'linux'}-{machine.arch or _usual_arch(machine)}"
-    name = name.replace("macos-aarch64", "macos-arm64")
-    return next((platform for platform in catalog.platforms() if platform == name), None)
+    wanted = (machine.system or "linux", machine.arch or _usual_arch(machine))
+    rows = catalog.platforms().values()
+    return next((row.name for row in rows if (row.system, row.arch) == wanted), None)
 
 
 def _usual_arch(machine: Hardware) -> str:

@@ -1,15 +1,63 @@
-"""What wheel is wanted: a frozen value with every default filled in."""
+"""What is to be built: a frozen value with every default filled in.
+
+A key is declared here and nowhere else. Its `Key` gives files, the API, the wizard and the
+summaries what they need to know of it.
+"""
 
 import hashlib
 import json
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 from builds import catalog
 from builds.core.values import Value
+from builds.recipes.parsing import names, own_code, plain, tables
+from builds.recipes.parsing.capabilities import capabilities
+from builds.recipes.parsing.plain import Unreadable, shown
 
 RECIPE_FORMAT = 1
 
 Encoding = Literal["utf-8", "latin-1"]
+
+
+@dataclass(frozen=True)
+class Key:
+    read: tables.Reader  # from what a person typed to the value
+    label: str = ""  # in a summary; none for a key that wording.py describes itself
+    route: catalog.Route | None = None  # the only one that has a use for it
+    is_own_code: bool = False  # a build that sets it stays out of the shared cache
+
+
+def keys_of(model: type[Value]) -> dict[str, Key]:
+    """Every field has exactly one Key."""
+    found = {}
+    for name, field in model.model_fields.items():
+        [found[name]] = (item for item in field.metadata if isinstance(item, Key))
+    return found
+
+
+def _readers(model: type[Value]) -> dict[str, tables.Reader]:
+    return {name: key.read for name, key in keys_of(model).items()}
+
+
+def _read_format(value: object) -> int:
+    text = plain.word(value)
+    if not (text.isascii() and text.isdecimal() and int(text) > 0):
+        raise Unreadable(f"{shown(value)} is not a format number. Leave the key out.")
+    if int(text) > RECIPE_FORMAT:
+        raise Unreadable(
+            f"The recipe has format {shown(int(text))}, and this tfwizard reads only up to "
+            f"{RECIPE_FORMAT}. Upgrade tfwizard."
+        )
+    return RECIPE_FORMAT
+
+
+def _read_cuda(value: object) -> dict[str, Any] | None:
+    return tables.cuda(value, _readers(Cuda))
+
+
+def _read_oldest_system(value: object) -> dict[str, Any]:
+    return plain.table(value, _readers(OldestSystem))
 
 
 class GitSource(Value):
@@ -30,16 +78,17 @@ Source = Literal["upstream", "debian"] | GitSource | ArchiveSource | FolderSourc
 
 
 class Cuda(Value):
-    version: str
-    cudnn: str
-    capabilities: tuple[str, ...]  # dotted, in ascending order
-    compiler: Literal["nvcc", "clang"] = "nvcc"
-    path: str | None = None  # a toolkit installed on the worker, in place of one we install
+    version: Annotated[str, Key(names.cuda)]
+    cudnn: Annotated[str, Key(names.cudnn)]
+    capabilities: Annotated[tuple[str, ...], Key(capabilities)]  # dotted, ascending
+    compiler: Annotated[Literal["nvcc", "clang"], Key(names.cuda_compiler)] = "nvcc"
+    # A toolkit that is installed on the worker, in place of one that we install.
+    path: Annotated[str | None, Key(own_code.toolkit_path)] = None
 
 
 class OldestSystem(Value):
-    glibc: str = "2.28"
-    glibcxx: str = "3.4.25"
+    glibc: Annotated[str, Key(tables.library_version("glibc", "2.28"))] = "2.28"
+    glibcxx: Annotated[str, Key(tables.library_version("glibcxx", "3.4.25"))] = "3.4.25"
 
 
 class Upload(Value):
@@ -66,29 +115,38 @@ class Override(Value):
 
 
 class Recipe(Value):
-    format: int = RECIPE_FORMAT
-    tensorflow: str
-    package: catalog.PackageName
-    platform: catalog.PlatformName  # the target
-    route: catalog.Route = "bazel"
-    source: Source
-    python: str
-    bazel: str | None  # None on a route without Bazel
-    compiler: str
-    cpu: str
-    features: dict[str, bool]  # exactly those that the release offers
-    cuda: Cuda | None = None
-    oldest_system: OldestSystem = OldestSystem()
-    cxx_standard: str | None = None
-    cxx11_abi: bool | None = None
-    compiler_flags: tuple[str, ...] = ()
-    bazel_flags: tuple[str, ...] = ()
-    cures: dict[str, bool] = {}  # of the known failures that it meets; a missing one is on
-    fixes: tuple[str, ...] = ()  # cures to apply although their failure is not expected
-    patches: tuple[UserPatch, ...] = ()
-    overrides: tuple[Override, ...] = ()
-    ios_architectures: tuple[str, ...] = ()
-    graph: Upload | None = None  # for selective registration
+    format: Annotated[int, Key(_read_format)] = RECIPE_FORMAT
+    tensorflow: Annotated[str, Key(names.tensorflow)]
+    package: Annotated[catalog.PackageName, Key(names.package)]
+    platform: Annotated[catalog.PlatformName, Key(names.platform, "Platform")]  # the target
+    route: Annotated[catalog.Route, Key(names.route)] = "bazel"
+    source: Annotated[Source, Key(own_code.source)]
+    python: Annotated[str, Key(names.python, "Python")]
+    bazel: Annotated[str | None, Key(names.bazel)]  # None on a route without Bazel
+    compiler: Annotated[str, Key(names.compiler, "Compiler")]
+    cpu: Annotated[str, Key(names.cpu, "CPU")]
+    features: Annotated[dict[str, bool], Key(tables.features)]  # all that the release offers
+    cuda: Annotated[Cuda | None, Key(_read_cuda)] = None
+    oldest_system: Annotated[OldestSystem, Key(_read_oldest_system)] = OldestSystem()
+    cxx_standard: Annotated[str | None, Key(names.cxx_standard, "C++ standard")] = None
+    cxx11_abi: Annotated[bool | None, Key(plain.switch, "C++11 ABI")] = None
+    compiler_flags: Annotated[
+        tuple[str, ...], Key(own_code.compiler_flags, "Compiler flags", is_own_code=True)
+    ] = ()
+    bazel_flags: Annotated[
+        tuple[str, ...], Key(own_code.bazel_flags, "Bazel flags", route="bazel", is_own_code=True)
+    ] = ()
+    # Of the known failures that it meets. A missing one is on.
+    cures: Annotated[dict[str, bool], Key(tables.cures)] = {}
+    # Cures to apply although their failure is not expected.
+    fixes: Annotated[tuple[str, ...], Key(names.cures)] = ()
+    patches: Annotated[tuple[UserPatch, ...], Key(own_code.patches, is_own_code=True)] = ()
+    overrides: Annotated[tuple[Override, ...], Key(own_code.overrides, is_own_code=True)] = ()
+    ios_architectures: Annotated[
+        tuple[str, ...], Key(names.ios_architectures, "Architectures", route="makefile")
+    ] = ()
+    # For selective registration.
+    graph: Annotated[Upload | None, Key(own_code.upload, route="makefile")] = None
 
     def as_data(self) -> dict[str, Any]:
         """The shape of a recipe file, which is also how a recipe is stored."""
@@ -115,6 +173,9 @@ class Recipe(Value):
     @property
     def runs_own_code(self) -> bool:
         """Whether the user supplied code, whose results must stay out of the shared cache."""
-        own_source = not isinstance(self.source, str)
-        extras = (self.patches, self.overrides, self.compiler_flags, self.bazel_flags)
-        return own_source or any(extras)
+        has_own_source = not isinstance(self.source, str)
+        extras = (getattr(self, name) for name, key in KEYS.items() if key.is_own_code)
+        return has_own_source or any(extras)
+
+
+KEYS = keys_of(Recipe)

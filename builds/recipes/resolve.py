@@ -1,28 +1,17 @@
 """The one validator: answers from a file, the wizard, the API or a preset become a Recipe."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from builds import catalog
 from builds.catalog import Release
 from builds.core.errors import BadInput
 from builds.recipes import defaults, failures, lookup
-from builds.recipes.recipe import RECIPE_FORMAT, Cuda, OldestSystem, Recipe
-from builds.recipes.typed import names, own_code, plain
-from builds.recipes.typed.capabilities import capabilities
-from builds.recipes.typed.plain import Unreadable, shown
+from builds.recipes.parsing import names, plain
+from builds.recipes.parsing.plain import Unreadable
+from builds.recipes.recipe import KEYS, Cuda, Recipe
 
 USUAL: dict[str, Any] = {"package": "tensorflow", "platform": "linux-x86_64", "source": "upstream"}
-CUDA_READERS: dict[str, Callable[[Any], Any]] = {
-    "version": names.cuda,
-    "cudnn": names.cudnn,
-    "capabilities": capabilities,
-    "compiler": lambda value: plain.choice(value, ("nvcc", "clang")),
-    "path": own_code.toolkit_path,
-}
-CUDA_ALIASES = dict.fromkeys(
-    ("capability", "compute_capability", "compute_capabilities"), "capabilities"
-)
 NOT_IN_A_RECIPE = {
     "jobs": "It does not change the wheel, so give it with the build, as --jobs.",
     "version": "Did you mean tensorflow?",
@@ -75,7 +64,7 @@ def _read(data: object) -> dict[str, Any]:
     given, problems = {}, {}
     for key, value in typed.items():
         try:
-            given[key] = READERS[key](value) if key in READERS else _refuse_key(key)
+            given[key] = _read_key(key, value)
         except Unreadable as error:
             problems[f"{key[:60]}.{error.key}".rstrip(".")] = error.message
     if "format" in problems:  # A later format may give the other keys other meanings.
@@ -87,6 +76,19 @@ def _read(data: object) -> dict[str, Any]:
     return given
 
 
+def _read_key(name: str, value: object) -> Any:
+    if name not in KEYS:
+        _refuse_key(name)
+    try:
+        return KEYS[name].read(value)
+    except plain.UnknownKey as error:
+        # In TOML, a line added at the end of a file lands in its last table.
+        if (stray := plain.key_name(error.key)) in KEYS:
+            message = f"{stray} is a key of the recipe itself: move it above the tables."
+            raise Unreadable(message, stray) from None
+        raise
+
+
 def _refuse_key(key: str) -> NoReturn:
     nested = {name: f"features.{name}" for name in catalog.features()}
     nested |= {name: f"cuda.{name}" for name in ("cudnn", "capabilities")}
@@ -94,116 +96,10 @@ def _refuse_key(key: str) -> NoReturn:
     hint = (
         NOT_IN_A_RECIPE.get(key)
         or (f"Did you mean {nested[key]}?" if key in nested else "")
-        or plain.suggestion(key, [*READERS, *nested.values()]).strip()
-        or f"The keys are {', '.join(READERS)}."
+        or plain.suggestion(key, [*KEYS, *nested.values()]).strip()
+        or f"The keys are {', '.join(KEYS)}."
     )
     raise Unreadable(f"A recipe has no such key. {hint}")
-
-
-def _format(value: object) -> int:
-    text = plain.word(value)
-    if not (text.isascii() and text.isdecimal() and int(text) > 0):
-        raise Unreadable(f"{shown(value)} is not a format number. Leave the key out.")
-    if int(text) > RECIPE_FORMAT:
-        raise Unreadable(
-            f"The recipe has format {shown(int(text))}, and this tfwizard reads only up to "
-            f"{RECIPE_FORMAT}. Upgrade tfwizard."
-        )
-    return RECIPE_FORMAT
-
-
-def _inner_table(
-    value: object, readers: Mapping[str, Callable[[Any], Any]], aliases: Mapping[str, str]
-) -> dict[str, Any]:
-    _refuse_outer_keys(plain.entries(value, aliases).keys() - readers.keys())
-    return plain.table(value, readers, aliases=aliases)
-
-
-def _refuse_outer_keys(keys: Iterable[str]) -> None:
-    """In TOML, a line added at the end of a file lands in its last table."""
-    for key in sorted(keys):
-        if key in READERS:
-            raise Unreadable(f"{key} is a key of the recipe itself: move it above the tables.", key)
-
-
-def _features(value: object) -> dict[str, bool]:
-    known = catalog.features()
-    aliases = {alias: name for name, feature in known.items() for alias in feature.aliases}
-    if isinstance(value, list | tuple | str):
-        value = dict.fromkeys(plain.words(value), True)
-    return _inner_table(value, dict.fromkeys(known, plain.switch), aliases)
-
-
-def _cuda(value: object) -> dict[str, Any] | None:
-    if isinstance(value, Mapping):
-        return _inner_table(value, CUDA_READERS, CUDA_ALIASES)
-    if isinstance(value, bool) or plain.word(value) in plain.YES + plain.NO:
-        return {} if plain.switch(value) else None
-    return {"version": names.cuda(value)}
-
-
-def _oldest_system(value: object) -> OldestSystem:
-    def library(name: str, prefix: str, example: str) -> Callable[[object], str]:
-        def read(typed: object) -> str:
-            version = names.dotted(typed, name, example)
-            if not version.startswith(prefix):
-                raise Unreadable(f"{shown(typed)} is not a version such as {example}.")
-            return version
-
-        return read
-
-    readers = {
-        "glibc": library("glibc", "2.", "2.28"),
-        "glibcxx": library("glibcxx", "3.4.", "3.4.25"),
-    }
-    return OldestSystem(**_inner_table(value, readers, {}))
-
-
-def _cures(value: object) -> dict[str, bool]:
-    given, switches = plain.entries(value), {}
-    _refuse_outer_keys(given)
-    for key, typed in given.items():
-        name = key.replace("_", "-")
-        try:
-            switches[plain.choice(name, failures.cures())] = plain.switch(typed)
-        except Unreadable as error:
-            raise Unreadable(error.message, name[:60]) from None
-    return switches
-
-
-def _fixes(value: object) -> tuple[str, ...]:
-    return tuple(sorted({plain.choice(name, failures.cures()) for name in plain.words(value)}))
-
-
-def _ios_architectures(value: object) -> tuple[str, ...]:
-    return tuple(sorted({plain.choice(one, names.IOS_ARCHITECTURES) for one in plain.words(value)}))
-
-
-READERS: dict[str, Callable[[Any], Any]] = {
-    "format": _format,
-    "tensorflow": names.tensorflow,
-    "package": names.package,
-    "platform": names.platform,
-    "route": names.route,
-    "source": own_code.source,
-    "python": names.python,
-    "bazel": names.bazel,
-    "compiler": names.compiler,
-    "cpu": names.cpu,
-    "features": _features,
-    "cuda": _cuda,
-    "oldest_system": _oldest_system,
-    "cxx_standard": names.cxx_standard,
-    "cxx11_abi": plain.switch,
-    "compiler_flags": own_code.compiler_flags,
-    "bazel_flags": own_code.bazel_flags,
-    "cures": _cures,
-    "fixes": _fixes,
-    "patches": own_code.patches,
-    "overrides": own_code.overrides,
-    "ios_architectures": _ios_architectures,
-    "graph": own_code.upload,
-}
 
 
 def _tools(release: Release, values: dict[str, Any]) -> dict[str, Any]:
@@ -248,19 +144,12 @@ def _contradictions(recipe: Recipe) -> dict[str, str]:
         problems["source"] = (
             f"Debian has the source of {catalog.DEBIAN_VERSION} only, not of {recipe.tensorflow}."
         )
-    for field, routes in ONLY_ON_ROUTES.items():
-        if getattr(recipe, field) not in (None, ()) and recipe.route not in routes:
-            problems[field] = f"The {recipe.route} route has no use for it. Leave it out."
+    for name, key in KEYS.items():
+        if getattr(recipe, name) not in (None, ()) and key.route not in (None, recipe.route):
+            problems[name] = f"The {recipe.route} route has no use for it. Leave it out."
     if recipe.bazel and recipe.route != "bazel" and not recipe.graph:
         problems["bazel"] = f"The {recipe.route} route does not use Bazel. Leave it out."
     for name in recipe.fixes:
         if not recipe.cures.get(name, True):
             problems[f"cures.{name}"] = "It is switched off here, and also named in fixes."
     return problems
-
-
-ONLY_ON_ROUTES = {
-    "bazel_flags": ("bazel",),
-    "ios_architectures": ("makefile",),
-    "graph": ("makefile",),
-}

@@ -1,22 +1,12 @@
 """Recipes and lengths of time, in words."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 
 from builds.recipes import failures
-from builds.recipes.recipe import ArchiveSource, FolderSource, GitSource, Recipe, Source
+from builds.recipes.recipe import KEYS, ArchiveSource, FolderSource, GitSource, Recipe, Source
 
-KEY_OF = {
-    **{label: label.lower() for label in ("Package", "Source", "Platform", "Python", "CPU")},
-    **{label: label.lower() for label in ("CUDA", "Compiler", "Patches", "Overrides")},
-    "Capabilities": "cuda",
-    "Build system": "bazel",
-    "Oldest system": "oldest_system",
-    "C++ standard": "cxx_standard",
-    "C++11 ABI": "cxx11_abi",
-    "Compiler flags": "compiler_flags",
-    "Bazel flags": "bazel_flags",
-}
+Fact = tuple[str, str, str]  # the recipe's key, a label and the value
 
 
 def duration(length: timedelta | float | None) -> str:
@@ -42,52 +32,55 @@ def recipe_line(recipe: Recipe) -> str:
     return " · ".join(filter(None, parts))
 
 
-def recipe_facts(recipe: Recipe) -> list[tuple[str, str]]:
-    """A label and a value for each choice that applies."""
-    oldest = recipe.oldest_system
-    facts = {
-        "Package": recipe_title(recipe),
-        "Source": _source(recipe.source),
-        "Platform": recipe.platform,
-        "Python": recipe.python,
-        "CPU": recipe.cpu,
-        **_cuda_facts(recipe),
-        "Compiler": recipe.compiler,
-        "Build system": f"Bazel {recipe.bazel}" if recipe.bazel else recipe.route,
-        "Features on": ", ".join(name for name, on in recipe.features.items() if on),
-        "Features off": ", ".join(name for name, on in recipe.features.items() if not on),
-        "Oldest system": f"glibc {oldest.glibc}, GLIBCXX {oldest.glibcxx}"
-        if recipe.target.system == "linux"
-        else None,
-        "C++ standard": recipe.cxx_standard,
-        "C++11 ABI": {True: "on", False: "off", None: None}[recipe.cxx11_abi],
-        "Compiler flags": " ".join(recipe.compiler_flags),
-        "Bazel flags": " ".join(recipe.bazel_flags),
-        "Cures": ", ".join(cure.name for cure in failures.applied(recipe)),
-        "Cures switched off": ", ".join(name for name, on in recipe.cures.items() if not on),
-        "Patches": ", ".join(patch.name for patch in recipe.patches),
-        "Overrides": ", ".join(f"{each.name} ({each.sha256[:8]})" for each in recipe.overrides),
-        "Architectures": ", ".join(recipe.ios_architectures),
-        "Graph": recipe.graph.name if recipe.graph else None,
-    }
-    return [(label, value) for label, value in facts.items() if value]
+def recipe_facts(recipe: Recipe, keys: Collection[str] | None = None) -> list[tuple[str, str]]:
+    """A label and a value for each choice that applies, or only for those of some keys."""
+    facts = [
+        *_leading_facts(recipe),
+        *(
+            (name, key.label, _text(getattr(recipe, name)))
+            for name, key in KEYS.items()
+            if key.label
+        ),
+        *_further_facts(recipe),
+    ]
+    return [(label, text) for name, label, text in facts if text and (keys is None or name in keys)]
 
 
-def stated_facts(recipe: Recipe, keys: Collection[str] | None) -> list[tuple[str, str]]:
-    """Only those that come from these keys of the recipe. None stands for all."""
-    facts = recipe_facts(recipe)
-    return facts if keys is None else [fact for fact in facts if KEY_OF.get(fact[0]) in keys]
+def _leading_facts(recipe: Recipe) -> Iterator[Fact]:
+    yield "package", "Package", recipe_title(recipe)
+    yield "source", "Source", _source(recipe.source)
 
 
-def _cuda_facts(recipe: Recipe) -> dict[str, str | None]:
-    if not (cuda := recipe.cuda):
-        return {"CUDA": "none"}
-    return {
-        "CUDA": f"{cuda.version}, compiled with {cuda.compiler}",
-        "cuDNN": cuda.cudnn,
-        "Capabilities": ", ".join(cuda.capabilities),
-        "CUDA toolkit": cuda.path,
-    }
+def _further_facts(recipe: Recipe) -> Iterator[Fact]:
+    if cuda := recipe.cuda:
+        yield "cuda", "CUDA", f"{cuda.version}, compiled with {cuda.compiler}"
+        yield "cuda.cudnn", "cuDNN", cuda.cudnn
+        yield "cuda", "Capabilities", ", ".join(cuda.capabilities)
+        yield "cuda.path", "CUDA toolkit", cuda.path or ""
+    else:
+        yield "cuda", "CUDA", "none"
+    yield "bazel", "Build system", f"Bazel {recipe.bazel}" if recipe.bazel else recipe.route
+    yield "features.on", "Features on", _switched(recipe.features, on=True)
+    yield "features.off", "Features off", _switched(recipe.features, on=False)
+    if recipe.target.system == "linux":
+        oldest = recipe.oldest_system
+        yield "oldest_system", "Oldest system", f"glibc {oldest.glibc}, GLIBCXX {oldest.glibcxx}"
+    yield "cures.on", "Cures", ", ".join(cure.name for cure in failures.applied(recipe))
+    yield "cures.off", "Cures switched off", _switched(recipe.cures, on=False)
+    yield "patches", "Patches", ", ".join(patch.name for patch in recipe.patches)
+    overrides = (f"{each.name} ({each.sha256[:8]})" for each in recipe.overrides)
+    yield "overrides", "Overrides", ", ".join(overrides)
+    yield "graph", "Graph", recipe.graph.name if recipe.graph else ""
+
+
+def _switched(switches: dict[str, bool], *, on: bool) -> str:
+    return ", ".join(name for name, is_on in switches.items() if is_on == on)
+
+
+def _text(value: str | bool | tuple[str, ...] | None) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return " ".join(value) if isinstance(value, tuple) else value or ""
 
 
 def _source(source: Source) -> str:

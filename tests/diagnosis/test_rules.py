@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from builds import catalog
 from builds.diagnosis import diagnose, scan
 from builds.diagnosis.rulebook import PLACEHOLDER, Rulebook, rulebook
-from builds.recipes import failures
 
 SAMPLES = tomllib.loads(Path(__file__).with_name("samples.toml").read_text(encoding="utf-8"))
 HARMLESS = SAMPLES.pop("harmless")
-SAMPLES |= {name: [one.sample] for name, one in failures.known().items() if one.log}
+SAMPLES |= {name: [one.sample] for name, one in catalog.known_failures().items() if one.log}
 CASES = Path(__file__).parents[3] / "shared/cases/failures"
 
 
@@ -60,7 +60,7 @@ def test_no_rule_can_leave_a_hole_in_its_words():
 
 def test_a_known_failure_keeps_the_kind_that_the_general_rules_give_it(monkeypatch):
     """Programs act on the kinds, so a new record must not change one that was right."""
-    recorded = {name: one for name, one in failures.known().items() if one.log}
+    recorded = {name: one for name, one in catalog.known_failures().items() if one.log}
     general = [rule for rule in rulebook().rules if rule.name not in recorded]
     without_records = Rulebook(rulebook().common, general)
     monkeypatch.setattr(scan, "rulebook", lambda: without_records)

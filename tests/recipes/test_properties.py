@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from builds import catalog
 from builds.core.errors import BadInput
-from builds.recipes import changes, failures, files
+from builds.recipes import changes, files
 from builds.recipes.checks import check
-from builds.recipes.recipe import Recipe
-from builds.recipes.resolve import READERS, InvalidRecipe, resolve
+from builds.recipes.recipe import KEYS, Recipe
+from builds.recipes.resolve import InvalidRecipe, resolve
 from tests.recipes.judging import levels
 
 seeded = settings(
@@ -51,7 +51,7 @@ OWN_CODE = {
     ),
     "compiler_flags": st.lists(line.map("-D{}".format), max_size=2),
     "bazel_flags": st.lists(line.map("--define={}".format), max_size=2),
-    "fixes": st.lists(st.sampled_from(list(failures.cures())), max_size=2),
+    "fixes": st.lists(st.sampled_from(list(catalog.cures())), max_size=2),
     "patches": st.lists(patch, max_size=2),
     "overrides": st.tuples(
         st.fixed_dictionaries({"name": st.just("eigen"), "sha256": digest})
@@ -106,7 +106,7 @@ anything = st.recursive(
 
 
 @settings(seeded, max_examples=200)
-@given(st.sampled_from(list(READERS)), anything)
+@given(st.sampled_from(list(KEYS)), anything)
 def test_any_value_is_either_read_or_refused_by_its_name(key, value):
     try:
         recipe = resolve({"tensorflow": "2.15", key: value})

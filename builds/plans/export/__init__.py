@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, get_args
 
+from builds import catalog
 from builds.plans.export import bash, docker, powershell
 from builds.plans.export.summary import describe, describe_plan
 from builds.plans.steps import Plan
@@ -48,8 +49,9 @@ def render(plan: Plan, form: Format) -> str:
 
 def formats_for(platform: str) -> tuple[Format, ...]:
     """The formats worth offering, the most natural first."""
-    if platform.startswith("windows"):
+    system = catalog.platform(platform).usual_worker.system
+    if system == "windows":
         return ("powershell", "toml")
-    if platform.startswith("linux"):
+    if system == "linux":
         return ("sh", "dockerfile", "powershell", "toml")
     return ("sh", "toml")

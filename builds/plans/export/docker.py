@@ -33,7 +33,7 @@ def render(plan: Plan) -> str:
         )
     script = bash.render(plan)
     end = outline.unused_word("SCRIPT", script)
-    architecture = "arm64" if recipe.platform.endswith("aarch64") else "amd64"
+    architecture = recipe.target.usual_worker.docker
     sections = [
         f"# syntax=docker/dockerfile:1\n\n{heading(plan)}",
         f"ARG BASE_IMAGE={base_image(plan)}\nARG PLATFORM=linux/{architecture}",

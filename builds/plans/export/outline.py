@@ -13,7 +13,7 @@ from builds.catalog.compilers import Compiler
 from builds.core.errors import BadInput
 from builds.plans import trials
 from builds.plans.routes import windows
-from builds.plans.steps import STAGES, Install, Plan, Run, Stage, Step, Write, literal
+from builds.plans.steps import STAGES, Install, Plan, Run, RunBazel, Stage, Step, Write, literal
 from builds.recipes import variants
 from builds.recipes.recipe import Recipe
 
@@ -129,13 +129,11 @@ def shutdowns(plan: Plan) -> list[Run]:
     """One `bazel shutdown` for each server that the plan's commands start."""
     found = {}
     for step in plan.steps:
-        if isinstance(step, Run) and re.search(r"(^|/)bazel(\.exe)?$", step.argv[0]):
-            command = next((word for word in step.argv[1:] if not word.startswith("-")), None)
-            if command and "--batch" not in step.argv:
-                argv = (*step.argv[: step.argv.index(command)], "shutdown")
-                found[step.cwd, argv] = Run(
-                    title="Stop Bazel", stage=step.stage, argv=argv, env=step.env, cwd=step.cwd
-                )
+        if isinstance(step, RunBazel):
+            argv = (step.program, "shutdown")
+            found[step.cwd, argv] = Run(
+                title="Stop Bazel", stage=step.stage, argv=argv, env=step.env, cwd=step.cwd
+            )
     return list(found.values())
 
 

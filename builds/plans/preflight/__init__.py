@@ -64,11 +64,11 @@ def _pack_canary(build: BazelBuild) -> list[Step]:
 def _try_target(build: BazelBuild) -> Run:
     """Analysis fetches every dependency and runs every repository rule, and compiles nothing."""
     context = build.context
-    if context.recipe.source == "debian" and not context.is_lite:
-        return build.run(
+    if context.recipe.source == "debian" and not context.product.debian_has_dependencies:
+        return build.command(
             "Look for the wheel's target. Its analysis is skipped, as Debian lacks its archives",
             "preflight",
-            *(build.bazel, "query", build.target),
+            *("query", build.target),
         )
     return build.build(
         "Fetch the dependencies of the wheel's target, and analyse it",

@@ -51,7 +51,7 @@ def _parts(context: Context) -> list[str]:
         "compiler": True,
         "library": not is_linux,
         "module": is_linux,
-        "strict": is_linux and not context.is_lite,
+        "strict": is_linux and context.product.has_framework,
         "openmp": recipe.platform == "linux-x86_64" and recipe.features.get("mkl"),
     }
     return [part for part in PARTS if wanted[part]]

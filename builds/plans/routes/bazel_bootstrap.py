@@ -38,7 +38,7 @@ def obtain(context: Context) -> Install:
 def needs_bootstrap(context: Context) -> bool:
     version = str(context.recipe.bazel)
     is_installed = context.worker and version in context.worker.bazels
-    return not is_installed and not catalog.bazel_origins(version, context.recipe.platform)
+    return not is_installed and not catalog.bazel_origins(version, context.platforms.worker.name)
 
 
 def notes(context: Context) -> list[str]:
@@ -46,7 +46,7 @@ def notes(context: Context) -> list[str]:
         return []
     needs = "a C++ compiler" if context.worker else "JDK 8, Python, a C++ compiler, zip and unzip"
     return [
-        f"Bazel {context.recipe.bazel} has no binary for {context.recipe.platform}, so it is "
+        f"Bazel {context.recipe.bazel} has no binary for {context.platforms.worker.name}, so it is "
         f"compiled first, once. That needs {needs} on the machine."
     ]
 
@@ -93,7 +93,7 @@ def install(context: Context) -> Install:
 
 def _packages(context: Context) -> tuple[str, ...]:
     """macOS has zip, and conda-forge has no Python 2 for its Arm machines."""
-    return BUILD_TOOLS if context.recipe.target.system == "linux" else ("openjdk=8", "python")
+    return BUILD_TOOLS if context.platforms.worker.system == "linux" else ("openjdk=8", "python")
 
 
 def _teach_aarch64() -> Edit:

@@ -72,8 +72,8 @@ def _toolchain_options(context: Context) -> list[str]:
     if not context.release.hermetic_python:
         return options
     options.append("--action_env=PYTHON_LIB_PATH=")
-    if context.is_lite:
-        # Lite's actions call none of our tools, so no folder need appear, and scripts and
+    if not context.product.runs_generators:
+        # Its actions call none of our tools, so no folder need appear, and scripts and
         # unconfined workers share the cache too. Bazel does not hash the compiler, so name it.
         options += [
             "--incompatible_strict_action_env",

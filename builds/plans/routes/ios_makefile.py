@@ -103,7 +103,8 @@ def _try_architecture(name: str, canary: str, flags: list[str]) -> Run:
 
 
 def _selective_registration(context: Context, graph: Upload) -> list[Step]:
-    host = replace(context, recipe=_for_the_mac(context.recipe))
+    recipe = _for_the_mac(context.recipe)
+    host = replace(context, recipe=recipe, platforms=catalog.BuildPlatforms.of(recipe.target, None))
     build = macos_bazel.bazel_build(host)
     form = "textproto" if graph.name.endswith((".pbtxt", ".txt")) else "rawproto"
     return [

@@ -3,7 +3,7 @@
 from builds.catalog.compilers import Compiler
 from builds.core import versions
 from builds.plans import answers, preflight
-from builds.plans.bazel_commands import LITE_FOLDER, BazelBuild
+from builds.plans.bazel_commands import BazelBuild
 from builds.plans.context import Context
 from builds.plans.routes import windows
 from builds.plans.steps import Run, Step
@@ -42,7 +42,7 @@ def steps(context: Context) -> list[Step]:
         "PATH": windows.search_path(bazel.LAUNCHER, MSYS),
         "MSYS2_ARG_CONV_EXCL": "*",  # or MSYS2 takes //tensorflow for a path
         **({"BAZEL_LLVM": LLVM} if uses_clang else {}),
-        **({"CI_BUILD_PYTHON": "python"} if context.is_lite else {}),
+        **({"CI_BUILD_PYTHON": "python"} if context.product.script else {}),
     }
     build = BazelBuild(
         context=context,
@@ -90,7 +90,7 @@ def _machine_checks(build: BazelBuild) -> list[Step]:
                 remedy="Turn on Developer Mode in Windows' settings, or build as an administrator.",
             )
         )
-    if not build.context.is_lite and not build.context.release.wheel_folder:
+    if not build.context.product.script and not build.context.release.wheel_folder:
         program = "rsync" if versions.within(tensorflow, PACKAGED_FROM_RUNFILES) else "unzip"
         checks.append(
             build.run(
@@ -116,22 +116,17 @@ def _compiler_check(compiler: Compiler) -> str:
 
 
 def _package(build: BazelBuild) -> list[Step]:
-    folder = build.context.release.wheel_folder
-    if folder and not build.context.is_lite:
+    context = build.context
+    if script := context.product.script:
+        output = script.output.format(python="python")
+        return [*build.run_script(script, "windows"), _collect(build, output)]
+    if folder := context.release.wheel_folder:
         return [_collect(build, folder)]
-    planned = build.package_steps()
-    if build.context.is_lite:
-        *options, script, _ = planned
-        assert isinstance(script, Run)
-        script = script.model_copy(update={"argv": (*script.argv, "windows")})
-        return [*options, script, _collect(build, f"{LITE_FOLDER}/gen/tflite_pip/python/dist")]
-    *options, script = planned
-    assert isinstance(script, Run)
-    if versions.within(build.context.recipe.tensorflow, PACKAGED_FROM_RUNFILES):
+    steps: list[Step] = []
+    if versions.within(context.recipe.tensorflow, PACKAGED_FROM_RUNFILES):
         title = "Link bazel-tensorflow, where packaging looks for Python"
-        options.append(build.run(title, "package", windows.PYTHON, "-c", LINK_EXECROOT))
-    program, *arguments = script.argv
-    return [*options, script.model_copy(update={"argv": (f"{program}.exe", *arguments)})]
+        steps.append(build.run(title, "package", windows.PYTHON, "-c", LINK_EXECROOT))
+    return [*steps, build.run_wheel_target(suffix=".exe")]
 
 
 def _collect(build: BazelBuild, folder: str) -> Run:

@@ -57,7 +57,9 @@ def checks(build: BazelBuild) -> list[Step]:
             build.run("Look for Xcode", "preflight", "xcodebuild", "-version", remedy=remedy)
         )
     for linker in FAULTY_LINKERS:
-        if not context.is_lite and versions.within(context.recipe.tensorflow, linker.releases):
+        if context.product.has_framework and versions.within(
+            context.recipe.tensorflow, linker.releases
+        ):
             steps += _refuse(build, linker)
     return steps
 

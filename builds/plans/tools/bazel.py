@@ -51,10 +51,10 @@ exec "$home/bin/bazel-real" --install_base="$copy/share/bazel/redated/base" "$@"
 
 
 def install(context: Context) -> Install:
-    version, platform, worker = str(context.recipe.bazel), context.recipe.platform, context.worker
-    origins = catalog.bazel_origins(version, platform)
+    version, platform, worker = str(context.recipe.bazel), context.platforms.worker, context.worker
+    origins = catalog.bazel_origins(version, platform.name)
     step = Install(title=f"Install Bazel {version}", stage="toolchain", name="bazel")
-    if worker and version in worker.bazels and not platform.startswith("windows"):
+    if worker and version in worker.bazels and platform.system != "windows":
         own = launcher(f'exec {shlex.quote(worker.bazels[version])} "$@"\n')
         return step.model_copy(
             update={"title": f"Use the worker's Bazel {version}", "setup": (own,)}
@@ -100,9 +100,9 @@ def _from_npm(version: str) -> dict[str, object]:
 
 
 def _from_releases(context: Context) -> dict[str, object]:
-    version, platform = str(context.recipe.bazel), context.recipe.platform
-    name = RELEASE_NAMES[platform]
-    if platform.startswith("windows"):
+    version, platform = str(context.recipe.bazel), context.platforms.worker
+    name = RELEASE_NAMES[platform.name]
+    if platform.system == "windows":
         return {"setup": (_download(version, name, f"{LAUNCHER}/bazel.exe"),)}
     if context.bazel_is("0.15+"):
         return {"setup": (_download(version, name, f"{LAUNCHER}/bazel"),)}

@@ -58,7 +58,9 @@ def environment(context: Context) -> dict[str, str]:
 
 def notes(context: Context) -> list[str]:
     recipe = context.recipe
-    has_old_abi_on_pypi = versions.at_most(context.release.series, "2.8") and not context.is_lite
+    has_old_abi_on_pypi = (
+        versions.at_most(context.release.series, "2.8") and context.product.has_framework
+    )
     if context.own_compiler or recipe.cxx11_abi is not None or not has_old_abi_on_pypi:
         return []
     return [
@@ -71,7 +73,7 @@ def notes(context: Context) -> list[str]:
 def _compiler(context: Context) -> Install:
     recipe = context.recipe
     compiler = Compiler.named(recipe.compiler)
-    subdir = "linux-64" if recipe.platform == "linux-x86_64" else "linux-aarch64"
+    subdir = str(context.platforms.target.conda)  # in a package's name, what it compiles for
     glibc = _newest_up_to(SYSROOTS, recipe.oldest_system.glibc)
     packages = [*_drivers(compiler, subdir), *_linker(compiler, subdir)]
     setup: tuple[Write | Run, ...]

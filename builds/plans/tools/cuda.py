@@ -17,7 +17,7 @@ PACKAGES = (
 
 
 def folder(context: Context) -> str | None:
-    cuda, platform = context.recipe.cuda, context.recipe.platform
+    cuda, platform = context.recipe.cuda, context.platforms.execution.name
     if cuda is None or context.release.cuda_scheme == "hermetic":
         return None
     if cuda.path:

@@ -6,7 +6,7 @@ from typing import Any
 
 from builds.core.errors import BadInput
 from builds.products.wheels import archive
-from builds.products.wheels.labelling import Stamp, package_of
+from builds.products.wheels.labelling import Stamp, product_of
 from builds.recipes.resolve import resolve
 
 BUILD_INFO = re.compile(r"(^|/)tensorflow(_core)?/python/platform/build_info\.py$")
@@ -14,9 +14,7 @@ BUILD_INFO = re.compile(r"(^|/)tensorflow(_core)?/python/platform/build_info\.py
 
 def describe(wheel: Path, info: archive.WheelInfo) -> Stamp:
     """Its CPU stays unknown, as only the compile flags could tell, and no GPU counts as chosen."""
-    package = package_of(info.project)
-    if package is None:
-        raise BadInput("not-tensorflow", f"{wheel.name} is neither TensorFlow nor tflite-runtime.")
+    package = next(iter(product_of(wheel.name, info).packages))
     answers: dict[str, Any] = {"tensorflow": info.version.base_version, "package": package}
     known = {"python": info.python, "platform": info.platform}
     answers |= {key: value for key, value in known.items() if value}

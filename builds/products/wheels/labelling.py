@@ -1,13 +1,13 @@
 """Puts the label, the build tag and the recipe into a wheel. Needs no Django."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from packaging.tags import mac_platforms
 from pydantic import ValidationError
 
+from builds import catalog
 from builds.core import versions
 from builds.core.errors import BadInput
 from builds.core.values import Value
@@ -155,12 +155,12 @@ def _unusable_macos_tag(info: archive.WheelInfo) -> str | None:
     return None if tags & usable else min(tags)
 
 
-def package_of(project: str) -> str | None:
-    """The recipe's name for a project, or None if it is no TensorFlow."""
-    if project == "tflite-runtime":
-        return project
-    family = r"(tensorflow|tf-nightly)(-(cpu|gpu|aarch64|cpu-aws|intel|macos))?"
-    return "tensorflow" if re.fullmatch(family, project) else None
+def product_of(filename: str, info: archive.WheelInfo) -> catalog.Product:
+    """Any other project in the index could replace a dependency of the wheels there."""
+    product = catalog.product_published_as(info.project)
+    if product is None:
+        raise BadInput("not-tensorflow", f"{filename} is neither TensorFlow nor tflite-runtime.")
+    return product
 
 
 def check_project(
@@ -174,7 +174,7 @@ def check_project(
     if built_here:
         is_project = info.project == recipe.package
     else:
-        is_project = package_of(info.project) == package_of(recipe.package)
+        is_project = catalog.product_published_as(info.project) == recipe.product
     releases = {versions.series(each) for each in (recipe.tensorflow, source_version) if each}
     is_release = versions.series(info.version.public) in releases
     found = f"It is {info.project} {info.version.public}"

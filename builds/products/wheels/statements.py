@@ -9,10 +9,11 @@ from builds import catalog
 from builds.core.errors import BadInput
 from builds.products.wheels import archive, foreign, instructions, labelling
 from builds.products.wheels.labelling import Stamp
+from builds.recipes.parsing import names, plain
+from builds.recipes.parsing.capabilities import capabilities
+from builds.recipes.parsing.tables import CUDA_ALIASES
 from builds.recipes.recipe import Recipe
-from builds.recipes.resolve import CUDA_ALIASES, resolve
-from builds.recipes.typed import names, plain
-from builds.recipes.typed.capabilities import capabilities
+from builds.recipes.resolve import resolve
 
 READ_FROM_WHEEL = ("tensorflow", "package", "python", "platform")
 
@@ -39,8 +40,7 @@ class Statement:
 def describe(wheel: Path, said: Statement) -> tuple[Stamp, list[str] | None]:
     """Its stamp, and which keys of that recipe are known, unless all are."""
     info = archive.read(wheel)
-    if labelling.package_of(info.project) is None:
-        raise BadInput("not-tensorflow", f"{wheel.name} is neither TensorFlow nor tflite-runtime.")
+    labelling.product_of(wheel.name, info)
     cpu, gpus = _hardware(said)
     if said.recipe and (problem := _mismatch(info, said.recipe)):
         raise _wrong(wheel, problem)
@@ -78,9 +78,9 @@ def _hardware(said: Statement) -> tuple[str, tuple[str, ...]]:
 def _stamp(recipe: Recipe, cpu: str) -> Stamp:
     if not cpu:
         return Stamp(recipe=recipe, source="", cpu="")
-    # Lite's build files add this, and nothing shows that it was taken out.
-    is_lite = recipe.package == "tflite-runtime" and recipe.target.system != "windows"
-    added = ["-msse4.2"] if is_lite and recipe.target.arch == "x86_64" else []
+    # Nothing shows that the flags which its build files add were taken out.
+    are_added = recipe.target.arch == "x86_64" and recipe.target.system != "windows"
+    added = recipe.product.forced_x86_flags if are_added else ()
     return Stamp.of(recipe, "", [*recipe.compiler_flags, *added])
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from builds import catalog
+from builds.catalog import Cure, KnownFailure
 from builds.recipes import failures
 from builds.recipes.checks.findings import Finding, Fix, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
-from builds.recipes.failures import Cure, KnownFailure
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
@@ -21,13 +22,13 @@ def findings(subject: Subject) -> Iterator[Finding]:
 
 
 def _cured(failure: KnownFailure, cure: Cure, subject: Subject) -> Finding:
-    message = f"{failure.problem_in(subject)} The cure is to {_in_a_sentence(cure)}."
+    message = f"{failures.problem(failure, subject)} The cure is to {_in_a_sentence(cure)}."
     found = warn(failure.code, failure.field, message)
     return found.model_copy(update={"cured": True, "cure": cure.name})
 
 
 def _uncured(failure: KnownFailure, subject: Subject) -> Finding:
-    message = failure.problem_in(subject)
+    message = failures.problem(failure, subject)
     fixes = [Fix(label=other.label, changes=other.changes) for other in failure.alternatives]
     if cure := failure.cure:
         message += f" Its cure, {cure.name}, is switched off."
@@ -46,8 +47,10 @@ def _in_a_sentence(cure: Cure) -> str:
 
 
 def _unsuited_fixes(subject: Subject) -> Iterator[Finding]:
-    recipe, cures = subject.recipe, failures.cures()
-    unsuited = [name for name in recipe.fixes if name in cures and not cures[name].suits(recipe)]
+    recipe, cures = subject.recipe, catalog.cures()
+    unsuited = [
+        name for name in recipe.fixes if name in cures and not cures[name].suits(recipe.tensorflow)
+    ]
     if unsuited:
         yield warn(
             "fix-unsuited",

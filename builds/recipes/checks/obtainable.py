@@ -69,7 +69,7 @@ def _source(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
             change("Use Debian's source", "source", "debian"),
         )
     is_cut_off = worker.registries_only and not worker.mirrored_prefixes
-    if recipe.source == "debian" and is_cut_off and not subject.is_lite:
+    if recipe.source == "debian" and is_cut_off and not recipe.product.debian_has_dependencies:
         yield warn(
             "dependencies-out-of-reach",
             "package",

@@ -94,10 +94,10 @@ def _python(subject: Subject) -> Iterator[Finding]:
     place = catalog.PYTHONS.index
     anywhere = {*tested, *subject.release.pythons()}
     distance = min(abs(place(python) - place(other)) for other in anywhere)
-    if subject.release.hermetic_python and not subject.is_lite:
+    if subject.release.hermetic_python and subject.recipe.product.runs_generators:
         message = f"{subject.name} has no lock file for Python {python}, so Bazel cannot use it."
         yield subject.release_refuses("python-unsupported", "python", f"{message} {known}")
-    elif distance > 1 and not subject.is_lite:
+    elif distance > 1 and subject.recipe.product.runs_generators:
         message = f"{subject.name} and the packages that it pins do not work on Python {python}."
         yield subject.release_refuses("python-unsupported", "python", f"{message} {known}")
     else:

@@ -82,11 +82,12 @@ def _cpu(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
         fix = change(f"Build for {best}", "cpu", best)
         lacks = f"The worker's CPU lacks {listed(lacking)}"
         imports = catalog.applies("imports_its_target", subject.recipe.tensorflow)
-        if imports and not subject.is_lite and CHECKED_ON_IMPORT.intersection(lacking):
+        runs_generators = subject.recipe.product.runs_generators
+        if imports and runs_generators and CHECKED_ON_IMPORT.intersection(lacking):
             message = f"{lacks}, and the build of {subject.name} imports the new library there."
             yield subject.release_refuses("cpu-beyond-worker", "cpu", message, fix)
         else:
-            risk = "" if subject.is_lite else ", and a step that imports the new library may crash"
+            risk = ", and a step that imports the new library may crash" if runs_generators else ""
             yield warn(
                 "cpu-beyond-worker", "cpu", f"{lacks}, so it cannot try the wheel{risk}.", fix
             )

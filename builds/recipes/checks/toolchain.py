@@ -8,7 +8,7 @@ from builds.core import versions
 from builds.recipes import defaults
 from builds.recipes.checks.findings import Finding, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
-from builds.recipes.typed.plain import closest
+from builds.recipes.parsing.plain import closest
 
 FAMILIES = {
     "linux": ("gcc", "clang"),

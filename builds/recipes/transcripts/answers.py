@@ -5,9 +5,9 @@ from typing import Any
 
 from builds import catalog
 from builds.recipes.hardware import cards
+from builds.recipes.parsing.capabilities import capabilities
+from builds.recipes.parsing.plain import Unreadable, shown
 from builds.recipes.transcripts.reading import Reading
-from builds.recipes.typed.capabilities import capabilities
-from builds.recipes.typed.plain import Unreadable, shown
 
 # In python3.6, Python36, python-3.10.4, py38, cp311 and Versions/3.9.
 PYTHON = re.compile(

@@ -9,7 +9,7 @@ from builds import catalog
 from builds.accounts.access import signed_in
 from builds.models import TeamPreset
 from builds.queueing import team_presets
-from builds.recipes import failures, presets
+from builds.recipes import presets
 from builds.recipes.hardware import known
 from builds.recipes.recipe import Recipe
 from builds.web.api.auth import BUILDER
@@ -95,7 +95,7 @@ def read_catalog(request: HttpRequest) -> dict[str, Any]:
         "cpus": list(catalog.cpus().values()),
         "cuda": list(catalog.toolkits().values()),
         "gpus": known.names(),
-        "fixes": list(failures.cures().values()),
+        "fixes": list(catalog.cures().values()),
     }
 
 

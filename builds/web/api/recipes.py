@@ -12,7 +12,7 @@ from builds.models import Build
 from builds.plans import export, planner
 from builds.plans.steps import Plan
 from builds.queueing import uploads
-from builds.recipes import changes, checks, failures, lookup, proposals, transcripts
+from builds.recipes import changes, checks, lookup, proposals, transcripts
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe, Upload
 from builds.web.api.auth import BUILDER, ONLY_READS
@@ -90,7 +90,7 @@ def check_recipe(request: HttpRequest, wanted: CheckRequest) -> dict[str, Any]:
         "worker": worker and worker.name,
         "evidence": lookup.evidence(recipe).mark,
         "questions": list(lookup.questions(recipe).values()),
-        "offered_fixes": [failures.cures()[name] for name in recipe.cures],
+        "offered_fixes": [catalog.cures()[name] for name in recipe.cures],
         "equal_build": queueing.equal_build(recipe),
     }
 

@@ -19,7 +19,7 @@ from builds.products.verification import Verification
 from builds.products.wheels import fit
 from builds.queueing import rebuilding
 from builds.recipes import variants
-from builds.recipes.wording import stated_facts
+from builds.recipes.wording import recipe_facts
 from builds.web.wheels import kept, machine
 
 
@@ -34,7 +34,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         "file": file,
         "may_change": user.is_admin or (user.can_build and user.pk == file.owner_id),
         "is_held": file.held_by_admin and not user.is_admin,
-        "facts": stated_facts(file.recipe, file.stated),
+        "facts": recipe_facts(file.recipe, file.stated),
         "reports": file.reports.select_related("sent_by"),
         "kept": kept.of(file.build, user),
         "earlier": _earlier_records(file),

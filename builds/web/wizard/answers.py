@@ -12,23 +12,28 @@ from typing import Any
 
 from builds import catalog
 from builds.queueing.submission import MAX_JOBS
-from builds.recipes import changes, failures, lookup
-from builds.recipes.recipe import Recipe
-from builds.recipes.resolve import ONLY_ON_ROUTES, InvalidRecipe, resolve
-from builds.recipes.typed import own_code, plain
+from builds.recipes import changes, lookup
+from builds.recipes.parsing import own_code, plain
+from builds.recipes.recipe import KEYS, Cuda, OldestSystem, Override, Recipe
+from builds.recipes.resolve import InvalidRecipe, resolve
 
 Answers = dict[str, Any]
 
 ON, OFF = "1", "0"
 SOURCE_KEYS = {"git": ("git", "ref"), "archive": ("archive", "sha256"), "folder": ("folder",)}
-OVERRIDE_KEYS = ("name", "url", "sha256", "strip_prefix")
+OVERRIDE_KEYS = tuple(Override.model_fields)
 FRAME = ("tensorflow", "package", "platform", "route")  # these decide what else is asked
-TEXTS = re.compile(
-    r"tensorflow|package|platform|route|python|bazel|compiler|cpu|jobs|cxx_standard|cxx11_abi|"
-    r"compiler_flags|bazel_flags|ios_architectures|source(\.(git|ref|archive|sha256|folder))?|"
-    r"cuda\.(version|cudnn|capabilities|compiler|path)|oldest_system\.glibc(xx)?|"
-    r"overrides\.[0-9]{1,2}\.(name|url|sha256|strip_prefix)"
-)
+# Every other key of a recipe is answered with one text.
+NOT_TEXTS = {"format", "features", "cuda", "oldest_system", "cures", "fixes"}
+NOT_TEXTS |= {"patches", "overrides", "graph"}
+TEXTS = {
+    "jobs",
+    *KEYS.keys() - NOT_TEXTS,
+    *(f"source.{name}" for names in SOURCE_KEYS.values() for name in names),
+    *(f"cuda.{name}" for name in Cuda.model_fields),
+    *(f"oldest_system.{name}" for name in OldestSystem.model_fields),
+    *(f"overrides.{row}.{name}" for row in range(plain.MAX_ITEMS) for name in OVERRIDE_KEYS),
+}
 ROUTE_NAMES = {"bazel": "Bazel", "cmake": "CMake", "makefile": "the iOS Makefile"}
 
 
@@ -42,7 +47,7 @@ class Outcome:
 
 def is_switch(key: str) -> bool:
     table, _, name = key.partition(".")
-    known = {"features": catalog.features(), "cures": failures.cures(), "fixes": failures.cures()}
+    known = {"features": catalog.features(), "cures": catalog.cures(), "fixes": catalog.cures()}
     return key == "cuda" or name in known.get(table, ())
 
 
@@ -117,10 +122,11 @@ def why_not(key: str, recipe: Recipe, answers: Answers) -> str | None:
         frame = (recipe.tensorflow, recipe.platform, recipe.package, recipe.route)
         question = catalog.questions(*frame, has_cuda).get(name)
         return question.why_not if question else "The catalog no longer has it."
-    routes: tuple[str, ...] = ONLY_ON_ROUTES.get(key, ())
-    if key == "bazel":  # selective registration runs a program that Bazel builds
-        routes = ("bazel", "makefile") if answers.get("graph") else ("bazel",)
-    if routes and recipe.route not in routes:
+    only_route = KEYS[key].route if key in KEYS else None
+    # Selective registration runs a program that Bazel builds.
+    if key == "bazel" and not (recipe.route == "makefile" and answers.get("graph")):
+        only_route = "bazel"
+    if only_route not in (None, recipe.route):
         return f"A build with {ROUTE_NAMES[recipe.route]} has no use for it."
     return None
 

@@ -4,14 +4,12 @@ from builds import catalog
 from builds.catalog.compilers import Compiler
 from builds.core import versions
 from builds.queueing import uploads
-from builds.recipes import failures
 from builds.recipes.checks import default_jobs
-from builds.recipes.typed.names import IOS_ARCHITECTURES
+from builds.recipes.parsing.names import IOS_ARCHITECTURES
+from builds.recipes.parsing.plain import MAX_ITEMS
 from builds.web.wizard import answers as answering
 from builds.web.wizard.answers import OFF, ON
 from builds.web.wizard.questions import Asker, Option, Question, Section, plain_options
-
-MOST_OVERRIDES = 100
 
 
 def sections(ask: Asker) -> list[Section]:
@@ -73,7 +71,7 @@ def _jobs(ask: Asker) -> Question:
 
 def _cures(ask: Asker) -> list[Question]:
     """Those that the build needs, and any others that a recipe file or a diagnosis has named."""
-    recipe, known = ask.recipe, failures.cures()
+    recipe, known = ask.recipe, catalog.cures()
     named = [name for name in known if f"fixes.{name}" in ask.answers]
     switches = [("cures", name, is_on) for name, is_on in recipe.cures.items() if name not in named]
     switches += [("fixes", name, name in recipe.fixes) for name in named]
@@ -108,7 +106,7 @@ def _language(ask: Asker) -> list[Question]:
 def _overrides(ask: Asker) -> dict[int, list[Question]]:
     """Those that there are, and an empty row for the next."""
     rows = answering.override_rows(ask.answers)
-    spare = [row for row in range(MOST_OVERRIDES) if row not in rows][:1]
+    spare = [row for row in range(MAX_ITEMS) if row not in rows][:1]
     fields = {
         "name": ("Dependency", "Its name in the workspace, such as eigen_archive."),
         "url": ("URL", "Leave it empty for an uploaded file."),

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import UploadedFile
 from builds.core.errors import BadInput
 from builds.models import Draft
 from builds.queueing import uploads
-from builds.recipes.typed import own_code, plain
+from builds.recipes.parsing import own_code, plain
 from builds.web.wizard import drafts
 from builds.web.wizard.answers import Answers
 
@@ -58,4 +58,4 @@ def _with_patch(answers: Answers, patch: dict[str, str]) -> Answers:
         valid = own_code.patches(replaced if patch in replaced else [*patches, patch])
     except plain.Unreadable as error:
         raise BadInput("bad-patch", error.message) from None
-    return {"patches": [one.model_dump() for one in valid]}
+    return {"patches": list(valid)}

@@ -64,7 +64,7 @@ def edited_in(form: QueryDict) -> Answers:
     edited = {}
     for name in form:
         key = name.removeprefix("shown:")
-        if key != name and (answering.is_switch(key) or answering.TEXTS.fullmatch(key)):
+        if key != name and (answering.is_switch(key) or key in answering.TEXTS):
             value, shown = _posted(form, key), _text(form, name)
             # An answer that is not among the options is shown under "Other…" from the start.
             is_as_shown = value == shown or (shown and value == OTHER + shown)

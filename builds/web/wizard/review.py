@@ -10,14 +10,13 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
-from builds import queueing
+from builds import catalog, queueing
 from builds.accounts.access import role_required, signed_in
 from builds.core.errors import BadInput
 from builds.models import Draft, Role
 from builds.plans import export, planner
 from builds.plans.steps import STAGES, Plan
 from builds.queueing import orders, team_presets
-from builds.recipes import failures
 from builds.web.wizard import drafts, steps
 from builds.web.wizard.assessment import Assessment, apply_fix, assess, licence_in
 
@@ -107,7 +106,7 @@ def _plan(now: Assessment) -> Plan:
 def _context(request: HttpRequest, now: Assessment) -> dict[str, Any]:
     recipe = now.recipe
     expected = {finding.cure for finding in now.report.cured}
-    named = [failures.cures()[name] for name in recipe.fixes if name not in expected]
+    named = [catalog.cures()[name] for name in recipe.fixes if name not in expected]
     context: dict[str, Any] = {"named_cures": named}
     if now.problems:
         return context

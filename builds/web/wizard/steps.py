@@ -15,7 +15,7 @@ from builds.accounts.access import role_required
 from builds.core.errors import BadInput
 from builds.models import Draft, Role
 from builds.queueing import uploads
-from builds.recipes.typed.own_code import MAX_PATCH_BYTES
+from builds.recipes.parsing.own_code import MAX_PATCH_BYTES
 from builds.web.wizard import ask_hardware, ask_release, ask_tools, attachments, drafts
 from builds.web.wizard.assessment import Assessment, apply_fix, assess
 from builds.web.wizard.questions import Asker, Section

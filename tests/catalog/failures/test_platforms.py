@@ -10,8 +10,8 @@ import subprocess
 
 import pytest
 
+from builds import catalog
 from builds.plans.steps import Edit, Fetch
-from builds.recipes import failures
 from builds.worker import conda, toolchains
 from builds.worker.job import Job
 from tests.plans.routes.plans import compile_step, edited, plan_of, tool, write_tree
@@ -24,7 +24,7 @@ both_ways = pytest.mark.parametrize("cured", [True, False], ids=["cured", "uncur
 def planned(cure, cured, **keys):
     """With the edits of that cure alone."""
     whole = plan_of(cures={cure: cured}, **keys)
-    title = failures.cures()[cure].title
+    title = catalog.cures()[cure].title
     steps = (step for step in whole.steps if not isinstance(step, Edit) or step.title == title)
     return whole.model_copy(update={"steps": tuple(steps)})
 

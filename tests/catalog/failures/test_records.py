@@ -77,7 +77,7 @@ def candidates(condition):
 
 def example(condition):
     for recipe in candidates(condition):
-        if condition.holds_in(failures.Situation(recipe)):
+        if failures.holds(condition, failures.Situation(recipe)):
             return recipe
     pytest.fail("No recipe meets the condition.")
 
@@ -85,7 +85,7 @@ def example(condition):
 def conditions(*, cured):
     return [
         pytest.param(failure, condition, id=f"{failure.name}-{number}")
-        for failure in failures.known().values()
+        for failure in catalog.known_failures().values()
         for number, condition in enumerate(failure.when)
         if bool(failure.cure) == cured
     ]
@@ -97,7 +97,7 @@ def test_a_failure_without_a_cure_comes_with_a_recipe_that_avoids_it(failure, co
     [found] = (one for one in check(recipe).concerns if one.code == failure.code)
     assert found.level == "refuse" or failure.level == "warn"
     nearest = changes.apply(recipe, found.fixes[0].changes)
-    assert not failure.arises_in(failures.Situation(nearest))
+    assert not failures.arises(failure, failures.Situation(nearest))
 
 
 @pytest.mark.parametrize(("failure", "condition"), conditions(cured=True))
@@ -116,4 +116,4 @@ def test_a_cure_applies_by_itself_until_it_is_switched_off(failure, condition):
 def test_packages_are_added_only_to_tools_that_exist():
     full = plan(resolve({"tensorflow": "2.15", "cuda": True}))
     tools = {step.name for step in full.steps if isinstance(step, Install)}
-    assert {tool for cure in failures.cures().values() for tool in cure.packages} <= tools
+    assert {tool for cure in catalog.cures().values() for tool in cure.packages} <= tools

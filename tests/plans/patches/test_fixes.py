@@ -2,8 +2,8 @@
 
 import pytest
 
+from builds import catalog
 from builds.plans.planner import plan
-from builds.recipes import failures
 from builds.recipes.resolve import resolve
 from tests.plans.routes.plans import edited
 
@@ -12,7 +12,7 @@ from tests.plans.routes.plans import edited
 def test_cstdint_goes_into_the_files_that_the_release_has(tmp_path, release, count):
     files = {
         edit.file: '#include "own.h"\n#include <vector>\n'
-        for edit in failures.cures()["gcc13-cstdint"].edits
+        for edit in catalog.cures()["gcc13-cstdint"].edits
     }
     others = dict.fromkeys(resolve({"tensorflow": release}).cures, False)
     planned = plan(resolve({"tensorflow": release, "fixes": ["gcc13-cstdint"], "cures": others}))
