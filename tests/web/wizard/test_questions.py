@@ -1,9 +1,12 @@
 """The pages of questions, as a browser without scripts uses them."""
 
+import re
+
 import pytest
 
 from builds import catalog
 from builds.recipes import presets
+from builds.recipes.recipe import KEYS, Cuda, keys_of
 from builds.recipes.resolve import resolve
 from builds.web.wizard import answers, steps
 from tests.web.wizard.tab import Tab
@@ -192,3 +195,17 @@ def test_only_drafts_with_work_in_them_outlive_newer_ones(wizard, builder_client
     assert edited.url in builder_client.get("/new/").text
     builder_client.post(f"/new/{edited.draft.pk}/discard/")
     assert builder_client.get(edited.url).status_code == 404
+
+
+def test_every_key_of_a_recipe_is_asked_for(builder_client):
+    """A key without a question would be lost by everyone who uses the wizard."""
+    asked = set()
+    for start in ("/new/preset/rtx-50/", "/new/preset/ios/"):
+        tab = Tab(builder_client, start)
+        for page in steps.STEPS:
+            tab.go(page)
+            asked |= {name.removeprefix("shown:") for name in tab.controls.values}
+            asked |= set(re.findall(r'name="file:(\w+)', tab.html))
+    chosen_for_the_user = {"format", "fixes"}  # a diagnosis adds fixes, which are then shown
+    assert {name.partition(".")[0] for name in asked} >= KEYS.keys() - chosen_for_the_user
+    assert asked >= {f"cuda.{name}" for name in keys_of(Cuda)}
