@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run test test-full test-manual test-toolchains lint bench constraints system-packages
+.PHONY: run test test-full test-manual test-toolchains lint docs bench constraints system-packages
 
 # make run ARGS="--port 9000"
 run: .venv/installed
@@ -27,6 +27,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	TFWIZARD_DATA=.mypy_cache/data $(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python docs/write_settings.py
 
 bench: .venv/installed-dev system-packages
 	@$(BIN)/python -m benchmarks $(ARGS)

@@ -13,7 +13,7 @@ import psutil
 from benchmarks.comparing import Result, medians, require
 from benchmarks.ours import Ours, running
 from benchmarks.turns import Side, take_turns
-from builds.core.environment import cache_folder
+from builds.core.folders import cache_folder
 from builds.recipes.files import load
 from builds.worker import cache, conda
 from tests.fixtures.service import TFWIZARD, eventually

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from builds.core import full_disk
 from builds.core.errors import BadInput, UserFacingError
 from tfwizard import commands
 
@@ -33,6 +32,8 @@ class Commands(click.Group):
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, BadInput) else 1)
         except Exception as error:
+            from builds.core import full_disk  # it loads the settings, which not all commands need
+
             if not full_disk.caused(error):
                 raise
             click.echo(f"Error: The disk is full: {error}. Free some space.", err=True)

@@ -6,14 +6,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
-from zoneinfo import ZoneInfo
 
 import dj_database_url
 from csp.constants import NONE, SELF
 
-from builds.core.environment import choice, number, private_data_folder, setting, switch
 from builds.core.errors import BadInput
+from builds.core.folders import private_data_folder
 from builds.core.keys import kept_secret
+from builds.core.settings import settings
 
 PACKAGE = Path(__file__).resolve().parent
 # The wheel carries these folders inside the package; a checkout has them at its top.
@@ -21,7 +21,7 @@ ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 DATA = private_data_folder()
 try:
-    SECRET_KEY = setting("SECRET_KEY") or kept_secret(DATA / "secret-key")
+    SECRET_KEY = settings().secret_key or kept_secret(DATA / "secret-key")
 except OSError as error:
     raise BadInput(
         "bad-data-folder",
@@ -33,13 +33,7 @@ DEBUG = False
 ROOT_URLCONF = "tfwizard.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_I18N = False
-TIME_ZONE = setting("TIME_ZONE", "UTC")
-try:
-    ZoneInfo(TIME_ZONE)
-except (KeyError, ValueError, OSError):
-    raise BadInput(
-        "bad-setting", f"TFWIZARD_TIME_ZONE is {TIME_ZONE!r}.", "Use a name such as Europe/Oslo."
-    ) from None
+TIME_ZONE = settings().time_zone
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -111,19 +105,15 @@ def _database(url: str) -> dict[str, Any]:
     )
 
 
-DATABASES = {"default": _database(setting("DATABASE_URL"))}
+DATABASES = {"default": _database(settings().database_url)}
 
 # The address that people use, for links in mail and in pip's install lines. It may be empty.
-PUBLIC_URL = setting("URL").rstrip("/")
-BROKER_URL = setting("BROKER_URL")
+PUBLIC_URL = settings().url
+BROKER_URL = settings().broker_url
 
 _public = urlsplit(PUBLIC_URL)
-if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
-    raise BadInput(
-        "bad-setting", f"TFWIZARD_URL is {PUBLIC_URL!r}.", "Use the form https://HOST[:PORT]."
-    )
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", socket.gethostname().lower()]
-ALLOWED_HOSTS += setting("ALLOWED_HOSTS").replace(",", " ").split()
+ALLOWED_HOSTS += settings().allowed_hosts
 if _public.hostname:
     ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
@@ -135,10 +125,9 @@ if _public.scheme == "https":
     # Health checks and workers on the private network reach the server behind its proxy.
     SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$", r"^worker/"]
     # Browsers remember this for a year, so it reaches other hosts only when that is asked for.
-    _hsts = choice("HSTS", "host", "off", "subdomains", "preload")
-    SECURE_HSTS_SECONDS = 0 if _hsts == "off" else 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = _hsts in ("subdomains", "preload")
-    SECURE_HSTS_PRELOAD = _hsts == "preload"
+    SECURE_HSTS_SECONDS = 0 if settings().hsts == "off" else 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = settings().hsts in ("subdomains", "preload")
+    SECURE_HSTS_PRELOAD = settings().hsts == "preload"
     SILENCED_SYSTEM_CHECKS = ["security.W004", "security.W005", "security.W021"]
 
 # Cookies ignore ports, and other Django sites on localhost use the default names.
@@ -167,15 +156,14 @@ CONTENT_SECURITY_POLICY = {
 # A form or JSON body. A recipe with its patches fits several times over.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
 
-EMAIL_HOST = setting("EMAIL_HOST")  # empty: no mail is sent
-EMAIL_PORT = number("EMAIL_PORT", 587)
-EMAIL_HOST_USER = setting("EMAIL_USER")
-EMAIL_HOST_PASSWORD = setting("EMAIL_PASSWORD")
-_email_security = choice("EMAIL_SECURITY", "starttls", "tls", "none")
-EMAIL_USE_TLS = _email_security == "starttls"
-EMAIL_USE_SSL = _email_security == "tls"
+EMAIL_HOST = settings().email_host  # empty: no mail is sent
+EMAIL_PORT = settings().email_port
+EMAIL_HOST_USER = settings().email_user
+EMAIL_HOST_PASSWORD = settings().email_password
+EMAIL_USE_TLS = settings().email_security == "starttls"
+EMAIL_USE_SSL = settings().email_security == "tls"
 EMAIL_TIMEOUT = 20
-DEFAULT_FROM_EMAIL = setting("EMAIL_FROM", f"tfwizard@{_public.hostname or 'localhost'}")
+DEFAULT_FROM_EMAIL = settings().email_from or f"tfwizard@{_public.hostname or 'localhost'}"
 
 # With DEBUG off, Django would send errors only by mail.
 LOGGING = {
@@ -185,7 +173,7 @@ LOGGING = {
     "handlers": {
         "console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["repeats"]}
     },
-    "root": {"handlers": ["console"], "level": "INFO" if switch("VERBOSE") else "WARNING"},
+    "root": {"handlers": ["console"], "level": "INFO" if settings().verbose else "WARNING"},
     "filters": {
         "repeats": {"()": "builds.core.log_filter.Repeats"},
         "unintended": {

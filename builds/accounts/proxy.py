@@ -1,27 +1,15 @@
 """What a reverse proxy says about a request, believed only from the proxies that are trusted."""
 
 from collections.abc import Callable
-from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from ipaddress import IPv6Address, ip_address
 
 from django.contrib import auth
 from django.core.exceptions import MiddlewareNotUsed, PermissionDenied
 from django.http import HttpRequest, HttpResponse
 
-from builds.core.environment import choice, setting
 from builds.core.errors import BadInput
-from builds.models.accounts import Role, User
-
-
-def trusted_proxies() -> list[IPv4Network | IPv6Network]:
-    names = setting("TRUSTED_PROXIES").replace(",", " ").split()
-    try:
-        return [ip_network(name, strict=False) for name in names]
-    except ValueError as error:
-        raise BadInput(
-            "bad-setting",
-            f"TFWIZARD_TRUSTED_PROXIES: {error}.",
-            "List addresses or networks, such as 127.0.0.1, 10.0.0.0/24.",
-        ) from error
+from builds.core.settings import settings
+from builds.models.accounts import User
 
 
 def is_trusted(address: str) -> bool:
@@ -31,7 +19,7 @@ def is_trusted(address: str) -> bool:
         return False
     if isinstance(parsed, IPv6Address):
         parsed = parsed.ipv4_mapped or parsed
-    return any(parsed in network for network in trusted_proxies())
+    return any(parsed in network for network in settings().trusted_proxies)
 
 
 def client_address(request: HttpRequest) -> str:
@@ -48,17 +36,16 @@ class ProxySignInMiddleware:
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
-        self.header = setting("PROXY_USER_HEADER")
-        proxies = trusted_proxies()
+        self.header = settings().proxy_user_header
         if not self.header:
             raise MiddlewareNotUsed
-        if not proxies:
+        if not settings().trusted_proxies:
             raise BadInput(
                 "bad-setting",
                 "TFWIZARD_PROXY_USER_HEADER is set, but TFWIZARD_TRUSTED_PROXIES is not.",
                 "Set it to the proxy's address.",
             )
-        self.role = choice("PROXY_ROLE", *Role.values)
+        self.role = settings().proxy_role
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         name = request.headers.get(self.header, "").strip().lower()

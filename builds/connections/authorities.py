@@ -10,8 +10,9 @@ from pathlib import Path
 
 import certifi
 
-from builds.core.environment import cache_folder, setting
 from builds.core.errors import BadInput
+from builds.core.folders import cache_folder
+from builds.core.settings import settings
 
 # A Python that is not the system's own, such as conda's, does not look here by itself.
 SYSTEM_BUNDLES = (
@@ -24,9 +25,9 @@ CERTIFICATE = re.compile(r"-----BEGIN [A-Z ]*CERTIFICATE-----[^-]+-----END [A-Z 
 
 
 def private_authority() -> Path | None:
-    if not (name := setting("CA_BUNDLE")):
+    if not (name := settings().ca_bundle):
         return None
-    path = Path(name).expanduser()
+    path = name.expanduser()
     try:
         ssl.create_default_context(cafile=path)
     except OSError as error:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from builds.core.environment import number
+from builds.core.settings import MB, settings
 
 DAY = 24 * 3600
 Thing = TypeVar("Thing")
@@ -42,17 +42,13 @@ class Policy:
     days: int
     megabytes: int
 
-    @classmethod
-    def of(cls, name: str, *, days: int, megabytes: int) -> "Policy":
-        return cls(number(f"KEEP_{name}_DAYS", days), number(f"KEEP_{name}_MB", megabytes))
-
     def surplus(self, candidates: Iterable[Candidate[Thing]], spared: int = 0) -> Iterator[Thing]:
         """Oldest first: what is too old, then more until the rest fits beside `spared` bytes."""
         ordered = sorted(candidates, key=lambda candidate: candidate.last_used)
         total = spared + sum(candidate.size for candidate in ordered)
         for candidate in ordered:
             too_old = self.days and time.time() - candidate.last_used > self.days * DAY
-            if not too_old and not (self.megabytes and total > self.megabytes * 2**20):
+            if not too_old and not (self.megabytes and total > self.megabytes * MB):
                 return
             total -= candidate.size
             yield candidate.thing
@@ -65,4 +61,4 @@ class Policy:
 
 
 def unpublished_policy() -> Policy:
-    return Policy.of("UNPUBLISHED", days=14, megabytes=10_000)
+    return Policy(settings().keep_unpublished_days, settings().keep_unpublished_mb)

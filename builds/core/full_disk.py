@@ -5,8 +5,8 @@ import os
 import shutil
 from contextlib import suppress
 
-from builds.core.environment import data_folder
 from builds.core.errors import UserFacingError
+from builds.core.folders import data_folder
 
 RESERVE_BYTES = 4 * 2**20  # enough to open the database and sign an admin in
 FULL = UserFacingError(

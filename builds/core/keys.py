@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from builds.core.environment import private_data_folder
+from builds.core.folders import private_data_folder
 
 
 def kept_secret(file: Path) -> str:

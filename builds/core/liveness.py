@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Literal
 
-from builds.core.environment import data_folder
+from builds.core.folders import data_folder
 
 Part = Literal["web", "housekeeping", "worker"]
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from django.conf import settings
+from django.conf import settings as django_settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection, transaction
 from django.db.models import Q, Sum
@@ -17,6 +17,7 @@ from filelock import FileLock
 from builds.artifacts import store
 from builds.core import full_disk
 from builds.core.disk import DAY, Candidate, Policy, files_under, size_of, unpublished_policy
+from builds.core.settings import settings
 from builds.core.values import Value
 from builds.models import Artifact, Attempt, Build, State, TeamPreset, WheelUpload
 from builds.models.builds import ACTIVE, NEEDS_UPLOADS
@@ -38,12 +39,12 @@ class _Measured(Value):
 
 
 def log_policy() -> Policy:
-    return Policy.of("LOGS", days=180, megabytes=20_000)
+    return Policy(settings().keep_logs_days, settings().keep_logs_mb)
 
 
 def pause() -> FileLock:
     """While this is held, nothing is removed."""
-    return FileLock(Path(settings.DATA, "retention.lock"))
+    return FileLock(Path(django_settings.DATA, "retention.lock"))
 
 
 def apply() -> None:
@@ -65,7 +66,7 @@ def _apply() -> None:
 
 def _remove_logs() -> int:
     """Returns the bytes that are left. A build's folder also holds the indexes of its logs."""
-    root = Path(settings.DATA, "logs")
+    root = Path(django_settings.DATA, "logs")
     sizes, written = defaultdict[int, int](int), defaultdict[int, float](float)
     for name, status in files_under(root):
         path = Path(name)
@@ -126,7 +127,7 @@ def _remove_abandoned_pieces() -> None:
 
 
 def _measurement() -> Path:
-    return Path(settings.DATA, "disk-use.json")
+    return Path(django_settings.DATA, "disk-use.json")
 
 
 def disk_use() -> DiskUse:
@@ -135,7 +136,7 @@ def disk_use() -> DiskUse:
         logs = _Measured.model_validate_json(_measurement().read_bytes()).logs
     except (OSError, ValueError):
         logs = 0
-    disk = shutil.disk_usage(settings.DATA)
+    disk = shutil.disk_usage(django_settings.DATA)
     by_kind = {
         "logs": logs,
         "wheels": Artifact.objects.aggregate(size=Sum("size"))["size"] or 0,

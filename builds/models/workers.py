@@ -7,14 +7,14 @@ from django.db import models
 from django.utils import timezone
 
 from builds.connections.broker import queue_name
-from builds.core.environment import number
+from builds.core.settings import settings
 from builds.recipes import abilities
 from builds.recipes.facts import WorkerFacts
 
 
 def silence_limit() -> timedelta:
     """How long a worker or an attempt may stay silent. Every other interval derives from it."""
-    return timedelta(seconds=max(number("LOST_AFTER_SECONDS", 120), 4))
+    return timedelta(seconds=max(settings().lost_after_seconds, 4))
 
 
 def heard_since() -> datetime:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from pydantic import AwareDatetime, Field
 
-from builds.core.environment import number
+from builds.core.settings import MB, settings
 from builds.core.values import Value
 from builds.protocol.events import PROTOCOL_FORMAT, Assignment, Event, Outcome, Product
 from builds.recipes.facts import WorkerFacts
@@ -16,11 +16,11 @@ PIECE_BYTES = 2 * 2**20
 
 
 def log_limit() -> int:
-    return number("LOG_LIMIT_MB", 2048) * 2**20
+    return settings().log_limit_mb * MB
 
 
 def wheel_limit() -> int:
-    return number("WHEEL_LIMIT_MB", 4096) * 2**20
+    return settings().wheel_limit_mb * MB
 
 
 class Announcement(Value):

@@ -7,7 +7,7 @@ import subprocess
 from django.db.models import Exists, OuterRef, Q
 
 from builds.accounts import recipe_secrets
-from builds.core.environment import registries_only
+from builds.core.settings import settings
 from builds.models import Artifact, Build, State
 from builds.models.builds import ACTIVE
 from builds.recipes import source_roots
@@ -41,7 +41,9 @@ def _commit(recipe: Recipe) -> str | None:
     if re.fullmatch(r"[0-9a-f]{40}", source.ref):
         return source.ref
     is_remote = source_roots.REMOTE.match(source.git)
-    if (is_remote and registries_only()) or source_roots.outside(recipe, source_roots.configured()):
+    if (is_remote and settings().registries_only) or source_roots.outside(
+        recipe, source_roots.configured()
+    ):
         return None
     # In git's own order. An annotated tag names its commit only once it is peeled.
     names = [f"{kind}{source.ref}" for kind in ("", "refs/tags/", "refs/heads/")]

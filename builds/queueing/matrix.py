@@ -9,8 +9,8 @@ from typing import Any
 from django.db import transaction
 
 from builds import queueing
-from builds.core.environment import number
 from builds.core.errors import BadInput
+from builds.core.settings import settings
 from builds.models import Build, Matrix, User
 from builds.queueing import orders
 from builds.recipes import changes
@@ -43,7 +43,7 @@ class Cell:
 
 
 def size_limit() -> int:
-    return number("MATRIX_LIMIT", 48)
+    return settings().matrix_limit
 
 
 def preview(recipe: Recipe, axes: Axes, jobs: int | None = None) -> list[Cell]:

@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from builds.accounts import recipe_secrets
-from builds.core.environment import number
 from builds.core.errors import BadInput
+from builds.core.settings import settings
 from builds.logs.wakeups import wake
 from builds.models import Build, State, User, Worker
 from builds.models.builds import ACTIVE, LOCKS
@@ -83,16 +83,13 @@ def checked(
     )
 
 
-def queue_limit() -> int:
-    return number("QUEUE_LIMIT", 200)
-
-
 def enqueue(build: Build) -> Build:
+    limit = settings().queue_limit
     with submission_lock():
-        if Build.objects.queued().filter(owner=build.owner).count() >= queue_limit():
+        if Build.objects.queued().filter(owner=build.owner).count() >= limit:
             raise BadInput(
                 "queue-full",
-                f"One person may have {queue_limit()} builds waiting, and this would be more.",
+                f"One person may have {limit} builds waiting, and this would be more.",
                 "Wait or cancel some, or ask an admin to raise TFWIZARD_QUEUE_LIMIT.",
             )
         build.created_at = timezone.now()

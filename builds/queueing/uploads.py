@@ -7,17 +7,18 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from builds.core.disk import Policy
-from builds.core.environment import data_folder, number
 from builds.core.errors import BadInput
+from builds.core.folders import data_folder
+from builds.core.settings import MB, settings
 from builds.recipes.recipe import Recipe, Upload
 
 
 def size_limit() -> int:
-    return number("UPLOAD_LIMIT_MB", 1024) * 2**20
+    return settings().upload_limit_mb * MB
 
 
 def policy() -> Policy:
-    return Policy(number("KEEP_UPLOADS_DAYS", 90), megabytes=0)
+    return Policy(settings().keep_uploads_days, megabytes=0)
 
 
 def folder() -> Path:

@@ -1,13 +1,13 @@
 """Which files on a worker a submitted recipe may name."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from urllib.parse import unquote, urlsplit
 
-from builds.core.environment import data_folder, setting
 from builds.core.errors import BadInput
+from builds.core.folders import data_folder
+from builds.core.settings import settings
 from builds.recipes.recipe import ArchiveSource, FolderSource, GitSource, Recipe
 
 # A URL with a host, or git's user@host:path.
@@ -15,7 +15,7 @@ REMOTE = re.compile(r"(?i)(https?|ssh|git)://|[\w.-]+@[\w.-]+:(?!:)")
 
 
 def configured() -> tuple[str, ...]:
-    roots = [root for root in setting("SOURCE_ROOTS").split(os.pathsep) if root]
+    roots = settings().source_roots
     if relative := [root for root in roots if not Path(root).expanduser().is_absolute()]:
         raise BadInput(
             "bad-setting", f"TFWIZARD_SOURCE_ROOTS holds {relative[0]!r}.", "Use full paths."

@@ -9,8 +9,8 @@ import zlib
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from builds.core.environment import number
 from builds.core.errors import BuildFailure
+from builds.core.settings import MB, settings
 from builds.worker.job import Job
 
 MAX_ENTRIES = 1_000_000
@@ -31,7 +31,7 @@ class BadArchive(BuildFailure):
 class _Budget:
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.limit_mb = number("MAX_UNPACKED_MB", 20_000)
+        self.limit_mb = settings().max_unpacked_mb
         self.size = self.entries = 0
 
     def spend(self, name: str, size: int) -> None:
@@ -41,7 +41,7 @@ class _Budget:
         path = PurePosixPath(name.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts:
             raise ValueError(f"the path {name!r} leads outside it")
-        if self.size > self.limit_mb * 1_000_000:
+        if self.size > self.limit_mb * MB:
             raise ValueError(f"it holds more than TFWIZARD_MAX_UNPACKED_MB ({self.limit_mb})")
         if self.entries > MAX_ENTRIES:
             raise ValueError(f"it holds more than {MAX_ENTRIES:,} files")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from builds.core.environment import cache_folder
+from builds.core.folders import cache_folder
 from builds.plans import debian
 from builds.worker import cache
 

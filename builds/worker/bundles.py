@@ -11,8 +11,8 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from builds.core.environment import cache_folder
 from builds.core.errors import BadInput, BuildFailure
+from builds.core.folders import cache_folder
 from builds.core.values import Value
 from builds.recipes.recipe import Recipe
 from builds.worker import archives, bundled, cache, conda, seals, workspace

@@ -17,7 +17,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from builds.core.disk import files_under
-from builds.core.environment import cache_folder
+from builds.core.folders import cache_folder
 from builds.products.wheels.archive import sha256_of
 from builds.worker import seals
 from builds.worker.job import Job

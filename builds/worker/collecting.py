@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from builds.core import versions
-from builds.core.environment import cache_folder
 from builds.core.errors import BadInput
+from builds.core.folders import cache_folder
 from builds.plans.steps import Fetch, Install, Plan, Run, expand
 from builds.protocol.events import Assignment, Reporter
 from builds.recipes import changes, credentials

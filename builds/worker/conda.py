@@ -15,8 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from builds.core.environment import cache_folder, setting
 from builds.core.errors import BuildFailure
+from builds.core.folders import cache_folder
+from builds.core.settings import MB, settings
 from builds.products.wheels.archive import sha256_of
 from builds.protocol.events import LockedPackage
 from builds.worker import cache, downloads, network
@@ -33,7 +34,7 @@ def solve(specs: Sequence[str], job: Job) -> list[Record]:
     def make(folder: Path) -> None:
         job.say(f"Choosing packages for {', '.join(specs)}")
         request = {
-            "channel": setting("CONDA_CHANNEL", "conda-forge"),
+            "channel": settings().conda_channel,
             "mirrors": network.rewrites(),
             "specs": list(specs),
             "cache": str(cache_folder() / "conda-index"),
@@ -58,7 +59,7 @@ def fetch(records: Sequence[Record], job: Job) -> dict[str, Record]:
     """Each record by the path of its archive."""
 
     def fetch_one(record: Record) -> str:
-        url = network.with_password_of(setting("CONDA_CHANNEL"), record["url"])
+        url = network.with_password_of(settings().conda_channel, record["url"])
         return str(downloads.download(url, record["sha256"], job, registry=True))
 
     with ThreadPoolExecutor(4) as pool:
@@ -71,7 +72,7 @@ def fetch(records: Sequence[Record], job: Job) -> dict[str, Record]:
 
 def install(records: Sequence[Record], prefix: Path, final_prefix: Path, job: Job) -> None:
     """Installs into `prefix` for use at `final_prefix`, where it is about to be moved."""
-    megabytes = sum(record.get("size", 0) for record in records) / 1e6
+    megabytes = sum(record.get("size", 0) for record in records) / MB
     job.say(f"Installing {len(records)} packages from conda-forge ({megabytes:.0f} MB)")
     request = {
         "archives": fetch(records, job),

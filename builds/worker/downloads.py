@@ -16,8 +16,9 @@ from urllib.request import url2pathname
 import httpx
 
 from builds.connections.transport import Transport
-from builds.core.environment import cache_folder, number
 from builds.core.errors import BuildFailure
+from builds.core.folders import cache_folder
+from builds.core.settings import MB, settings
 from builds.products.wheels.archive import sha256_of
 from builds.worker import cache, network
 from builds.worker.job import Job
@@ -161,7 +162,7 @@ def _save(url: str, folder: Path, job: Job, registry: bool) -> Path:
 
 
 def _stream(address: str, file: Path, job: Job) -> None:
-    limit = number("MAX_DOWNLOAD_MB", 8000)
+    limit = settings().max_download_mb
     # Raw bytes: a server that labels a .tar.gz as gzip-encoded must not get it decoded.
     with (
         httpx.Client(transport=Transport(), follow_redirects=True, timeout=60) as client,
@@ -177,6 +178,6 @@ def _stream(address: str, file: Path, job: Job) -> None:
                 if out.tell() - had < seconds * LEAST_BYTES_PER_SECOND:
                     raise DownloadFailed(address, "it is slower than 1 kB/s", transient=True)
                 since, had = time.monotonic(), out.tell()
-            if out.tell() > limit * 1_000_000:
+            if out.tell() > limit * MB:
                 cause = f"it is larger than TFWIZARD_MAX_DOWNLOAD_MB ({limit})"
                 raise DownloadFailed(address, cause, transient=False)

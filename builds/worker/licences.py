@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from builds.core.environment import data_folder, private_data_folder, switch
 from builds.core.errors import BuildFailure
+from builds.core.folders import data_folder, private_data_folder
+from builds.core.settings import settings
 from builds.plans.steps import Install
 
 
@@ -13,7 +14,7 @@ def accept() -> None:
 
 
 def require(step: Install) -> None:
-    if step.licence and not (_record().exists() or switch("ACCEPT_NVIDIA_LICENCE")):
+    if step.licence and not (_record().exists() or settings().accept_nvidia_licence):
         raise BuildFailure(
             "licence-not-accepted",
             f"“{step.title}” means accepting NVIDIA's licence ({step.licence}).",

@@ -12,8 +12,9 @@ from pathlib import Path
 import psutil
 
 from builds import catalog
-from builds.core.environment import cache_folder, private_data_folder, registries_only, setting
 from builds.core.errors import BadInput
+from builds.core.folders import cache_folder, private_data_folder
+from builds.core.settings import settings
 from builds.plans import debian
 from builds.recipes import abilities, credentials
 from builds.recipes.facts import Gpu, WorkerFacts
@@ -48,7 +49,7 @@ def describe() -> WorkerFacts:
         bazels=_bazels(),
         cuda_toolkits=_cuda_toolkits(),
         programs=_programs(),
-        registries_only=registries_only(),
+        registries_only=settings().registries_only,
         mirrored_prefixes=tuple(map(credentials.bare, [*network.rewrites(), *bundled.addresses()])),
         has_debian_mirror=_can_get_debians_source(),
         has_npm_registry=npm.has_registry() or bundled.has_npm_package(),
@@ -69,7 +70,7 @@ def free_space(reclaimable: int = 0) -> tuple[int, int | None]:
 
 def tool_folders() -> list[Path]:
     """TFWIZARD_TOOL_FOLDERS: installations outside /usr that builds may use, read-only."""
-    return [Path(name) for name in setting("TOOL_FOLDERS").split(os.pathsep) if name]
+    return [Path(name) for name in settings().tool_folders]
 
 
 def search_path() -> str:

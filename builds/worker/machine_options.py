@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.serialization import PrivateFormat, pkcs12
 from packaging.version import Version
 
 from builds.connections import authorities, proxies
-from builds.core.environment import registries_only
+from builds.core.settings import settings
 from builds.plans.bazelrc import rc_line
 from builds.plans.steps import Write, literal
 from builds.recipes import credentials
@@ -31,7 +31,7 @@ TRUST_STORE_PASSWORD = "public"  # it holds no secret, but Java wants one
 
 
 def needs_network(recipe: Recipe) -> bool:
-    return not registries_only() or any(remote_cache.addresses(recipe))
+    return not settings().registries_only or any(remote_cache.addresses(recipe))
 
 
 def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
@@ -48,7 +48,7 @@ def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
         lines.append(
             rc_line("startup", "--host_jvm_args=-Djdk.http.auth.tunneling.disabledSchemes=")
         )
-    if registries_only() and bazel >= Version("4.0"):
+    if settings().registries_only and bazel >= Version("4.0"):
         lines.append(rc_line("common", "--experimental_repository_disable_download"))
     if lines:
         content = "\n# This worker's own settings\n" + "".join(lines)
@@ -56,7 +56,7 @@ def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
             Write(title="", stage="configure", path="$SRC/.bazelrc", content=content, append=True)
         )
     env |= _pip_environment(files, shared_cache)
-    return env if registries_only() else env | proxies.environment()
+    return env if settings().registries_only else env | proxies.environment()
 
 
 def _git_environment(files: Files) -> dict[str, str]:
@@ -66,7 +66,7 @@ def _git_environment(files: Files) -> dict[str, str]:
 
 
 def _mirror_lines(bazel: Version, files: Files) -> list[str]:
-    if not (rewrites := network.rewrites()) or registries_only():
+    if not (rewrites := network.rewrites()) or settings().registries_only:
         return []
     if bazel < Version("4.0"):
         files.job.say("Bazel before 4.0 cannot use mirrors; use a proxy or a bundle for it.")
@@ -135,6 +135,6 @@ def _pip_environment(files: Files, shared_cache: Path) -> dict[str, str]:
         env["PIP_INDEX_URL"] = index
     if (shared_cache / BUNDLED_WHEELS).is_dir():
         env["PIP_FIND_LINKS"] = f"{files.seen['CACHE']}/{BUNDLED_WHEELS}"
-        if registries_only():
+        if settings().registries_only:
             env["PIP_NO_INDEX"] = "1"
     return {**env, "RULES_PYTHON_PIP_ISOLATED": "0"} if env else {}

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import TypeVar
 from urllib.parse import unquote
 
-from builds.core.environment import setting
+from builds.core.settings import settings
 from builds.core.values import Value
 from builds.recipes import credentials
 from builds.worker import network
@@ -67,7 +67,7 @@ def _machine_secrets() -> Iterator[str]:
     """Any variable may hold an address with a password, and any program may repeat it."""
     for text in (*os.environ.values(), network.debian_mirror() or ""):
         yield from credentials.ACCOUNT.findall(text)
-    yield from filter(None, map(setting, ("TOKEN", "SECRET_KEY", "EMAIL_PASSWORD")))
+    yield from filter(None, (settings().token, settings().secret_key, settings().email_password))
 
 
 def _forms(secret: str) -> set[str]:

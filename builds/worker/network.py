@@ -5,8 +5,8 @@ import re
 from urllib.parse import urlsplit
 
 from builds.connections import authorities, proxies
-from builds.core.environment import registries_only, setting
 from builds.core.errors import BadInput, BuildFailure
+from builds.core.settings import settings
 from builds.worker import apt
 
 AUTHORITY_VARIABLES = (
@@ -17,7 +17,7 @@ AUTHORITY_VARIABLES = (
 def rewrites() -> dict[str, str]:
     """TFWIZARD_MIRRORS: `FROM=TO` pairs of address prefixes, separated by spaces."""
     pairs = {}
-    for pair in setting("MIRRORS").split():
+    for pair in settings().mirrors.split():
         original, _, mirror = pair.partition("=")
         if not all(re.match(r"https?://[^/]", url) for url in (original, mirror)):
             raise BadInput(
@@ -37,7 +37,7 @@ def rewritten(url: str) -> str:
 
 
 def is_allowed(url: str) -> bool:
-    return not registries_only() or is_mirror(rewritten(url))
+    return not settings().registries_only or is_mirror(rewritten(url))
 
 
 def allowed_address(url: str) -> str:
@@ -60,7 +60,7 @@ def is_mirror(url: str) -> bool:
 
 
 def debian_mirror() -> str | None:
-    return setting("DEBIAN_MIRROR").rstrip("/") or apt.debian_mirror()
+    return settings().debian_mirror.rstrip("/") or apt.debian_mirror()
 
 
 def client_environment() -> dict[str, str]:

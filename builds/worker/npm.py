@@ -9,8 +9,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from builds.core.environment import setting
 from builds.core.errors import BuildFailure
+from builds.core.settings import settings
 from builds.protocol.events import LockedPackage
 from builds.worker import cache, downloads, network
 from builds.worker.job import Job
@@ -18,7 +18,7 @@ from builds.worker.job import Job
 
 def registry() -> str | None:
     """From our setting, or else from npm's own configuration."""
-    chosen = setting("NPM_REGISTRY") or os.environ.get("NPM_CONFIG_REGISTRY", "")
+    chosen = settings().npm_registry or os.environ.get("NPM_CONFIG_REGISTRY", "")
     if not chosen and (npm := shutil.which("npm")):
         argv = [npm, "config", "get", "registry"]
         chosen = subprocess.run(argv, capture_output=True, text=True, check=False).stdout.strip()
@@ -26,9 +26,8 @@ def registry() -> str | None:
 
 
 def has_registry() -> bool:
-    return bool(setting("NPM_REGISTRY") or os.environ.get("NPM_CONFIG_REGISTRY")) or bool(
-        shutil.which("npm")
-    )
+    chosen = settings().npm_registry or os.environ.get("NPM_CONFIG_REGISTRY")
+    return bool(chosen or shutil.which("npm"))
 
 
 def fetch(spec: str, job: Job) -> tuple[Path, LockedPackage]:

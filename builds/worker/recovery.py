@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from builds.core.environment import registries_only
 from builds.core.errors import BuildFailure
+from builds.core.settings import settings
 from builds.diagnosis import diagnose
 from builds.protocol.events import Event, Recovered
 from builds.worker.commands import CommandFailed
@@ -59,7 +59,7 @@ def _cause(failure: BuildFailure, output: Path) -> tuple[str, str]:
     cause = findings[0]
     if cause.kind != "download-failed":
         return cause.kind, ""
-    if registries_only() or cause.rule == "downloads-disabled":
+    if settings().registries_only or cause.rule == "downloads-disabled":
         return "", ""
     near = " ".join([cause.text, *(line.text for line in cause.excerpt)])
     address = re.search(r"https?://[^\s,?\]]+", near)

@@ -12,7 +12,7 @@ import httpx
 from packaging.version import Version
 
 from builds.connections import authorities
-from builds.core.environment import registries_only, setting
+from builds.core.settings import settings
 from builds.plans.bazelrc import rc_line
 from builds.plans.steps import Write, literal
 from builds.protocol.events import Recovered
@@ -32,9 +32,9 @@ def addresses(recipe: Recipe) -> tuple[str, str]:
     """Those of the cache and the executor that this recipe's build is told, or empty ones."""
     # Confined to registries, only a Bazel that can be told not to download gets a network.
     is_old = recipe.bazel is None or Version(recipe.bazel) < Version("4.0")
-    if recipe.bazel is None or (is_old and registries_only()):
+    if recipe.bazel is None or (is_old and settings().registries_only):
         return "", ""
-    cache, executor = setting("REMOTE_CACHE"), setting("REMOTE_EXECUTOR")
+    cache, executor = settings().remote_cache, settings().remote_executor
     if not recipe.runs_own_code:
         return cache, executor
     # Such a build could ignore its options, so it learns nothing that lets it write: no password,

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from builds.core.disk import Candidate, size_of, unpublished_policy
-from builds.core.environment import data_folder
+from builds.core.folders import data_folder
 
 
 def folder() -> Path:

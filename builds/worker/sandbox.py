@@ -10,8 +10,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from builds.core.environment import cache_folder, choice, data_folder
 from builds.core.errors import BuildFailure
+from builds.core.folders import cache_folder, data_folder
+from builds.core.settings import settings
 from builds.recipes.facts import SANDBOX_IS_OFF
 from builds.worker import conda
 from builds.worker.cache import remove_tree
@@ -111,7 +112,7 @@ def problem() -> str | None:
 
 
 def _obstacle() -> str | None:
-    if choice("SANDBOX", "on", "off") == "off":
+    if settings().sandbox == "off":
         return f"{SANDBOX_IS_OFF}, so a build can read this worker's files. Unset it."
     if sys.platform != "linux":
         return (

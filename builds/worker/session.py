@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from builds.core.errors import BuildFailure
+from builds.core.settings import settings
 from builds.worker import agent, stalls
 from builds.worker.job import Job
 
@@ -24,7 +25,7 @@ class Session:
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.stall_seconds: float = stalls.limit_minutes() * 60
+        self.stall_seconds: float = settings().stalled_after_minutes * 60
         self._frames: queue.Queue[tuple[bytes, bytes] | None] = queue.Queue(maxsize=256)
 
     def launcher(self) -> list[str]:

@@ -4,16 +4,10 @@ import re
 import time
 from collections import deque
 
-from builds.core.environment import number
 from builds.core.errors import BuildFailure
 
 # Bazel repeats its status while it waits, and only the times and sizes in it change.
 TIMES_AND_SIZES = re.compile(rb"\b\d[\d,.]{0,20} ?(?:s\b|[KMG]?i?B\b|%)")
-
-
-def limit_minutes() -> int:
-    """One of TensorFlow's files can take more than an hour on a board. Zero means no limit."""
-    return number("STALLED_AFTER_MINUTES", 180)
 
 
 class Watch:

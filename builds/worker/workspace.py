@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from builds.core.disk import DAY
-from builds.core.environment import private_data_folder
+from builds.core.folders import private_data_folder
 from builds.core.keys import worker_key
 from builds.worker import cache, machine, network, sandbox
 from builds.worker.files import Files

@@ -9,7 +9,7 @@ import sys
 import httpx
 import pytest
 
-from builds.core.environment import cache_folder
+from builds.core.folders import cache_folder
 from tests.fixtures.service import TFWIZARD, Service
 from tests.fixtures.surroundings import free_port
 from tests.fixtures.trees import TinyTree

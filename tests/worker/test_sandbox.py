@@ -5,7 +5,7 @@ import uuid
 import psutil
 import pytest
 
-from builds.core.environment import cache_folder, data_folder
+from builds.core.folders import cache_folder, data_folder
 from tests.fixtures.service import eventually
 
 

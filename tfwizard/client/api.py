@@ -13,8 +13,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from builds.connections import transport
-from builds.core.environment import number, setting
 from builds.core.errors import BadInput, BuildFailure
+from builds.core.settings import settings
 from builds.products.verification import FAILED_FOLDER
 from builds.recipes.facts import WorkerFacts
 from builds.recipes.recipe import Recipe
@@ -37,7 +37,7 @@ class Server:
         self.console = console
         if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?", self.address):
             raise BadInput("bad-server", "--server is no address.", "Use https://HOST[:PORT].")
-        token = setting("TOKEN")
+        token = settings().token
         if not re.fullmatch(r"[!-~]+", token):
             raise BadInput(
                 "no-token",
@@ -105,7 +105,7 @@ class Server:
                 return action()
             except ServerAway as error:
                 if deadline is None:
-                    deadline = time.monotonic() + number("SERVER_PATIENCE_SECONDS", 600)
+                    deadline = time.monotonic() + settings().server_patience_seconds
                     self.console.print(f"{error.message} Trying again.")
                 if time.monotonic() >= deadline:
                     raise

@@ -3,7 +3,7 @@ import signal
 import click
 
 from builds.connections import broker
-from builds.core.environment import setting
+from builds.core.settings import settings
 
 
 @click.command()
@@ -11,7 +11,7 @@ def command() -> None:
     """Run only the sweep, notifications and retention, as docker-compose.yml does."""
     from tfwizard.launcher import startup
 
-    broker.checked(setting("BROKER_URL"))
+    broker.checked(settings().broker_url)
     startup.set_up_django()
 
     from builds.maintenance import housekeeping

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from builds.core.environment import cache_folder
 from builds.core.errors import BadInput
+from builds.core.folders import cache_folder
 from builds.worker import bundles
 from builds.worker.job import Job
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from builds.core.errors import BuildFailure
+from builds.core.settings import MB
 from builds.recipes.checks import check
 from builds.recipes.files import load
 from builds.worker import conda, licences
@@ -39,7 +40,7 @@ def command(recipe: str, out: Path, force: bool, accept_nvidia_licence: bool) ->
     lacking = collect(loaded.recipe, out, TerminalReporter(out.parent, loaded.uploads), _broker)
     for each in lacking:
         click.echo(f"WARNING: The bundle lacks {each}")
-    click.echo(f"{out} holds {out.stat().st_size / 1e6:,.0f} MB. On the other machine, run:")
+    click.echo(f"{out} holds {out.stat().st_size / MB:,.0f} MB. On the other machine, run:")
     click.echo(f"  tfwizard import-bundle {out.name}")
 
 

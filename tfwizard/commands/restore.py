@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from builds.core import full_disk
-from builds.core.environment import data_folder
 from builds.core.errors import BuildFailure
+from builds.core.folders import data_folder
 
 
 @click.command()

@@ -9,8 +9,8 @@ from typing import Any
 import click
 from rich.console import Console
 
-from builds.core.environment import cache_folder
 from builds.core.errors import BadInput
+from builds.core.folders import cache_folder
 from builds.products.verification import Status, Verification
 from builds.products.wheels.archive import sha256_of
 from builds.products.wheels.labelling import Stamp

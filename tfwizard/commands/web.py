@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from builds.connections import broker
-from builds.core.environment import setting
+from builds.core.settings import settings
 
 
 @click.command()
@@ -21,7 +21,7 @@ def command(host: str, port: int, worker_token_file: Path | None, fd: int | None
     from tfwizard.launcher import startup
     from tfwizard.serving import webserver
 
-    broker.checked(setting("BROKER_URL"))
+    broker.checked(settings().broker_url)
     if fd is not None:
         startup.set_up_django()
         webserver.serve(socket.socket(fileno=fd))

@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 
 import click
 
-from builds.core.environment import private_data_folder, setting, switch
 from builds.core.errors import BadInput
+from builds.core.folders import private_data_folder
+from builds.core.settings import settings
 
 
 @click.command()
@@ -26,7 +27,7 @@ def command(server: str, name: str | None, token_file: Path | None) -> None:
     """
     from builds.worker.remote.service import serve
 
-    token = token_file.read_text(errors="replace").strip() if token_file else setting("TOKEN")
+    token = token_file.read_text(errors="replace").strip() if token_file else settings().token
     if not (token.isascii() and token.isidentifier()):
         raise BadInput(
             "bad-token",
@@ -37,7 +38,7 @@ def command(server: str, name: str | None, token_file: Path | None) -> None:
     _set_up_logging()
     try:
         private_data_folder()
-        serve(url, token, setting("BROKER_URL"), (name or socket.gethostname())[:100])
+        serve(url, token, settings().broker_url, (name or socket.gethostname())[:100])
     except OSError as error:
         raise BadInput(
             "bad-data-folder", f"The worker cannot start: {error}.", "Check TFWIZARD_DATA."
@@ -55,7 +56,7 @@ def _checked_address(url: str) -> str:
 
 
 def _set_up_logging() -> None:
-    level = logging.INFO if switch("VERBOSE") else logging.WARNING
+    level = logging.INFO if settings().verbose else logging.WARNING
     logging.basicConfig(level=level, format="{asctime} worker: {message}", style="{")
     logging.getLogger("builds").setLevel(logging.INFO)
     logging.getLogger("httpx").setLevel(logging.WARNING)

@@ -10,8 +10,9 @@ import httpx
 from django.db import connection
 
 from builds.connections import broker
-from builds.core.environment import data_folder, setting
+from builds.core.folders import data_folder
 from builds.core.keys import worker_key
+from builds.core.settings import settings
 from builds.models import Worker
 from tfwizard.launcher import startup
 from tfwizard.launcher.private_broker import private_broker
@@ -25,7 +26,7 @@ def run(listener: socket.socket, *, with_worker: bool) -> None:
     url = startup.local_url(listener)
     with ExitStack() as stack:
         children = []
-        if address := setting("BROKER_URL"):
+        if address := settings().broker_url:
             broker.require_reachable(address)
         else:
             argv, address = stack.enter_context(private_broker())

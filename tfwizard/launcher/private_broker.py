@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 
 from builds.connections import broker
-from builds.core.environment import data_folder
 from builds.core.errors import BuildFailure
+from builds.core.folders import data_folder
 from builds.worker import conda
 from builds.worker.job import Job
 

@@ -14,36 +14,15 @@ from django.db import OperationalError, connection
 from filelock import FileLock, Timeout
 
 from builds.core import full_disk
-from builds.core.environment import WAS_OPEN, data_folder
 from builds.core.errors import BadInput, BuildFailure
+from builds.core.folders import WAS_OPEN, data_folder
+from builds.recipes import source_roots
 
 
 def set_up_django() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "tfwizard.settings"
     django.setup()
-    _check_settings()
-
-
-def _check_settings() -> None:
-    """These are read as they are needed, and a mistake should not wait for the first build."""
-    from builds.accounts.proxy import trusted_proxies
-    from builds.core import disk
-    from builds.maintenance import retention
-    from builds.models.workers import silence_limit
-    from builds.protocol import messages
-    from builds.queueing import matrix, submission, uploads
-    from builds.recipes import source_roots
-
-    limits = (
-        matrix.size_limit,
-        uploads.size_limit,
-        messages.log_limit,
-        messages.wheel_limit,
-        submission.queue_limit,
-    )
-    policies = (retention.log_policy, disk.unpublished_policy, uploads.policy)
-    for read in (*limits, *policies, silence_limit, source_roots.configured, trusted_proxies):
-        read()
+    source_roots.configured()  # a mistake in them should not wait for the first build
 
 
 def require_database() -> None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 import uvicorn
 from django.db import connection
 
-from builds.core.environment import data_folder
+from builds.core.folders import data_folder
 from builds.logs.follow import hub
 
 

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from secrets import token_hex
 from typing import Any
 
-from builds.core.environment import setting
 from builds.core.errors import BadInput
+from builds.core.settings import settings
 from builds.core.values import Value
 from builds.plans.bazelrc import rc_line
 from builds.plans.steps import Fetch, Run, Step, Write, literal
@@ -46,7 +46,7 @@ def secrets() -> dict[str, str]:
 
 def _packages(hider: Hider) -> dict[str, Package]:
     found = {name: Package(**row) for name, row in _pins()["packages"].items()}
-    for entry in setting("DEBIAN_PINS").split():
+    for entry in settings().debian_pins.split():
         pin = re.fullmatch(r"(\w+)=(\S+)#([0-9a-f]{64})", entry)
         if not pin or pin[1] not in found:
             raise BadInput(

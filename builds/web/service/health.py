@@ -1,7 +1,7 @@
 """Whether the server is ready, for a person or a container's health check."""
 
 import redis
-from django.conf import settings
+from django.conf import settings as django_settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, JsonResponse
@@ -9,14 +9,15 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from builds.core import full_disk
-from builds.core.environment import switch
+from builds.core.settings import settings
 from builds.logs import wakeups
 from builds.models import Worker
 
 
 def _broker_answers() -> bool:
     try:
-        return bool(settings.BROKER_URL and wakeups.client(settings.BROKER_URL).ping())
+        url = django_settings.BROKER_URL
+        return bool(url and wakeups.client(url).ping())
     except redis.RedisError:
         return False
 
@@ -32,6 +33,6 @@ def healthz(request: HttpRequest) -> JsonResponse:
         parts["database"] = has_worker = False
     if full_disk.is_full():
         parts["disk"] = False
-    if switch("HEALTH_NEEDS_WORKER"):
+    if settings().health_needs_worker:
         parts["worker"] = has_worker
     return JsonResponse(parts, status=200 if all(parts.values()) else 503)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from builds.core.disk import size_of
-from builds.core.environment import cache_folder, data_folder
+from builds.core.folders import cache_folder, data_folder
 from builds.worker import rescue, workspace
 from builds.worker.remote import pruning, task
 from builds.worker.remote.presence import Presence

@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from builds.core.disk import DAY, Candidate, Policy, files_under, size_of
-from builds.core.environment import cache_folder
+from builds.core.folders import cache_folder
+from builds.core.settings import settings
 from builds.worker import bundled, cache
 
 # Locks and pins record choices, and programs may be running, so those kinds stay.
@@ -18,7 +19,7 @@ SPARED_SECONDS = DAY
 
 
 def policy() -> Policy:
-    return Policy.of("CACHE", days=90, megabytes=100_000)
+    return Policy(settings().keep_cache_days, settings().keep_cache_mb)
 
 
 def survey() -> tuple[list[Candidate[Path]], int]:

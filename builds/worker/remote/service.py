@@ -10,12 +10,10 @@ from celery import Celery, signals
 from filelock import FileLock, Timeout
 
 from builds.connections import broker
-from builds.core.disk import unpublished_policy
-from builds.core.environment import data_folder
 from builds.core.errors import BadInput, BuildFailure
+from builds.core.folders import data_folder
 from builds.core.keys import worker_key
-from builds.worker import stalls
-from builds.worker.remote import chores, pruning, task
+from builds.worker.remote import chores, task
 from builds.worker.remote.presence import Presence
 from builds.worker.remote.server import Away, Server
 from builds.worker.remote.spool import spool_folder, stop_marker
@@ -30,8 +28,6 @@ def pool_for(platform: str) -> str:
 
 
 def serve(url: str, token: str, broker_url: str, name: str) -> None:
-    for read in (pruning.policy, unpublished_policy, stalls.limit_minutes):
-        read()  # a bad setting stops the start
     spool_folder().mkdir(parents=True, exist_ok=True)
     only_one = FileLock(data_folder() / "worker.lock")
     try:

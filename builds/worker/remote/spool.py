@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from builds.core.environment import data_folder
+from builds.core.folders import data_folder
 from builds.protocol import messages
 from builds.protocol.events import Event, Outcome, Product
 

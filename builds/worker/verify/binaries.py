@@ -13,8 +13,8 @@ from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 
 from builds.core import versions
-from builds.core.environment import cache_folder
 from builds.core.errors import BadInput
+from builds.core.folders import cache_folder
 from builds.products.verification import Check, Needs
 from builds.products.wheels import archive
 from builds.recipes.recipe import OldestSystem, Recipe

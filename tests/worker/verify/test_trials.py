@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
-from builds.core.environment import data_folder
 from builds.core.errors import Cancelled
+from builds.core.folders import data_folder
 from builds.products.wheels import archive
 from builds.products.wheels.fit import Demands
 from builds.recipes.facts import Gpu
