@@ -17,7 +17,7 @@ from websockets.sync.client import ClientConnection, connect
 
 from benchmarks.comparing import require
 from builds.worker import cache, conda
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.fixtures.service import Command, eventually
 
 BUILDBOT = "4.3.0"
@@ -103,7 +103,7 @@ class Buildbot:
 
 def _buildbot_programs() -> Path:
     """A virtual environment cannot be moved, so it is made in place and marked when whole."""
-    folder = cache.entry("benchmarks", f"buildbot-{BUILDBOT}", lambda draft: None, Job())
+    folder = cache.entry("benchmarks", f"buildbot-{BUILDBOT}", lambda draft: None, RunContext())
     if not (folder / "installed").exists():
         print(f"  Installing Buildbot {BUILDBOT} in {folder}")
         names = [f"buildbot{part}=={BUILDBOT}" for part in ("", "-worker", "-www")]

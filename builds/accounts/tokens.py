@@ -1,7 +1,6 @@
 """Tokens for the API, pip and workers."""
 
 import base64
-import hashlib
 import secrets
 from contextlib import suppress
 from datetime import timedelta
@@ -13,6 +12,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from builds.core.errors import BadInput
+from builds.core.hashing import sha256_of
 from builds.models.accounts import Scope, Token, User
 
 PREFIX = "tfw_"
@@ -32,7 +32,7 @@ def new_secret() -> str:
 
 def digest(secret: str) -> str:
     """A fast hash is enough, as a secret holds 160 random bits."""
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+    return sha256_of(secret.encode(errors="replace"))
 
 
 def issue(owner: User | None, name: str, scope: str) -> tuple[Token, str]:

@@ -1,6 +1,5 @@
 """The simple repository API: PEP 503, 592, 658, 691, 700 and 714. One dict feeds HTML and JSON."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from datetime import UTC
@@ -13,6 +12,7 @@ from uuid import UUID
 from django.urls import reverse
 from packaging.version import Version
 
+from builds.core.hashing import sha256_of
 from builds.models import Artifact, Target
 
 API_VERSION = "1.1"
@@ -29,7 +29,7 @@ class Page:
     @classmethod
     def of(cls, text: str) -> "Page":
         content = text.encode()
-        return cls(content, f'"{hashlib.sha256(content).hexdigest()[:32]}"')
+        return cls(content, f'"{sha256_of(content)[:32]}"')
 
 
 def root(variant: str | None, *, as_json: bool) -> Page | None:

@@ -7,7 +7,7 @@ from django.urls import reverse
 from builds.accounts import tokens
 from builds.core.errors import BadInput
 from builds.models import Artifact, SiteSettings, User
-from builds.products.wheels import install
+from builds.products.wheels import install_lines
 
 
 def with_token(origin: str, user: User | None) -> str:
@@ -18,7 +18,7 @@ def with_token(origin: str, user: User | None) -> str:
     return f"{address.scheme}://token:{tokens.install_token(user)}@{address.netloc}"
 
 
-def snippet(wheel: Artifact, origin: str, user: User | None) -> install.Snippet:
+def snippet(wheel: Artifact, origin: str, user: User | None) -> install_lines.Snippet:
     if wheel.target is None or not wheel.published:
         raise BadInput("not-published", f"{wheel.filename} is in no index.")
     if wheel.yanked:
@@ -30,5 +30,7 @@ def snippet(wheel: Artifact, origin: str, user: User | None) -> install.Snippet:
     has_twin = alike.filter(published=True).exclude(pk=wheel.pk).exists()
     file = f"{server}{quote(wheel.download_url)}#sha256={wheel.sha256}" if has_twin else ""
     records = [wheel.verification, *(report.verification for report in wheel.reports.all())]
-    exact = install.proven([record for record in records if record], wheel.recipe)
-    return install.snippet(wheel.target.project, wheel.version, wheel.recipe, index, file, exact)
+    exact = install_lines.proven([record for record in records if record], wheel.recipe)
+    return install_lines.snippet(
+        wheel.target.project, wheel.version, wheel.recipe, index, file, exact
+    )

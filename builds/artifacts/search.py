@@ -14,7 +14,7 @@ from builds.models import Artifact, Target
 from builds.products.wheels import fit
 from builds.recipes.hardware import Hardware
 from builds.recipes.parsing.capabilities import capabilities
-from builds.recipes.parsing.plain import Unreadable
+from builds.recipes.parsing.plain import InvalidValue
 
 NO_GPU, ANY_GPU = "none", "any"
 COLUMNS = ("project", "python", "platform", "variant")
@@ -137,7 +137,7 @@ def _machine_with(name: str) -> Hardware:
 def _capabilities(typed: str) -> tuple[str, ...]:
     try:
         return capabilities(typed)
-    except Unreadable as error:
+    except InvalidValue as error:
         raise BadInput("unknown-gpu", error.message, "Use none, any or a capability.") from error
 
 

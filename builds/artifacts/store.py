@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import hashlib
 import json
 import os
 import re
@@ -21,13 +20,14 @@ from django.utils import timezone
 from builds.core import versions
 from builds.core.disk import unpublished_policy
 from builds.core.errors import BadInput
+from builds.core.hashing import sha256_of
 from builds.models.accounts import User
 from builds.models.artifacts import Artifact, Target
 from builds.models.builds import ACTIVE, Build
 from builds.products.verification import Check, Verification, fitted, standing
 from builds.products.wheels import archive, glibc, labelling
 from builds.products.wheels.fit import Demands
-from builds.protocol.events import Product
+from builds.protocol.events import ArtifactInfo
 from builds.recipes import variants
 
 SAFE_FILENAME = re.compile(rf"\w[\w.+!-]{{0,{archive.MAX_NAME - 1}}}", re.ASCII)
@@ -35,7 +35,7 @@ MAX_PROJECT = 100
 MAX_LABEL = 200
 
 
-def add(build: Build, file: Path, product: Product, *, publish: bool) -> Artifact:
+def add(build: Build, file: Path, product: ArtifactInfo, *, publish: bool) -> Artifact:
     """Takes a worker's file, and leaves the original. A repeat returns the same artifact."""
     with transaction.atomic():
         if kept := _replaced_by(product, build):
@@ -44,7 +44,7 @@ def add(build: Build, file: Path, product: Product, *, publish: bool) -> Artifac
 
 
 @transaction.atomic
-def hold(build: Build, file: Path, product: Product, reason: str) -> Artifact:
+def hold(build: Build, file: Path, product: ArtifactInfo, reason: str) -> Artifact:
     """Keeps what `add` refused, as a plain file that no index names."""
     changes: dict[str, object] = {"filename": _safe_name(product.filename)}
     if earlier := product.verification:
@@ -56,7 +56,7 @@ def hold(build: Build, file: Path, product: Product, reason: str) -> Artifact:
     return _renew(artifact, file, product.model_copy(update=changes), None, publish=False)
 
 
-def _replaced_by(product: Product, build: Build) -> Artifact | None:
+def _replaced_by(product: ArtifactInfo, build: Build) -> Artifact | None:
     if not product.replaces:
         return None
     return build.artifacts.select_for_update().filter(sha256=product.replaces).first()
@@ -65,7 +65,7 @@ def _replaced_by(product: Product, build: Build) -> Artifact | None:
 def _renew(
     artifact: Artifact,
     file: Path,
-    product: Product,
+    product: ArtifactInfo,
     info: archive.WheelInfo | None,
     *,
     publish: bool,
@@ -86,7 +86,7 @@ def _renew(
     return artifact
 
 
-def check(file: Path, product: Product) -> archive.WheelInfo | None:
+def check(file: Path, product: ArtifactInfo) -> archive.WheelInfo | None:
     """Raises BadInput for a product that `add` would refuse. None for a file that is no wheel."""
     require_safe_name(product.filename)
     if product.verification is None:
@@ -114,7 +114,7 @@ def _safe_name(filename: str) -> str:
     return "file_" + re.sub(r"[^\w.+!-]", "_", filename, flags=re.ASCII)[5 - archive.MAX_NAME :]
 
 
-def keep(artifact: Artifact, file: Path, product: Product, publish: bool) -> Artifact:
+def keep(artifact: Artifact, file: Path, product: ArtifactInfo, publish: bool) -> Artifact:
     """Completes and saves an artifact that has only its origin and recipe."""
     info = check(file, product)
     _take(artifact, file, product, (), publish=publish)
@@ -134,7 +134,7 @@ def keep(artifact: Artifact, file: Path, product: Product, publish: bool) -> Art
 def _take(
     artifact: Artifact,
     file: Path,
-    product: Product,
+    product: ArtifactInfo,
     later: Sequence[Verification],
     *,
     publish: bool,
@@ -259,7 +259,7 @@ def _describe_wheel(
         patches = artifact.recipe_data.get("patches", [])  # which the wheel only names
         artifact.recipe_data = stamp.recipe.as_data() | {"patches": patches}
     artifact.metadata_path.write_bytes(info.metadata)
-    artifact.metadata_sha256 = hashlib.sha256(info.metadata).hexdigest()
+    artifact.metadata_sha256 = sha256_of(info.metadata)
     artifact.version = str(info.version)
     artifact.glibc_minor = glibc.minor_of(verification.needs.glibc or info.glibc)
     artifact.requires_python = info.requires_python[:200]
@@ -276,5 +276,5 @@ def _describe_wheel(
         "gpu_machine_code": " ".join(demands.gpu_machine_code),
         "gpu_ptx": " ".join(demands.gpu_ptx),
     }
-    key = hashlib.sha256(json.dumps(columns).encode()).hexdigest()
+    key = sha256_of(json.dumps(columns))
     artifact.target, _ = Target.objects.get_or_create(key=key, defaults=columns)

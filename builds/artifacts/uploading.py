@@ -10,13 +10,14 @@ from builds.accounts import recipe_secrets
 from builds.artifacts import store
 from builds.core import full_disk
 from builds.core.errors import BadInput, UserFacingError
+from builds.core.hashing import sha256_of_file
 from builds.models import Artifact, User, WheelUpload
 from builds.products.verification import Check, Verification
 from builds.products.wheels import archive, labelling, statements
 from builds.products.wheels.labelling import Stamp
 from builds.products.wheels.members import OnProgress
 from builds.protocol import messages
-from builds.protocol.events import Product
+from builds.protocol.events import ArtifactInfo
 from builds.recipes import variants
 
 BUILD_NUMBER = 0  # no build has it
@@ -89,7 +90,7 @@ def _finish(upload: WheelUpload) -> None:
 def _label(upload: WheelUpload, on_progress: OnProgress) -> Artifact:
     """A repeat is harmless."""
     original = upload.folder / upload.filename
-    checksum = archive.sha256_of(original)
+    checksum = sha256_of_file(original)
     stamp = Stamp.model_validate(upload.stamp_data | {"source": f"sha256:{checksum}"})
     out = upload.folder / "out"
     wheel = labelling.apply(
@@ -103,9 +104,9 @@ def _label(upload: WheelUpload, on_progress: OnProgress) -> Artifact:
         needs=stamp.needs(archive.read(wheel)),
         requirements=variants.requirements(stamp.recipe),
     )
-    product = Product(
+    product = ArtifactInfo(
         filename=wheel.name,
-        sha256=archive.sha256_of(wheel),
+        sha256=sha256_of_file(wheel),
         size=wheel.stat().st_size,
         verification=verification,
     )

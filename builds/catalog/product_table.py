@@ -43,7 +43,7 @@ class Product(Entry):
     script: PackagingScript | None = None
 
     format: Literal["wheel"]  # chooses how the file is labelled and verified
-    smoke_test: str  # plans/smoke_tests/NAME.py
+    smoke_test: str  # plans/smoke_tests/NAME_smoke_test.py
     project_pattern: str = ""  # other names under which it is published
     dependencies: tuple[str, ...] = ()  # empty: those of the official wheel
 

@@ -1,6 +1,5 @@
 """The certificate authorities to trust: the machine's own, and those of TFWIZARD_CA_BUNDLE."""
 
-import hashlib
 import os
 import re
 import ssl
@@ -12,6 +11,7 @@ import certifi
 
 from builds.core.errors import BadInput
 from builds.core.folders import cache_folder
+from builds.core.hashing import sha256_of
 from builds.core.settings import settings
 
 # A Python that is not the system's own, such as conda's, does not look here by itself.
@@ -59,7 +59,7 @@ def certificates() -> list[str]:
 def bundle() -> Path:
     """One file with them all, for other programs."""
     text = "\n".join(certificates()) + "\n"
-    file = cache_folder() / "authorities" / f"{hashlib.sha256(text.encode()).hexdigest()[:20]}.pem"
+    file = cache_folder() / "authorities" / f"{sha256_of(text)[:20]}.pem"
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_suffix(f".{os.urandom(4).hex()}")

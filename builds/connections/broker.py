@@ -1,6 +1,5 @@
 """Redis or Valkey, which only delivers: build ids to workers, and wake-ups to viewers."""
 
-import hashlib
 import os
 import ssl
 from typing import TYPE_CHECKING, Any
@@ -8,6 +7,7 @@ from urllib.parse import urlencode
 
 from builds.connections import authorities
 from builds.core.errors import BadInput, BuildFailure
+from builds.core.hashing import sha256_of
 
 if TYPE_CHECKING:
     from celery import Celery
@@ -58,7 +58,7 @@ def require_reachable(url: str) -> None:
 
 
 def worker_id(key: str) -> str:
-    return hashlib.sha256(key.encode()).hexdigest()
+    return sha256_of(key)
 
 
 def queue_name(worker: str) -> str:

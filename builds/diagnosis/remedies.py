@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from builds import catalog
 from builds.core import versions
-from builds.diagnosis.findings import Finding
+from builds.diagnosis.result import Diagnosis
 from builds.diagnosis.rulebook import rulebook
 from builds.recipes import changes, checks, failures
 from builds.recipes.diffs import parse_diff
@@ -18,7 +18,7 @@ EIGEN = "eigen_archive"
 
 
 @dataclass(frozen=True)
-class Remedy:
+class RecipeChange:
     name: str
     label: str
     recipe: Recipe
@@ -27,7 +27,7 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Failure:
-    finding: Finding
+    finding: Diagnosis
     recipe: Recipe
     jobs: int | None  # those that the last try ran with
 
@@ -44,24 +44,24 @@ class Failure:
 Proposal = tuple[str, changes.Changes] | None
 
 
-def remedies(finding: Finding, recipe: Recipe, jobs: int | None = None) -> list[Remedy]:
+def remedies(finding: Diagnosis, recipe: Recipe, jobs: int | None = None) -> list[RecipeChange]:
     """The likeliest first. One that would leave the build as it was is not offered."""
     rule = rulebook().rule(finding.rule)
     failure = Failure(finding, recipe, jobs)
     # These go by the known failure or the file that is named, so no rule need list them.
     own = rule.remedies if rule else ()
     names = dict.fromkeys(("catalog-fix", "nearest-recipe", *own, "drop-patch"))
-    found: dict[tuple[str, int | None], Remedy] = {}
+    found: dict[tuple[str, int | None], RecipeChange] = {}
     for remedy in filter(None, (_remedy(name, failure) for name in names)):
         found.setdefault((remedy.recipe.digest, remedy.jobs), remedy)
     return list(found.values())
 
 
-def _remedy(name: str, failure: Failure) -> Remedy | None:
+def _remedy(name: str, failure: Failure) -> RecipeChange | None:
     if name == "fewer-jobs":
         fewer = (failure.jobs or 0) // 2
         label = f"Run {fewer} job{'s' * (fewer > 1)} at once, not {failure.jobs}"
-        return Remedy(name, label, failure.recipe, fewer) if fewer else None
+        return RecipeChange(name, label, failure.recipe, fewer) if fewer else None
     if not (proposal := PROPOSALS[name](failure)):
         return None
     label, wanted = proposal
@@ -73,7 +73,7 @@ def _remedy(name: str, failure: Failure) -> Remedy | None:
         return None
     values = recipe.as_data() | {f"cuda.{key}": value for key, value in recipe.cuda or ()}
     label = re.sub(r"\{([\w.]+)\}", lambda key: str(values.get(key[1], key[0])), label)
-    return Remedy(name, label, recipe)
+    return RecipeChange(name, label, recipe)
 
 
 def _cure(failure: Failure) -> Proposal:
@@ -101,7 +101,7 @@ def _nearest_recipe(failure: Failure) -> Proposal:
     return next(((fix.label, fix.changes) for fix in fixes), None)
 
 
-def patch_at_fault(finding: Finding, recipe: Recipe) -> UserPatch | None:
+def patch_at_fault(finding: Diagnosis, recipe: Recipe) -> UserPatch | None:
     """The last of the user's patches that changes the file of the error."""
     failure = Failure(finding, recipe, None)
     for patch in reversed(recipe.patches):

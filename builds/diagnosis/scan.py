@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from builds.diagnosis.findings import Finding, Line
 from builds.diagnosis.reading import Block, Readable, blocks, without_timestamp
+from builds.diagnosis.result import Diagnosis, Line
 from builds.diagnosis.rulebook import STRENGTHS, Rule, Rulebook, fill, rulebook
 
 LINES_BEFORE = 2
@@ -29,7 +29,7 @@ SOURCE_LOCATION = re.compile(
 )
 
 
-def diagnose(file: Readable, first_line: int = 1) -> list[Finding]:
+def diagnose(file: Readable, first_line: int = 1) -> list[Diagnosis]:
     """The root cause first, and nothing if nothing failed."""
     return _scanned(file, first_line).findings()
 
@@ -68,7 +68,7 @@ class Hit:
         return self.block.line_at(self.begin)
 
     @cached_property
-    def finding(self) -> Finding:
+    def finding(self) -> Diagnosis:
         return _finding(self.rule, self.match, self.block, self.begin, self.end)
 
 
@@ -102,7 +102,7 @@ class Scan:
             if rule.name in self.hits and (not rule.needs or self.seen.intersection(rule.needs))
         ]
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[Diagnosis]:
         """Only the strongest evidence speaks, as the weaker is what follows from it."""
         for strength in STRENGTHS:
             rules = [rule for rule in self.standing() if rule.strength == strength]
@@ -136,15 +136,15 @@ class Scan:
         return None
 
 
-def _distinct(hits: Iterable[Finding]) -> list[Finding]:
-    kept: list[Finding] = []
+def _distinct(hits: Iterable[Diagnosis]) -> list[Diagnosis]:
+    kept: list[Diagnosis] = []
     for hit in hits:
         if not any(hit.kind == other.kind or hit.line == other.line for other in kept):
             kept.append(hit)
     return kept
 
 
-def _finding(rule: Rule, match: Any, block: Block, begin: int, end: int) -> Finding:
+def _finding(rule: Rule, match: Any, block: Block, begin: int, end: int) -> Diagnosis:
     number = block.line_at(begin)
     before = block.data[:begin].rsplit(b"\n", LINES_BEFORE + 1)[-LINES_BEFORE - 1 : -1]
     after = block.data[end:].split(b"\n", LINES_AFTER)[:-1]
@@ -157,7 +157,7 @@ def _finding(rule: Rule, match: Any, block: Block, begin: int, end: int) -> Find
     }
     location = _location(text)
     said = {"location": location, **details}
-    return Finding(
+    return Diagnosis(
         kind=rule.kind,
         rule=rule.name,
         line=number,

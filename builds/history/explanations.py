@@ -8,8 +8,8 @@ from typing import BinaryIO, TypeVar
 
 from builds import diagnosis, queueing
 from builds.core.errors import BadInput
-from builds.diagnosis import Finding
-from builds.diagnosis.remedies import Remedy, remedies
+from builds.diagnosis import Diagnosis
+from builds.diagnosis.remedies import RecipeChange, remedies
 from builds.logs.lines import open_log
 from builds.models import Attempt, Build, State, User
 from builds.plans.steps import STAGES
@@ -18,7 +18,7 @@ LARGE_LOG_BYTES = 2**25
 Result = TypeVar("Result")
 
 
-def findings(attempt: Attempt) -> list[Finding]:
+def findings(attempt: Attempt) -> list[Diagnosis]:
     """The root cause first. Empty unless the attempt failed and its log shows why."""
     if attempt.state != State.FAILED or not attempt.log_size:
         return []
@@ -31,7 +31,7 @@ def worker_knows_why(attempt: Attempt) -> bool:
     return attempt.code not in {f"{stage}-failed" for stage in STAGES}
 
 
-def offered_remedies(build: Build) -> list[Remedy]:
+def offered_remedies(build: Build) -> list[RecipeChange]:
     """For the root cause, and only those that the checks would let through."""
     attempt = build.latest_attempt
     if not (attempt and (found := findings(attempt))):
@@ -59,7 +59,7 @@ def _overruled_codes(build: Build) -> set[str]:
     return {found["code"] for found in build.findings if found["level"] == "refuse"}
 
 
-def _refusal_codes(remedy: Remedy, build: Build) -> set[str]:
+def _refusal_codes(remedy: RecipeChange, build: Build) -> set[str]:
     report, _ = queueing.judge(remedy.recipe, remedy.jobs or build.jobs, build.only_worker)
     return {found.code for found in report.findings if found.level == "refuse"}
 
@@ -86,7 +86,7 @@ def _trouble_offset(attempt: Attempt) -> int:
 
 
 @lru_cache(maxsize=128)
-def _findings(path: Path, offset: int, _written: int) -> list[Finding]:
+def _findings(path: Path, offset: int, _written: int) -> list[Diagnosis]:
     return _read(diagnosis.diagnose, path, offset)
 
 

@@ -21,7 +21,7 @@ from builds.core.settings import settings
 from builds.core.values import Value
 from builds.models import Artifact, Attempt, Build, State, TeamPreset, WheelUpload
 from builds.models.builds import ACTIVE, NEEDS_UPLOADS
-from builds.queueing import products, uploads
+from builds.queueing import deliveries, uploads
 
 
 class DiskUse(Value):
@@ -115,10 +115,10 @@ def _remove_unused_uploads() -> None:
 
 
 def _remove_abandoned_pieces() -> None:
-    held = [int(path.name) for path in products.holding_folder().glob("[0-9]*")]
+    held = [int(path.name) for path in deliveries.holding_folder().glob("[0-9]*")]
     running = Attempt.objects.filter(state=State.RUNNING).values_list("pk", flat=True)
     for pk in set(held) - set(running):
-        products.discard(pk)
+        deliveries.discard(pk)
     WheelUpload.objects.filter(created_at__lt=timezone.now() - timedelta(days=2)).delete()
     for draft in uploads.folder().glob(".draft-*"):
         with suppress(FileNotFoundError):

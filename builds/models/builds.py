@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from builds.models.workers import Worker
 from builds.plans.steps import Plan, Stage
-from builds.protocol.events import Locks, Product, Progress, Recovered
+from builds.protocol.events import ArtifactInfo, Locks, Progress, Recovered
 from builds.recipes.recipe import Recipe
 
 LOCKS: TypeAdapter[Locks] = TypeAdapter(Locks)
@@ -235,8 +235,8 @@ class Attempt(models.Model):
         return compiled is not None and self.number > compiled.number
 
     @property
-    def products(self) -> list[Product]:
-        return [Product.model_validate(entry) for entry in self.products_data]
+    def products(self) -> list[ArtifactInfo]:
+        return [ArtifactInfo.model_validate(entry) for entry in self.products_data]
 
     @cached_property
     def plan(self) -> Plan | None:

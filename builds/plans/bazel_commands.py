@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from builds import catalog
 from builds.catalog.product_table import PackagingScript
 from builds.core import versions
-from builds.plans import answers, debian, patching
+from builds.plans import configuration, debian, patching
 from builds.plans.bazelrc import rc_line
 from builds.plans.context import Context
 from builds.plans.steps import Run, RunBazel, Stage, Step, Write
@@ -78,7 +78,7 @@ class BazelBuild:
     def run_wheel_target(self, suffix: str = "") -> Run:
         """Where the release's target is a program that makes the wheel."""
         path = self.target.removeprefix("//").replace(":", "/")
-        options = answers.packaging_options(self.context.recipe)
+        options = configuration.packaging_options(self.context.recipe)
         argv = (f"$SRC/bazel-bin/{path}{suffix}", "$OUT", *options)
         return self.run("Package the wheel", "package", *argv, creates=("$OUT/*.whl",))
 

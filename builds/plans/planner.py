@@ -12,7 +12,7 @@ from builds.plans.routes import bazel_linux, ios_makefile, macos_bazel, windows_
 from builds.plans.steps import STAGES, Fetch, Install, Plan, Step, literal
 from builds.recipes import credentials, defaults, failures
 from builds.recipes.checks import default_jobs
-from builds.recipes.checks.obtainable import nearest_bazel
+from builds.recipes.checks.availability import nearest_bazel
 from builds.recipes.facts import TreeFacts, WorkerFacts
 from builds.recipes.recipe import ArchiveSource, FolderSource, GitSource, Recipe
 

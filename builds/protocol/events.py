@@ -26,7 +26,7 @@ class LockedPackage(Value):
 Locks = dict[str, tuple[LockedPackage, ...]]  # by the name of the Install step
 
 
-class Product(Value):
+class ArtifactInfo(Value):
     """A finished file. One whose verification failed is kept, but not published."""
 
     filename: str
@@ -49,7 +49,7 @@ class Assignment(Value):
     owner: str = "local"  # names the private compile cache of builds that run their own code
     pinned_source: str | None = None  # to rebuild exactly: Planned.source of the first build
     pinned_locks: Locks = {}
-    kept: tuple[Product, ...] = ()  # if any: compile nothing, and verify these again
+    kept: tuple[ArtifactInfo, ...] = ()  # if any: compile nothing, and verify these again
     secrets: dict[str, str] = {}  # by the placeholders that stand for them in the recipe
 
 
@@ -124,7 +124,7 @@ class Reporter(Protocol):
 
     def report(self, event: Event) -> None: ...
 
-    def deliver(self, file: Path, product: Product) -> None:
+    def deliver(self, file: Path, product: ArtifactInfo) -> None:
         """Hands a finished file over, and returns once it is safe."""
 
     def fetch_upload(self, sha256: str, destination: Path) -> None:

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, Field
 
 from builds.core.settings import MB, settings
 from builds.core.values import Value
-from builds.protocol.events import PROTOCOL_FORMAT, Assignment, Event, Outcome, Product
+from builds.protocol.events import PROTOCOL_FORMAT, ArtifactInfo, Assignment, Event, Outcome
 from builds.recipes.facts import WorkerFacts
 
 PREFIX = "worker/v1"
@@ -35,7 +35,7 @@ class Announcement(Value):
     disk_use: dict[str, int] = {}
 
 
-class Welcome(Value):
+class AnnouncementResponse(Value):
     announce_every_seconds: float
 
 
@@ -43,33 +43,33 @@ class Claim(Value):
     nonce: str = Field(min_length=1, max_length=64)
 
 
-class Grant(Value):
+class ClaimResponse(Value):
     assignment: Assignment
     lost_after_seconds: float  # of silence. Workers of the first release require it
 
 
-class Stamped(Value):
+class Timestamped(Value):
     """The server uses `sent_at` to put a worker's times on its own clock."""
 
     sent_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
-class Beat(Stamped):
+class Heartbeat(Timestamped):
     first: int = Field(0, ge=0)  # how many of the attempt's events came before these
     events: tuple[Event, ...] = ()
 
 
-class Orders(Value):
+class HeartbeatResponse(Value):
     cancel: bool
 
 
-class Received(Value):
+class UploadOffset(Value):
     """How much of a log or file the server has. The next piece starts there."""
 
     size: int
 
 
-class Ending(Stamped):
+class Completion(Timestamped):
     outcome: Outcome | None  # None: the worker stopped or died before the build had ended
     orderly: bool = True  # False when it died
-    products: tuple[Product, ...] = ()
+    products: tuple[ArtifactInfo, ...] = ()

@@ -16,19 +16,19 @@ from builds.logs.wakeups import wake
 from builds.models import Artifact, Attempt, Build, Notice, State, Worker
 from builds.models.signals import build_finished
 from builds.protocol.events import (
+    ArtifactInfo,
     Assignment,
     CacheFigures,
     Event,
     Outcome,
     Planned,
-    Product,
     Progress,
     Recovered,
     StageStarted,
     cancellation,
 )
-from builds.protocol.messages import Beat, Ending
-from builds.queueing import products
+from builds.protocol.messages import Completion, Heartbeat
+from builds.queueing import deliveries
 from builds.queueing.dispatch import dispatch
 
 MAX_LOSSES = 3
@@ -87,7 +87,7 @@ def _assignment(attempt: Attempt) -> Assignment:
         return assignment.model_copy(update={"secrets": recipe_secrets.for_worker(build.recipe)})
     # The plan's recipe, as `native` and `system` would mean something else on another worker.
     recipe = compiled.plan.recipe if compiled.plan else build.recipe
-    kept = tuple(products.kept_from(build))
+    kept = tuple(deliveries.kept_from(build))
     changes = {"recipe": recipe, "kept": kept, "pinned_source": compiled.source or None}
     return assignment.model_copy(update=changes)
 
@@ -96,7 +96,7 @@ def _running(attempt: Attempt) -> QuerySet[Attempt]:
     return Attempt.objects.filter(pk=attempt.pk, state=State.RUNNING)
 
 
-def record(attempt: Attempt, beat: Beat) -> None:
+def record(attempt: Attempt, beat: Heartbeat) -> None:
     """Stamps the heartbeat, and applies the events that have not been seen before."""
     now = timezone.now()
     with transaction.atomic():
@@ -151,17 +151,17 @@ def _add_sample(samples: list[dict[str, Any]], sample: dict[str, Any]) -> None:
         samples[index]["memory_bytes"] = max(peak, samples[index].get("memory_bytes", 0))
 
 
-def finish(attempt: Attempt, ending: Ending) -> None:
+def finish(attempt: Attempt, ending: Completion) -> None:
     if ending.outcome is None:
         lose(_running(attempt), WORKER_STOPPED if ending.orderly else "worker-died")
         return
-    products.require_whole(attempt, ending.products)
+    deliveries.require_whole(attempt, ending.products)
     _finish(attempt, ending.outcome, ending.products)
-    products.discard(attempt.pk)
+    deliveries.discard(attempt.pk)
 
 
 @transaction.atomic
-def _finish(attempt: Attempt, outcome: Outcome, delivered: Sequence[Product]) -> None:
+def _finish(attempt: Attempt, outcome: Outcome, delivered: Sequence[ArtifactInfo]) -> None:
     if not _running(attempt).select_for_update().exists():
         raise Superseded
     # A cancel that was accepted holds, though the worker may not have heard of it.
@@ -170,7 +170,7 @@ def _finish(attempt: Attempt, outcome: Outcome, delivered: Sequence[Product]) ->
         outcome = cancellation()
     delivered = () if outcome.state == "cancelled" else delivered
     # Only now do files enter the store, so an attempt that is lost leaves nothing in it.
-    refusal = products.keep(attempt, delivered, publish=outcome.state == "succeeded")
+    refusal = deliveries.keep(attempt, delivered, publish=outcome.state == "succeeded")
     if refusal and outcome.state == "succeeded":
         outcome = Outcome(
             state="failed", code=refusal.code, message=refusal.message, remedy=refusal.remedy
@@ -199,7 +199,7 @@ def lose(running: QuerySet[Attempt], code: str) -> None:
             ):
                 logger.warning("%s is lost. %s", attempt, message)
                 _after_loss(attempt.build_id, code, message)
-        products.discard(attempt.pk)
+        deliveries.discard(attempt.pk)
 
 
 @transaction.atomic

@@ -12,6 +12,7 @@ from django.db.models import Q
 from django.utils import timezone
 from kombu.exceptions import KombuError
 
+from builds import catalog
 from builds.connections import broker
 from builds.models import Attempt, Build, State, Worker
 from builds.models.workers import silence_limit
@@ -34,7 +35,7 @@ def dispatch() -> None:
         .exclude(pk__in=Attempt.objects.filter(state=State.RUNNING).values("worker"))
         .exclude(pk__in=Build.objects.queued().filter(recently_sent).values("sent_to"))
     )
-    platforms = {platform for worker in idle for platform in fitting.platforms_built_on(worker)}
+    platforms = {platform for worker in idle for platform in catalog.targets_of(worker.platform)}
     waiting = Build.objects.queued().filter(platform__in=platforms)
     # With the pk, these are all of a build that its fit depends on and that can change.
     rows = waiting.filter(Q(sent_to=None) | ~recently_sent)

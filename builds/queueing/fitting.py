@@ -2,17 +2,13 @@
 
 from collections.abc import Iterable
 
+from builds import catalog
 from builds.models import Build, Worker
 from builds.queueing import resuming
 from builds.recipes import abilities, source_roots
 from builds.recipes.checks import Report, check
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe
-
-
-def platforms_built_on(worker: Worker) -> tuple[str, ...]:
-    is_mac = worker.platform.startswith("macos")
-    return (worker.platform, "ios") if is_mac else (worker.platform,)
 
 
 def reachable_by(recipe: Recipe, workers: Iterable[Worker], only: int | None) -> list[Worker]:
@@ -27,7 +23,7 @@ def well_placed(recipe: Recipe, workers: Iterable[Worker], only: int | None) -> 
         worker
         for worker in workers
         if only in (None, worker.pk)
-        and recipe.platform in platforms_built_on(worker)
+        and recipe.platform in catalog.targets_of(worker.platform)
         and not source_roots.outside(recipe, worker.source_roots)
     ]
 
@@ -102,7 +98,7 @@ def placed_to_verify(build: Build, workers: Iterable[Worker]) -> list[Worker]:
         worker
         for worker in workers
         if build.only_worker_id in (None, worker.pk)
-        and build.platform in platforms_built_on(worker)
+        and build.platform in catalog.targets_of(worker.platform)
     ]
 
 

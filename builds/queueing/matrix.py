@@ -12,7 +12,7 @@ from builds import queueing
 from builds.core.errors import BadInput
 from builds.core.settings import settings
 from builds.models import Build, Matrix, User
-from builds.queueing import orders
+from builds.queueing import submission
 from builds.recipes import changes
 from builds.recipes.parsing import names, plain
 from builds.recipes.recipe import Recipe
@@ -97,7 +97,7 @@ def submit(
             cells[index] = replace(cell, verdict="refuse", reasons=(error.message,))
     with transaction.atomic():  # only now, as checking would hold SQLite's lock against the workers
         for index, build in checked.items():
-            order = orders.place(build, rebuild=rebuild)
+            order = submission.place(build, rebuild=rebuild)
             cells[index] = replace(cells[index], build=order.build, is_new=order.is_new)
         return Matrix.objects.create(
             key=key, owner=owner, recipe_data=recipe.as_data(), cells_data=[*map(_stored, cells)]
@@ -132,7 +132,7 @@ def _cuda(value: object) -> str:
 def _read(axis: str, typed: Sequence[str], reader: Callable[[object], str]) -> list[str]:
     try:
         return list(dict.fromkeys(map(reader, plain.items(list(typed)))))
-    except plain.Unreadable as error:
+    except plain.InvalidValue as error:
         raise BadInput("bad-matrix", f"{axis}: {error.message}") from None
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from builds import catalog
 from builds.catalog.compilers import Compiler
 from builds.models import Build, Worker
 from builds.queueing import fitting, resuming
@@ -33,7 +34,7 @@ def waiting(build: Build) -> Waiting:
 def _missing_worker(build: Build, online: list[Worker]) -> str:
     if build.only_worker and build.only_worker not in online:
         return f"Waiting for the worker {build.only_worker}, which is offline."
-    kind = "macOS" if build.platform == "ios" else build.platform
+    kind = " or ".join(catalog.platform(build.platform).built_on)
     placed = fitting.placed_to_verify(build, online)
     if placed and not any(fitting.is_safe_on(build, worker) for worker in placed):
         return (

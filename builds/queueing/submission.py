@@ -1,8 +1,10 @@
 """What people do with builds: submit, cancel and retry."""
 
-from typing import Any, cast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, cast
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -17,7 +19,7 @@ from builds.protocol.events import Locks
 from builds.queueing import fitting, uploads
 from builds.queueing.attempts import announce_end
 from builds.queueing.dispatch import dispatch
-from builds.queueing.lock import submission_lock
+from builds.queueing.equality import equal_build
 from builds.recipes import failures, source_roots
 from builds.recipes.checks import Report
 from builds.recipes.hardware import Hardware
@@ -146,3 +148,36 @@ def retry(
         pinned_source=build.pinned_source if is_same else "",
         pinned_locks=LOCKS.validate_python(build.pinned_locks) if is_same else None,
     )
+
+
+class Order(NamedTuple):
+    build: Build
+    is_new: bool
+
+
+def order(recipe: Recipe, owner: User, *, rebuild: bool = False, **options: Any) -> Order:
+    """`options` are those of `checked`."""
+    if not rebuild and (equal := equal_build(recipe)):
+        return Order(equal, is_new=False)
+    return place(checked(recipe, owner, **options), rebuild=rebuild)
+
+
+def place(build: Build, *, rebuild: bool) -> Order:
+    """Queues a checked build, unless an equal one arrived while it was being checked."""
+    with submission_lock():
+        if not rebuild and (equal := equal_build(build.recipe, ask_git=False)):
+            return Order(equal, is_new=False)
+        return Order(enqueue(build), is_new=True)
+
+
+ADVISORY_LOCK = 0x7466_7701  # any number that nothing else in this database uses
+
+
+@contextmanager
+def submission_lock() -> Iterator[None]:
+    """A transaction in which nobody else can queue a build. On SQLite, every one is."""
+    with transaction.atomic():
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [ADVISORY_LOCK])
+        yield

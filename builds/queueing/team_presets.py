@@ -10,7 +10,7 @@ from builds.core.errors import BadInput
 from builds.models import TeamPreset, User
 from builds.queueing import uploads
 from builds.recipes import presets, source_roots
-from builds.recipes.parsing.plain import Unreadable, exact
+from builds.recipes.parsing.plain import InvalidValue, exact
 from builds.recipes.recipe import Recipe
 
 LONGEST_TITLE = 80
@@ -75,7 +75,7 @@ def _name_of(title: str) -> str:
 def _line(text: str, what: str, longest: int) -> str:
     try:
         line = exact(" ".join(text.split()))
-    except Unreadable as error:
+    except InvalidValue as error:
         raise BadInput("bad-preset", f"The preset's {what}: {error.message}") from None
     if len(line) > longest:
         raise BadInput("bad-preset", f"A preset's {what} may have {longest} characters.")

@@ -1,6 +1,5 @@
 """Recipes as TOML or JSON files."""
 
-import hashlib
 import json
 import re
 import tomllib
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import tomli_w
 
 from builds.core.errors import BadInput
+from builds.core.hashing import sha256_of_file
 from builds.core.text import decode, require_few_values
 from builds.recipes import presets
 from builds.recipes.parsing import own_code, plain
@@ -181,7 +181,7 @@ class _FilesBeside:
             try:
                 if name in readers and not plain.is_blank(value):
                     result[key] = readers[name](value)
-            except plain.Unreadable as error:
+            except plain.InvalidValue as error:
                 raise InvalidRecipe({name: error.message}) from None
             except OSError as error:
                 problem = f"{error.filename} cannot be read: {_cause(error)}."
@@ -208,7 +208,7 @@ class _FilesBeside:
         path = self._path(patch.pop("file"))
         content = _read_bytes(path, own_code.MAX_PATCH_BYTES)
         if len(content) > own_code.MAX_PATCH_BYTES:
-            raise plain.Unreadable(f"{path.name} exceeds {own_code.MAX_PATCH_BYTES >> 20} MiB.")
+            raise plain.InvalidValue(f"{path.name} exceeds {own_code.MAX_PATCH_BYTES >> 20} MiB.")
         return {"name": path.name} | patch | own_code.patch_from_file(content)
 
     def _override(self, value: object) -> object:
@@ -217,7 +217,7 @@ class _FilesBeside:
             return override
         digest = self._upload(self._path(override.pop("file")))
         if own_code.sha256(override.get("sha256", digest)) != digest:
-            raise plain.Unreadable(f"The file's SHA-256 is {digest}, not the one that is given.")
+            raise plain.InvalidValue(f"The file's SHA-256 is {digest}, not the one that is given.")
         return override | {"sha256": digest}
 
     def _graph(self, value: object) -> object:
@@ -227,7 +227,6 @@ class _FilesBeside:
         return {"name": path.name, "sha256": self._upload(path)}
 
     def _upload(self, path: Path) -> str:
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = sha256_of_file(path)
         self.uploads[digest] = path
         return digest

@@ -4,16 +4,16 @@ A key is declared here and nowhere else. Its `Key` gives files, the API, the wiz
 summaries what they need to know of it.
 """
 
-import hashlib
 import json
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from builds import catalog
+from builds.core.hashing import sha256_of
 from builds.core.values import Value
 from builds.recipes.parsing import names, own_code, plain, tables
 from builds.recipes.parsing.capabilities import capabilities
-from builds.recipes.parsing.plain import Unreadable, shown
+from builds.recipes.parsing.plain import InvalidValue, shown
 
 RECIPE_FORMAT = 1
 
@@ -43,9 +43,9 @@ def _readers(model: type[Value]) -> dict[str, tables.Reader]:
 def _read_format(value: object) -> int:
     text = plain.word(value)
     if not (text.isascii() and text.isdecimal() and int(text) > 0):
-        raise Unreadable(f"{shown(value)} is not a format number. Leave the key out.")
+        raise InvalidValue(f"{shown(value)} is not a format number. Leave the key out.")
     if int(text) > RECIPE_FORMAT:
-        raise Unreadable(
+        raise InvalidValue(
             f"The recipe has format {shown(int(text))}, and this tfwizard reads only up to "
             f"{RECIPE_FORMAT}. Upgrade tfwizard."
         )
@@ -168,7 +168,7 @@ class Recipe(Value):
     def digest(self) -> str:
         # Defaults are left out, so that a key added later does not change stored hashes.
         data = self.model_dump(mode="json", exclude_defaults=True)
-        return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+        return sha256_of(json.dumps(data, sort_keys=True))
 
     @property
     def runs_own_code(self) -> bool:

@@ -8,7 +8,7 @@ from builds.catalog import Release
 from builds.core.errors import BadInput
 from builds.recipes import defaults, failures, lookup
 from builds.recipes.parsing import names, plain
-from builds.recipes.parsing.plain import Unreadable
+from builds.recipes.parsing.plain import InvalidValue
 from builds.recipes.recipe import KEYS, Cuda, Recipe
 
 USUAL: dict[str, Any] = {"package": "tensorflow", "platform": "linux-x86_64", "source": "upstream"}
@@ -57,7 +57,7 @@ def resolve(data: Mapping[str, Any]) -> Recipe:
 def _read(data: object) -> dict[str, Any]:
     try:
         typed = plain.entries(data)
-    except Unreadable as error:
+    except InvalidValue as error:
         raise InvalidRecipe({error.key or "recipe": error.message}) from None
     if names.is_development_branch(typed.get("tensorflow")):
         typed.setdefault("source", {"ref": "master"})
@@ -65,7 +65,7 @@ def _read(data: object) -> dict[str, Any]:
     for key, value in typed.items():
         try:
             given[key] = _read_key(key, value)
-        except Unreadable as error:
+        except InvalidValue as error:
             problems[f"{key[:60]}.{error.key}".rstrip(".")] = error.message
     if "format" in problems:  # A later format may give the other keys other meanings.
         raise InvalidRecipe({"format": problems["format"]})
@@ -85,7 +85,7 @@ def _read_key(name: str, value: object) -> Any:
         # In TOML, a line added at the end of a file lands in its last table.
         if (stray := plain.key_name(error.key)) in KEYS:
             message = f"{stray} is a key of the recipe itself: move it above the tables."
-            raise Unreadable(message, stray) from None
+            raise InvalidValue(message, stray) from None
         raise
 
 
@@ -99,7 +99,7 @@ def _refuse_key(key: str) -> NoReturn:
         or plain.suggestion(key, [*KEYS, *nested.values()]).strip()
         or f"The keys are {', '.join(KEYS)}."
     )
-    raise Unreadable(f"A recipe has no such key. {hint}")
+    raise InvalidValue(f"A recipe has no such key. {hint}")
 
 
 def _tools(release: Release, values: dict[str, Any]) -> dict[str, Any]:

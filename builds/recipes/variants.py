@@ -1,6 +1,5 @@
 """What a wheel's own name does not say: the hardware it is for, and what to install beside it."""
 
-import hashlib
 import re
 import tomllib
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from typing import Any
 
 from builds import catalog
 from builds.core import versions
+from builds.core.hashing import sha256_of
 from builds.recipes.recipe import Cuda, Recipe
 
 MAX_VARIANT = 80  # a file's name must hold it, and stay under 255 bytes
@@ -100,7 +100,7 @@ def _cudnn_ceiling(cuda: Cuda) -> str:
 
 def _short_hash(text: str) -> str:
     """It starts with a letter, as pip would drop the leading zeros of a number."""
-    return f"h{hashlib.sha256(text.encode()).hexdigest()[:7]}"
+    return f"h{sha256_of(text)[:7]}"
 
 
 @cache

@@ -11,7 +11,7 @@ from typing import IO
 
 from builds.core.errors import BuildFailure
 from builds.core.settings import MB, settings
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 MAX_ENTRIES = 1_000_000
 AR_MAGIC = b"!<arch>\n"
@@ -29,7 +29,7 @@ class BadArchive(BuildFailure):
 
 
 class _Budget:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: RunContext) -> None:
         self.job = job
         self.limit_mb = settings().max_unpacked_mb
         self.size = self.entries = 0
@@ -47,7 +47,7 @@ class _Budget:
             raise ValueError(f"it holds more than {MAX_ENTRIES:,} files")
 
 
-def unpack(archive: Path, folder: Path, job: Job) -> None:
+def unpack(archive: Path, folder: Path, job: RunContext) -> None:
     try:
         with archive.open("rb") as stream:
             magic = stream.read(len(AR_MAGIC))

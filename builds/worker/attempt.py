@@ -9,17 +9,17 @@ from typing import TypeVar
 from builds.core.errors import BuildFailure
 from builds.plans.bazel_commands import has_compile_cache
 from builds.plans.planner import plan
-from builds.plans.steps import STAGES, Fetch, Install, Run, Stage, Write
+from builds.plans.steps import STAGES, Fetch, Install, Run, RunBazel, Stage, Write
 from builds.protocol.events import Assignment, Event, Planned, Recovered, Reporter, StageStarted
 from builds.recipes.checks import check
 from builds.recipes.facts import TreeFacts
 from builds.worker import (
+    artifacts,
     cache,
     canary,
     licences,
     machine,
     machine_options,
-    products,
     substitutes,
     toolchains,
     workspace,
@@ -81,7 +81,7 @@ class Attempt:
         if not self._wanted("verify"):
             return
         self._start("verify")
-        finished = products.finish(
+        finished = artifacts.finish(
             self.plan.recipe,
             self.files,
             self.tools,
@@ -89,7 +89,7 @@ class Attempt:
             source=self.source,
             source_version=(self.tree.version if self.tree else None) or "",
         )
-        products.hand_over(
+        artifacts.hand_over(
             finished, self.reporter.deliver, self._start_publishing, self.assignment.build, self.job
         )
 
@@ -140,7 +140,7 @@ class Attempt:
             self.machine_env = machine_options.apply(self.plan.recipe, self.files, shared)
             self.remote = RemoteCache(self.plan.recipe, self.files, self.recovery.announce)
         if self.remote.is_usable():
-            is_bazel = Path(step.argv[0]).stem == "bazel"  # a script would leave its Bazel running
+            is_bazel = isinstance(step, RunBazel)  # a script would leave its Bazel running
             try:
                 with self.remote.watched(box.interrupt if is_bazel else lambda: None):
                     return self._run_once(step, box)

@@ -17,7 +17,7 @@ from builds.core.values import Value
 from builds.recipes.recipe import Recipe
 from builds.worker import archives, bundled, cache, conda, seals, workspace
 from builds.worker.downloads import sha256_of_tree
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 BUNDLE_FORMAT = 1
 MANIFEST = "manifest.json"
@@ -41,7 +41,7 @@ def write(
     recipe: Recipe,
     folders: dict[str, Path],
     addresses: Collection[str],
-    job: Job,
+    job: RunContext,
 ) -> None:
     """`folders` are the cache's entries by name, and COMPILE."""
     checksums = {name: sha256_of_tree(folder, job) for name, folder in sorted(folders.items())}
@@ -62,7 +62,7 @@ def write(
         draft.replace(out)
 
 
-def load(bundle: Path, job: Job) -> Manifest:
+def load(bundle: Path, job: RunContext) -> Manifest:
     """Nothing enters the cache until the whole bundle has matched its checksums."""
     with _unpacked(bundle, job) as staged:
         manifest = _manifest(bundle, staged)
@@ -82,7 +82,7 @@ def load(bundle: Path, job: Job) -> Manifest:
 
 
 @contextmanager
-def _unpacked(bundle: Path, job: Job) -> Iterator[Path]:
+def _unpacked(bundle: Path, job: RunContext) -> Iterator[Path]:
     cache_folder().mkdir(parents=True, exist_ok=True)
     staged = Path(tempfile.mkdtemp(prefix=".bundle-", dir=cache_folder()))
     try:
@@ -122,7 +122,7 @@ def _damaged(bundle: Path, cause: str) -> BadInput:
     return BadInput("bad-bundle", message, "Copy it again, or make it with `tfwizard mirror`.")
 
 
-def _adopt(name: str, staged: Path, job: Job) -> None:
+def _adopt(name: str, staged: Path, job: RunContext) -> None:
     kind, _, key = name.partition("/")
     if kind == "git-refs":
         (staged / "bundled").touch()

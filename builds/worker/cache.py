@@ -1,6 +1,5 @@
 """The cache folder: entries that are made once, appear whole, and are checked at each use."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -18,9 +17,9 @@ from filelock import FileLock, Timeout
 
 from builds.core.disk import files_under
 from builds.core.folders import cache_folder
-from builds.products.wheels.archive import sha256_of
+from builds.core.hashing import sha256_of, sha256_of_file
 from builds.worker import seals
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 # The others, such as the compile caches, change as they are used.
 SEALED = ("downloads", "trees", "tools", "programs", "wheelhouses", "locks", "pins")
@@ -29,14 +28,14 @@ _used: ContextVar[set[Path] | None] = ContextVar("used", default=None)
 
 
 def key(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+    return sha256_of(json.dumps(parts, sort_keys=True))[:20]
 
 
 def location(kind: str, name: str) -> Path:
     return cache_folder() / kind / name
 
 
-def entry(kind: str, name: str, make: Callable[[Path], None], job: Job) -> Path:
+def entry(kind: str, name: str, make: Callable[[Path], None], job: RunContext) -> Path:
     """The folder `kind/name`. If it is missing or damaged, `make` fills a draft of it."""
     folder = location(kind, name)
     if not is_sound(kind, name):
@@ -86,7 +85,7 @@ def _doubtful_without_seal(kind: str, folder: Path) -> str | None:
     """An earlier version made it. What cannot be had again offline is kept if it can be."""
     files = list(folder.iterdir())
     if kind == "downloads":
-        return None if [sha256_of(file) for file in files] == [folder.name] else "its file"
+        return None if [sha256_of_file(file) for file in files] == [folder.name] else "its file"
     if kind == "wheelhouses":
         wheels = (file for file in files if file.suffix == ".whl")
         return next((file.name for file in wheels if not zipfile.is_zipfile(file)), None)
@@ -148,7 +147,7 @@ def _sync(draft: Path) -> None:
 
 
 @contextmanager
-def exclusive(folder: Path, job: Job) -> Iterator[None]:
+def exclusive(folder: Path, job: RunContext) -> Iterator[None]:
     folder.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.with_name(f".{folder.name}.lock"))
     announced = False

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from builds.core.errors import BuildFailure
-from builds.plans import answers, preflight
+from builds.plans import configuration, preflight
 from builds.products.wheels.labelling import Stamp
 from builds.recipes.recipe import Recipe
-from builds.worker import products, verify
+from builds.worker import artifacts, verify
 from builds.worker.files import Files
 from builds.worker.toolchains import Tool
 
@@ -16,13 +16,13 @@ def require_sound(recipe: Recipe, files: Files, tools: Sequence[Tool]) -> None:
     if not preflight.sources.has_module(recipe):
         job.say("Canary: skipped. Only on Linux is it audited, installed and imported.")
         return
-    wheel = products.regular_files(files.path(preflight.CANARY_WHEELS))[0]
-    own_compiler = products.has_own_compiler(tools)
+    wheel = artifacts.regular_files(files.path(preflight.CANARY_WHEELS))[0]
+    own_compiler = artifacts.has_own_compiler(tools)
     checks = verify.verify_canary(
         wheel,
-        Stamp.of(recipe, "", answers.cpu_flags(recipe), own_compiler=own_compiler),
-        products.toolchain_roots(files, tools),
-        products.cuobjdump(recipe, tools, job),
+        Stamp.of(recipe, "", configuration.cpu_flags(recipe), own_compiler=own_compiler),
+        artifacts.toolchain_roots(files, tools),
+        artifacts.cuobjdump(recipe, tools, job),
         files.path("$OUT").with_name("trial"),
         job,
     )

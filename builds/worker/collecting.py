@@ -3,30 +3,22 @@
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from builds.core import versions
 from builds.core.errors import BadInput
 from builds.core.folders import cache_folder
-from builds.plans.steps import Fetch, Install, Plan, Run, expand
+from builds.plans.steps import Fetch, Install, Plan, Run, RunBazel, expand
 from builds.protocol.events import Assignment, Reporter
 from builds.recipes import changes, credentials
 from builds.recipes.checks import check
 from builds.recipes.recipe import Recipe
-from builds.worker import (
-    bundles,
-    cache,
-    products,
-    pypi,
-    sandbox,
-    toolchains,
-    uncollected,
-    verify,
-)
+from builds.worker import artifacts, bundles, cache, pypi, sandbox, toolchains, uncollected, verify
 from builds.worker.attempt import Attempt
-from builds.worker.job import Job
 from builds.worker.machine_options import BUNDLED_WHEELS
 from builds.worker.pipeline import Narrator, with_hidden_credentials
+from builds.worker.run_context import RunContext
 from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.workspace import workspace
 
@@ -34,7 +26,7 @@ OLDEST_BAZEL = "0.15.0"  # with a repository cache
 
 
 def collect(
-    recipe: Recipe, out: Path, reporter: Reporter, more: Callable[[Job], object]
+    recipe: Recipe, out: Path, reporter: Reporter, more: Callable[[RunContext], object]
 ) -> list[str]:
     """`more` asks for whatever else should travel. Returns what could not be collected."""
     _require_collectable(recipe)
@@ -56,7 +48,7 @@ def collect(
             _fetch_locked_packages(attempt, downloaded / BUNDLED_WHEELS)
         cache.remove_tree(downloaded / "disk")
         verify.prefetch(attempt.plan.recipe, job)
-        products.cuobjdump(recipe, attempt.tools, job)
+        artifacts.cuobjdump(recipe, attempt.tools, job)
         if sys.platform == "linux":
             sandbox.installed_bubblewrap(job)
         more(job)
@@ -96,10 +88,8 @@ def _fetch_with_bazel(attempt: Attempt, box: Sandbox) -> None:
         assert not isinstance(step, Install)
         if not isinstance(step, Run):
             attempt.files.execute(step)
-        elif step.argv[1:2] == ("build",):
-            argv = (*step.argv[:2], "--nobuild", *step.argv[2:])
-            analysis = step.model_copy(update={"argv": argv})
-            attempt.recovering(lambda: attempt.run_command(analysis, box))  # noqa: B023
+        elif isinstance(step, RunBazel) and step.command == "build":
+            attempt.recovering(partial(attempt.run_command, step.analysis_only(), box))
 
 
 def _fetch_locked_packages(attempt: Attempt, folder: Path) -> None:

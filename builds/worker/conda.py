@@ -17,11 +17,11 @@ from typing import Any
 
 from builds.core.errors import BuildFailure
 from builds.core.folders import cache_folder
+from builds.core.hashing import sha256_of_file
 from builds.core.settings import MB, settings
-from builds.products.wheels.archive import sha256_of
 from builds.protocol.events import LockedPackage
 from builds.worker import cache, downloads, network
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.session import Session
 
 Record = dict[str, Any]  # a package as the channel's index describes it
@@ -30,7 +30,7 @@ ADDRESSES = ("url", "channel")  # the keys of a record that hold one
 MACHINE = f"{sys.platform}-{platform.machine()}"
 
 
-def solve(specs: Sequence[str], job: Job) -> list[Record]:
+def solve(specs: Sequence[str], job: RunContext) -> list[Record]:
     def make(folder: Path) -> None:
         job.say(f"Choosing packages for {', '.join(specs)}")
         request = {
@@ -55,7 +55,7 @@ def locked(records: Sequence[Record]) -> tuple[LockedPackage, ...]:
     )
 
 
-def fetch(records: Sequence[Record], job: Job) -> dict[str, Record]:
+def fetch(records: Sequence[Record], job: RunContext) -> dict[str, Record]:
     """Each record by the path of its archive."""
 
     def fetch_one(record: Record) -> str:
@@ -70,7 +70,7 @@ def fetch(records: Sequence[Record], job: Job) -> dict[str, Record]:
             pool.shutdown(cancel_futures=True)
 
 
-def install(records: Sequence[Record], prefix: Path, final_prefix: Path, job: Job) -> None:
+def install(records: Sequence[Record], prefix: Path, final_prefix: Path, job: RunContext) -> None:
     """Installs into `prefix` for use at `final_prefix`, where it is about to be moved."""
     megabytes = sum(record.get("size", 0) for record in records) / MB
     job.say(f"Installing {len(records)} packages from conda-forge ({megabytes:.0f} MB)")
@@ -94,14 +94,14 @@ def _is_as_packaged(folder: Path) -> bool:
     try:
         paths = json.loads((folder / "info/paths.json").read_bytes())["paths"]
         files = [each for each in paths if each["path_type"] == "hardlink" and each.get("sha256")]
-        return all(sha256_of(folder / each["_path"]) == each["sha256"] for each in files)
+        return all(sha256_of_file(folder / each["_path"]) == each["sha256"] for each in files)
     except (OSError, ValueError, KeyError):
         return False
 
 
-def program(spec: str, name: str, job: Job | None = None) -> Path:
+def program(spec: str, name: str, job: RunContext | None = None) -> Path:
     """The program `name` of the package `spec`, installed if need be."""
-    job = job or Job()
+    job = job or RunContext()
     records = solve([spec], job)
     entry = f"{name}-{cache.key([record['sha256'] for record in records])}"
     if cache.is_recording():
@@ -111,7 +111,7 @@ def program(spec: str, name: str, job: Job | None = None) -> Path:
     return prefix / "bin" / name
 
 
-def _ask_rattler(request: dict[str, Any], job: Job) -> Any:
+def _ask_rattler(request: dict[str, Any], job: RunContext) -> Any:
     with tempfile.TemporaryDirectory() as scratch, Session(job) as session:
         question, answer = Path(scratch, "request.json"), Path(scratch, "answer.json")
         question.write_text(json.dumps(request))

@@ -18,10 +18,10 @@ import httpx
 from builds.connections.transport import Transport
 from builds.core.errors import BuildFailure
 from builds.core.folders import cache_folder
+from builds.core.hashing import sha256_of_file
 from builds.core.settings import MB, settings
-from builds.products.wheels.archive import sha256_of
 from builds.worker import cache, network
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 LEAST_BYTES_PER_SECOND = 1000
@@ -40,7 +40,7 @@ class DownloadFailed(BuildFailure):
         self.transient = transient and self.code == "download-failed"
 
 
-def sha256_of_tree(folder: Path, job: Job) -> str:
+def sha256_of_tree(folder: Path, job: RunContext) -> str:
     digest = hashlib.sha256()
     for parent, folders, files in os.walk(folder):
         job.check()
@@ -49,14 +49,14 @@ def sha256_of_tree(folder: Path, job: Job) -> str:
             if path.is_symlink():
                 content = f"link {path.readlink()}"
             elif path.is_file():
-                content = f"{sha256_of(path)} {bool(path.stat().st_mode & stat.S_IXUSR)}"
+                content = f"{sha256_of_file(path)} {bool(path.stat().st_mode & stat.S_IXUSR)}"
             else:
                 continue
             digest.update(os.fsencode(f"{path.relative_to(folder).as_posix()}\0{content}\0"))
     return digest.hexdigest()
 
 
-def download(url: str, sha256: str, job: Job, *, registry: bool = False) -> Path:
+def download(url: str, sha256: str, job: RunContext, *, registry: bool = False) -> Path:
     """The cached file with this checksum. Its folder is named by the checksum."""
 
     def make(folder: Path) -> None:
@@ -65,7 +65,7 @@ def download(url: str, sha256: str, job: Job, *, registry: bool = False) -> Path
     return next(cache.entry("downloads", sha256, make, job).iterdir())
 
 
-def download_from_any(urls: Sequence[str], sha256: str, job: Job) -> Path:
+def download_from_any(urls: Sequence[str], sha256: str, job: RunContext) -> Path:
     """As `download`, from the first of several addresses that has the file."""
     failures: list[BuildFailure] = []
     for url in urls:
@@ -84,7 +84,7 @@ def download_from_any(urls: Sequence[str], sha256: str, job: Job) -> Path:
     raise decisive
 
 
-def download_unpinned(url: str, job: Job, *, checksum_url: str | None = None) -> Path:
+def download_unpinned(url: str, job: RunContext, *, checksum_url: str | None = None) -> Path:
     """For an address with no pinned checksum. The first one seen stands from then on."""
 
     def pin(folder: Path) -> None:
@@ -102,7 +102,7 @@ def download_unpinned(url: str, job: Job, *, checksum_url: str | None = None) ->
     return download(url, (pinned / "sha256").read_text(), job)
 
 
-def keep(url: str, job: Job, *, registry: bool = False) -> Path:
+def keep(url: str, job: RunContext, *, registry: bool = False) -> Path:
     """Downloads whatever is at `url` now, and files it under its checksum."""
     with _scratch() as scratch:
         file = _save(url, scratch, job, registry)
@@ -110,10 +110,10 @@ def keep(url: str, job: Job, *, registry: bool = False) -> Path:
         def move(folder: Path) -> None:
             file.rename(folder / file.name)
 
-        return next(cache.entry("downloads", sha256_of(file), move, job).iterdir())
+        return next(cache.entry("downloads", sha256_of_file(file), move, job).iterdir())
 
 
-def read_text(url: str, job: Job, *, registry: bool = False) -> str:
+def read_text(url: str, job: RunContext, *, registry: bool = False) -> str:
     with _scratch() as scratch:
         return _save(url, scratch, job, registry).read_text(errors="replace")
 
@@ -132,7 +132,7 @@ def _scratch() -> Iterator[Path]:
 
 
 def _verify(file: Path, expected: str, url: str) -> None:
-    if (found := sha256_of(file)) != expected:
+    if (found := sha256_of_file(file)) != expected:
         raise BuildFailure(
             "checksum-mismatch",
             f"{network.without_password(url)} has SHA-256 {found}, but {expected} was expected.",
@@ -140,7 +140,7 @@ def _verify(file: Path, expected: str, url: str) -> None:
         )
 
 
-def _save(url: str, folder: Path, job: Job, registry: bool) -> Path:
+def _save(url: str, folder: Path, job: RunContext, registry: bool) -> Path:
     name = re.sub(r"[^\w.+~!-]", "_", unquote(urlsplit(url).path).rpartition("/")[2])
     file = folder / (name.strip(".")[-200:] or "download")
     if (path := local_path(url)) is not None:
@@ -161,7 +161,7 @@ def _save(url: str, folder: Path, job: Job, registry: bool) -> Path:
     return file
 
 
-def _stream(address: str, file: Path, job: Job) -> None:
+def _stream(address: str, file: Path, job: RunContext) -> None:
     limit = settings().max_download_mb
     # Raw bytes: a server that labels a .tar.gz as gzip-encoded must not get it decoded.
     with (

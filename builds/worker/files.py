@@ -9,7 +9,7 @@ from pathlib import Path
 from builds.core.errors import BuildFailure
 from builds.plans.steps import Edit, Fetch, Write, expand
 from builds.worker import archives, cache, downloads, edits, git, network
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 FOLDER_ROOTS = ("SRC", "WORK", "TOOLS", "OUT")
 
@@ -17,7 +17,7 @@ FOLDER_ROOTS = ("SRC", "WORK", "TOOLS", "OUT")
 class Files:
     """`host` says where each root is on this machine, and `seen` how the build sees it."""
 
-    def __init__(self, host: Mapping[str, str], seen: Mapping[str, str], job: Job) -> None:
+    def __init__(self, host: Mapping[str, str], seen: Mapping[str, str], job: RunContext) -> None:
         self.host = host
         self.seen = seen
         self.job = job

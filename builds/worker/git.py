@@ -6,7 +6,7 @@ from pathlib import Path
 
 from builds.core.errors import BuildFailure
 from builds.worker import cache, downloads, network
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.session import Session
 
 COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -16,7 +16,7 @@ REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJEC
 NETWORK_TROUBLE = re.compile(r"resolve host|onnect|timed out|early EOF|RPC failed|error: 5\d\d")
 
 
-def checkout(url: str, ref: str, job: Job) -> tuple[Path, str]:
+def checkout(url: str, ref: str, job: RunContext) -> tuple[Path, str]:
     commit = ref if COMMIT.fullmatch(ref) else _resolve(url, ref, job)
 
     def make(folder: Path) -> None:
@@ -29,7 +29,7 @@ def checkout(url: str, ref: str, job: Job) -> tuple[Path, str]:
     return cache.entry("trees", f"git-{commit}", make, job), f"git:{commit}"
 
 
-def _resolve(url: str, ref: str, job: Job) -> str:
+def _resolve(url: str, ref: str, job: RunContext) -> str:
     """A branch moves, so ask each time. A bundle's answer serves where nobody can be asked."""
     remembered = cache.key("git", url, ref)
     try:
@@ -66,7 +66,7 @@ def _address(url: str) -> str:
     return network.allowed_address(url)
 
 
-def _git(arguments: list[str], url: str, folder: Path | None, job: Job) -> str:
+def _git(arguments: list[str], url: str, folder: Path | None, job: RunContext) -> str:
     if (program := shutil.which("git")) is None:
         raise BuildFailure("missing-tool", "This worker has no git.", "Install git on it.")
     inherited = network.client_environment()

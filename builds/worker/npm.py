@@ -13,7 +13,7 @@ from builds.core.errors import BuildFailure
 from builds.core.settings import settings
 from builds.protocol.events import LockedPackage
 from builds.worker import cache, downloads, network
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 
 def registry() -> str | None:
@@ -30,7 +30,7 @@ def has_registry() -> bool:
     return bool(chosen or shutil.which("npm"))
 
 
-def fetch(spec: str, job: Job) -> tuple[Path, LockedPackage]:
+def fetch(spec: str, job: RunContext) -> tuple[Path, LockedPackage]:
     name, _, version = spec.rpartition("@")
 
     def make(folder: Path) -> None:
@@ -51,7 +51,7 @@ def _with_password(url: str) -> str:
     return network.with_password_of(registry() or "", url)
 
 
-def _published(name: str, version: str, job: Job) -> dict[str, str]:
+def _published(name: str, version: str, job: RunContext) -> dict[str, str]:
     if (address := registry()) is None:
         raise BuildFailure(
             "tool-unavailable",

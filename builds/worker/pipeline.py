@@ -9,12 +9,12 @@ from pathlib import Path
 from builds.core.errors import Cancelled, UserFacingError
 from builds.core.keys import worker_key
 from builds.plans import debian
-from builds.protocol.events import Assignment, Event, Outcome, Product, Reporter, cancellation
+from builds.protocol.events import ArtifactInfo, Assignment, Event, Outcome, Reporter, cancellation
 from builds.recipes.credentials import Hider
 from builds.worker import reverification
 from builds.worker.attempt import Attempt
-from builds.worker.job import Job
 from builds.worker.masking import Masker
+from builds.worker.run_context import RunContext
 from builds.worker.workspace import workspace
 
 
@@ -25,7 +25,7 @@ class Narrator:
         self.reporter = reporter
         self.cancelled = reporter.cancelled
         self.masker = Masker(secrets)
-        self.job = Job(self.log, reporter.cancelled, secrets)
+        self.job = RunContext(self.log, reporter.cancelled, secrets)
         self.offset = 0
         self._at_line_start = True
         self._lock = threading.RLock()
@@ -47,7 +47,7 @@ class Narrator:
             placed = event.model_copy(update={"log_offset": self.offset})
             self.reporter.report(self.masker.value(placed))
 
-    def deliver(self, file: Path, product: Product) -> None:
+    def deliver(self, file: Path, product: ArtifactInfo) -> None:
         record = product.verification and self.masker.value(product.verification)
         self.reporter.deliver(file, product.model_copy(update={"verification": record}))
 
@@ -99,7 +99,7 @@ def run_build(assignment: Assignment, reporter: Reporter) -> Outcome:
     return Outcome(**said, log_offset=narrator.offset)
 
 
-def _explained(error: Exception, job: Job) -> UserFacingError:
+def _explained(error: Exception, job: RunContext) -> UserFacingError:
     if isinstance(error, UserFacingError):
         return error
     if isinstance(error, OSError):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from builds.connections import authorities
 from builds.core.errors import BuildFailure
-from builds.products.wheels.archive import sha256_of
+from builds.core.hashing import sha256_of_file
 from builds.protocol.events import LockedPackage
 from builds.worker import cache, conda, downloads, network
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.session import Session
 
 UNTRUSTED = "CERTIFICATE_VERIFY_FAILED"
@@ -23,7 +23,7 @@ UNANSWERED = re.compile(r"Could not fetch URL (\S+): (?!40[34] |410 )(.*) - skip
 
 
 def wheelhouse(
-    python: Callable[[], Path], version: str, requirements: Sequence[str], job: Job
+    python: Callable[[], Path], version: str, requirements: Sequence[str], job: RunContext
 ) -> Path:
     """A folder for `pip install --no-index --find-links`. `python` supplies that `version`."""
 
@@ -40,7 +40,7 @@ def locked(folder: Path) -> tuple[LockedPackage, ...]:
     packages = []
     for file in sorted(folder.iterdir()):
         if named := re.match(r"(.+?)-(\d[^-]*?)(?:-.*\.whl|\.tar\.gz|\.zip)$", file.name):
-            sha256 = sha256_of(file)
+            sha256 = sha256_of_file(file)
             packages.append(
                 LockedPackage(registry="pypi", name=named[1], version=named[2], sha256=sha256)
             )
@@ -48,7 +48,10 @@ def locked(folder: Path) -> tuple[LockedPackage, ...]:
 
 
 def run_pip(
-    python: Path, arguments: Sequence[str], job: Job, variables: Mapping[str, str] | None = None
+    python: Path,
+    arguments: Sequence[str],
+    job: RunContext,
+    variables: Mapping[str, str] | None = None,
 ) -> None:
     """It may write bytecode: conda's is stale, and a sandbox could not refresh it."""
     env = {

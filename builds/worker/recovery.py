@@ -11,14 +11,14 @@ from builds.diagnosis import diagnose
 from builds.protocol.events import Event, Recovered
 from builds.worker.commands import CommandFailed
 from builds.worker.downloads import DownloadFailed
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 DOWNLOAD_PAUSES = (2, 10, 30)
 MEMORY_RETRIES = 3
 
 
 class Recovery:
-    def __init__(self, job: Job, report: Callable[[Event], None]) -> None:
+    def __init__(self, job: RunContext, report: Callable[[Event], None]) -> None:
         self.job = job
         self.report = report
         self.tries: Counter[tuple[str, str]] = Counter()

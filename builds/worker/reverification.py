@@ -8,9 +8,9 @@ from pathlib import Path
 from builds.core.errors import BadInput
 from builds.products.verification import BuildRecord, CompileFlags, Verification, fitted
 from builds.products.wheels import archive, labelling
-from builds.protocol.events import Assignment, Event, Product, Reporter, StageStarted
-from builds.worker import products
-from builds.worker.job import Job
+from builds.protocol.events import ArtifactInfo, Assignment, Event, Reporter, StageStarted
+from builds.worker import artifacts
+from builds.worker.run_context import RunContext
 from builds.worker.workspace import Workspace
 
 UNRECORDED = "The build's compile commands were not recorded."
@@ -29,7 +29,7 @@ def run(
 
     report(StageStarted(stage="verify"))
     job.say("==> verify")
-    verifier = products.Verifier(assignment.recipe, assignment.build, space.folder / "trial", job)
+    verifier = artifacts.Verifier(assignment.recipe, assignment.build, space.folder / "trial", job)
     finished = []
     for kept in assignment.kept:
         job.say(f"Fetching {kept.filename}, which an earlier attempt kept")
@@ -41,11 +41,11 @@ def run(
             "build_record": kept.build_record,
             "verification": _with_standing_failures(product.verification, kept.verification, job),
         }
-        finished.append(products.Finished(file, product.model_copy(update=changes)))
-    products.hand_over(finished, reporter.deliver, start_publishing, assignment.build, job)
+        finished.append(artifacts.BuiltArtifact(file, product.model_copy(update=changes)))
+    artifacts.hand_over(finished, reporter.deliver, start_publishing, assignment.build, job)
 
 
-def _build_record(kept: Product, wheel: Path, assignment: Assignment) -> BuildRecord:
+def _build_record(kept: ArtifactInfo, wheel: Path, assignment: Assignment) -> BuildRecord:
     """Where none was stored, the wheel's own stamp tells what it can."""
     if kept.build_record:
         return kept.build_record
@@ -64,7 +64,7 @@ def _build_record(kept: Product, wheel: Path, assignment: Assignment) -> BuildRe
 
 
 def _with_standing_failures(
-    now: Verification | None, before: Verification | None, job: Job
+    now: Verification | None, before: Verification | None, job: RunContext
 ) -> Verification | None:
     """A failure stands until its check is made again, so a lesser machine cannot clear it."""
     if now is None or before is None:

@@ -16,7 +16,7 @@ from builds.core.settings import settings
 from builds.recipes.facts import SANDBOX_IS_OFF
 from builds.worker import conda
 from builds.worker.cache import remove_tree
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.session import AGENT, Session
 
 # Paths inside end up in Bazel's cache keys, so they are the same on every worker.
@@ -47,7 +47,7 @@ class Sandbox(Session):
         self,
         mounts: Mapping[str, Mount],
         scratch: Path,
-        job: Job,
+        job: RunContext,
         *,
         network: bool = False,
         gpu: bool = False,
@@ -138,7 +138,7 @@ def supports_overlays() -> bool:
         remove_tree(probe)
 
 
-def installed_bubblewrap(job: Job) -> Path:
+def installed_bubblewrap(job: RunContext) -> Path:
     return conda.program("bubblewrap>=0.11", "bwrap", job)
 
 
@@ -146,7 +146,7 @@ def installed_bubblewrap(job: Job) -> Path:
 def _bubblewrap() -> str:
     """The machine's own comes first, as AppArmor may allow only that one."""
     try:
-        return shutil.which("bwrap") or str(installed_bubblewrap(Job()))
+        return shutil.which("bwrap") or str(installed_bubblewrap(RunContext()))
     except BuildFailure as error:
         # A failed download is no reason to run unconfined.
         raise BuildFailure(

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from builds.core.hashing import sha256_of
+
 Marks = dict[str, str]  # by a file's name in the entry
 
 
@@ -63,7 +65,7 @@ def _digest(file: Path) -> str:
 
 
 def _summary(stamps: Marks) -> str:
-    return hashlib.sha256(json.dumps(stamps, sort_keys=True).encode()).hexdigest()
+    return sha256_of(json.dumps(stamps, sort_keys=True))
 
 
 def _save(folder: Path, stamps: Marks, digests: Marks) -> None:

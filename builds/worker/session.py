@@ -15,7 +15,7 @@ from typing import IO, Self
 from builds.core.errors import BuildFailure
 from builds.core.settings import settings
 from builds.worker import agent, stalls
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 AGENT = Path(agent.__file__)
 
@@ -23,7 +23,7 @@ AGENT = Path(agent.__file__)
 class Session:
     """By itself it confines nothing. `Sandbox` does."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: RunContext) -> None:
         self.job = job
         self.stall_seconds: float = settings().stalled_after_minutes * 60
         self._frames: queue.Queue[tuple[bytes, bytes] | None] = queue.Queue(maxsize=256)

@@ -11,10 +11,10 @@ from builds.recipes import changes
 from builds.recipes.checks import check
 from builds.recipes.recipe import Recipe
 from builds.worker import cache, conda
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 
-def with_available_cuda(recipe: Recipe, plan: Callable[[Recipe], Plan], job: Job) -> Recipe:
+def with_available_cuda(recipe: Recipe, plan: Callable[[Recipe], Plan], job: RunContext) -> Recipe:
     """A version that the user chose is never replaced."""
     if not _specs(plan(recipe)) or "version" in changes.minimal_data(recipe)["cuda"]:
         return recipe

@@ -13,16 +13,16 @@ from pathlib import Path
 from threading import Event as Flag
 
 from builds.core.errors import BadInput, BuildFailure
+from builds.core.hashing import sha256_of_file
 from builds.diagnosis import diagnose
 from builds.products.verification import FAILED_FOLDER
-from builds.products.wheels.archive import sha256_of
 from builds.protocol.events import (
+    ArtifactInfo,
     Assignment,
     CacheFigures,
     Event,
     Outcome,
     Planned,
-    Product,
     StageStarted,
 )
 from builds.recipes.recipe import Recipe
@@ -54,7 +54,7 @@ def read_note(wheel: Path) -> Assignment:
     try:
         assignment = Assignment.model_validate_json(note_beside(wheel).read_bytes())
         [kept] = assignment.kept
-        is_same = sha256_of(wheel) == kept.sha256
+        is_same = sha256_of_file(wheel) == kept.sha256
     except (OSError, ValueError) as error:
         raise BadInput(
             "nothing-kept",
@@ -77,7 +77,7 @@ class TerminalReporter:
         self.cancelled = Flag()
         self.stages: list[StageStarted] = []
         self.cache: CacheFigures | None = None
-        self.delivered: list[tuple[Path, Product]] = []
+        self.delivered: list[tuple[Path, ArtifactInfo]] = []
         self._recipe: Recipe | None = None  # as planned
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lasts as long as the command
 
@@ -105,7 +105,7 @@ class TerminalReporter:
         elif isinstance(event, Planned):
             self._recipe = event.plan.recipe
 
-    def deliver(self, file: Path, product: Product) -> None:
+    def deliver(self, file: Path, product: ArtifactInfo) -> None:
         # Apart, so that `pip install DIR/*.whl` never picks a wheel that failed.
         folder = self.out / FAILED_FOLDER if _has_failed(product) else self.out
         folder.mkdir(parents=True, exist_ok=True)
@@ -143,7 +143,7 @@ class TerminalReporter:
             lines.append("Cancelled." if outcome.state == "cancelled" else "Done.")
         print("\n".join(line.rstrip() for line in lines), file=sys.stderr)
 
-    def _failed(self) -> list[tuple[Path, Product]]:
+    def _failed(self) -> list[tuple[Path, ArtifactInfo]]:
         return [(path, product) for path, product in self.delivered if _has_failed(product)]
 
     def _leave_notes(self, assignment: Assignment) -> None:
@@ -169,5 +169,5 @@ class TerminalReporter:
         return [f"Cause: {found.cause}\nFix: {found.fix}" for found in diagnose(self._log)[:1]]
 
 
-def _has_failed(product: Product) -> bool:
+def _has_failed(product: ArtifactInfo) -> bool:
     return product.verification is not None and product.verification.status == "failed"

@@ -11,7 +11,7 @@ from builds.protocol.events import LockedPackage
 from builds.worker import archives, cache, conda, network, npm, pypi, sandbox
 from builds.worker.commands import run_step
 from builds.worker.files import Files, copy_tree
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 PYTHON = "python.exe" if sys.platform == "win32" else "bin/python"
 
@@ -23,7 +23,7 @@ class Tool:
     lock: tuple[LockedPackage, ...]
 
 
-def install(step: Install, job: Job, pinned: Sequence[LockedPackage] = ()) -> Tool:
+def install(step: Install, job: RunContext, pinned: Sequence[LockedPackage] = ()) -> Tool:
     """With `pinned`, exactly the packages of an earlier build."""
     records = _solve(step, pinned, job)
     pins = [f"{p.name}=={p.version}" for p in pinned if p.registry == "pypi"]
@@ -59,13 +59,13 @@ def install(step: Install, job: Job, pinned: Sequence[LockedPackage] = ()) -> To
     return Tool(step.name, cache.entry("tools", name, make, job), lock)
 
 
-def python(version: str, job: Job) -> Tool:
+def python(version: str, job: RunContext) -> Tool:
     """A Python with pip and nothing else. Its interpreter is `folder / PYTHON`."""
     specs = (f"python={version}", "pip")
     return install(Install(title="", stage="toolchain", name="python", conda=specs), job)
 
 
-def _solve(step: Install, pinned: Sequence[LockedPackage], job: Job) -> list[conda.Record]:
+def _solve(step: Install, pinned: Sequence[LockedPackage], job: RunContext) -> list[conda.Record]:
     exact = {p.name: f"{p.name}=={p.version} {p.build}" for p in pinned if p.registry == "conda"}
     alone = []
     for spec in step.conda_alone:
@@ -74,20 +74,20 @@ def _solve(step: Install, pinned: Sequence[LockedPackage], job: Job) -> list[con
     return conda.solve(list(exact.values()) or step.conda, job) + alone if step.conda else []
 
 
-def _unpack_npm(packed: Path, draft: Path, job: Job) -> None:
+def _unpack_npm(packed: Path, draft: Path, job: RunContext) -> None:
     with tempfile.TemporaryDirectory(dir=draft.parent, prefix=".npm-") as scratch:
         archives.unpack(packed, Path(scratch), job)
         copy_tree(archives.top_folder(Path(scratch), None), draft)
 
 
-def _obtain_setup_files(step: Install, job: Job) -> None:
+def _obtain_setup_files(step: Install, job: RunContext) -> None:
     files = Files({"DEBIAN_MIRROR": network.debian_mirror() or ""}, {}, job)
     for each in step.setup:
         if each.type == "fetch":
             files.obtain(each)
 
 
-def _set_up(step: Install, draft: Path, job: Job) -> None:
+def _set_up(step: Install, draft: Path, job: RunContext) -> None:
     """Setup steps address the tool as $TOOLS/<name>, so it is lent that name meanwhile."""
     if not step.setup:
         return

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from builds import catalog
-from builds.plans.steps import Run
+from builds.plans.steps import RunBazel
 from builds.recipes import failures
 from builds.recipes.recipe import FolderSource, Recipe
 from builds.worker.attempt import Attempt
@@ -16,12 +16,15 @@ REMEDY = "Override it with an archive, or declare it as one in a patch."
 
 def by_bazel(attempt: Attempt, box: Sandbox) -> list[str]:
     """Bazel's cache finds a download by its checksum, so it keeps no clone and no unpinned file."""
-    compiling = next(step for step in attempt.plan.steps_in("compile") if isinstance(step, Run))
-    query = Run(
+    compiling = next(
+        step for step in attempt.plan.steps_in("compile") if isinstance(step, RunBazel)
+    )
+    query = RunBazel(
+        command="query",
         title="List the repositories that the source declares",
         stage="preflight",
         # In Bazel 7, //external:all is empty.
-        argv=(compiling.argv[0], "query", "--output=xml", "//external:*"),
+        argv=(compiling.program, "query", "--output=xml", "//external:*"),
         env=compiling.env,
         stdout=DECLARATIONS,
         optional=True,

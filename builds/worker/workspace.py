@@ -17,7 +17,7 @@ from builds.core.folders import private_data_folder
 from builds.core.keys import worker_key
 from builds.worker import cache, machine, network, sandbox
 from builds.worker.files import Files
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.toolchains import Tool
 
@@ -30,7 +30,7 @@ ROOM_TO_PARK = 2**30
 @dataclass(frozen=True)
 class Workspace:
     folder: Path
-    job: Job
+    job: RunContext
 
     @property
     def source(self) -> Path:
@@ -80,7 +80,7 @@ class Workspace:
 
 
 @contextmanager
-def workspace(job: Job) -> Iterator[Workspace]:
+def workspace(job: RunContext) -> Iterator[Workspace]:
     remove_abandoned()
     with _workspaces() as parent:
         folder = Path(tempfile.mkdtemp(prefix="build-", dir=parent))
@@ -93,7 +93,7 @@ def workspace(job: Job) -> Iterator[Workspace]:
 
 
 @contextmanager
-def resume(key: str, job: Job) -> Iterator[Workspace | None]:
+def resume(key: str, job: RunContext) -> Iterator[Workspace | None]:
     """The workspace that was parked under this key, in its old place and with an empty $OUT."""
     with _workspaces() as parent:
         markers = (each for each in parent.glob(f"*/{PARKED}") if each.read_text() == key)
@@ -176,7 +176,7 @@ def compile_cache(owner: str | None, space: Workspace) -> Iterator[Mount]:
 
 
 def shared_compile_cache() -> Path:
-    return cache.entry("compile", "shared", lambda folder: None, Job())
+    return cache.entry("compile", "shared", lambda folder: None, RunContext())
 
 
 def _is_abandoned(folder: Path) -> bool:
@@ -193,7 +193,7 @@ def _is_abandoned(folder: Path) -> bool:
         return False
 
 
-def _link_tools(tools: Sequence[Tool], tools_key: str, job: Job) -> None:
+def _link_tools(tools: Sequence[Tool], tools_key: str, job: RunContext) -> None:
     links = cache.entry("tool-sets", tools_key, lambda folder: None, job)
     for tool in tools:
         with suppress(FileExistsError):

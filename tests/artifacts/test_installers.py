@@ -14,10 +14,10 @@ from builds.accounts import tokens
 from builds.artifacts import links, standing, store
 from builds.models import Artifact
 from builds.products.verification import Verification
-from builds.products.wheels import install, labelling
+from builds.products.wheels import install_lines, labelling
 from builds.recipes import variants
 from builds.recipes.resolve import resolve
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.verify import emulation, packages, verify_file
 from tests.artifacts.colleague import PYTHON, SHOW, list_files
 from tests.fixtures.wheels import official, product_of, write_wheel
@@ -79,7 +79,7 @@ def test_the_line_holds_the_dependencies_that_passed_when_newer_ones_appear(
     build = recorded_build(tensorflow="2.21.0", python=PYTHON, cpu="x86-64-v2")
     plain = write_wheel(tmp_path, tag="py3-none-linux_x86_64", requires=["helper>=1"])
     wheel = labelling.apply(plain, tmp_path / "out", labelling.Stamp.of(build.recipe, "git:1"), 1)
-    verification = verify_file(wheel, tmp_path / "scratch", Job())
+    verification = verify_file(wheel, tmp_path / "scratch", RunContext())
     artifact = store.add(build, wheel, product_of(wheel, verification), publish=True)
     publish("2.0")
     shell(getattr(links.snippet(artifact, live_server.url, viewer), installer))
@@ -133,9 +133,11 @@ def test_old_pips_are_told_to_trust_an_index_without_tls(version, tmp_path):
             return str(tmp_path / unquote(urlsplit(path).path).lstrip("/"))
 
     recipe = resolve({"tensorflow": "1.3.0"})
-    line = install.snippet("tensorflow", "1.3.0+x", recipe, "http://forge.test:8000/simple/").pip
+    line = install_lines.snippet(
+        "tensorflow", "1.3.0+x", recipe, "http://forge.test:8000/simple/"
+    ).pip
     words = shlex.split(line)[1 : -len(variants.requirements(recipe))]
-    python = packages.find_python("3.6", Job()).with_pip
+    python = packages.find_python("3.6", RunContext()).with_pip
     with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         env = {
@@ -157,7 +159,7 @@ def test_old_pips_are_told_to_trust_an_index_without_tls(version, tmp_path):
 def test_a_line_is_quoted_for_its_platforms_shell():
     def line(**answers):
         recipe = resolve({"tensorflow": "1.15", **answers})
-        return install.snippet("tensorflow", "1.15.5+x", recipe, "https://forge/").pip
+        return install_lines.snippet("tensorflow", "1.15.5+x", recipe, "https://forge/").pip
 
     assert line().endswith("/ tensorflow==1.15.5+x 'numpy<1.19' 'protobuf<3.20' 'h5py<3'")
     assert '"numpy<1.19"' in line(platform="windows-x86_64")
@@ -177,11 +179,11 @@ def test_a_release_is_told_where_pip_put_cuda(shell, tmp_path, release, cuda, co
     for folder in [*folders, tmp_path / "nvidia" / compiler / "nvvm/libdevice"]:
         folder.mkdir(parents=True)
     recipe = resolve({"tensorflow": release, "cuda": {"version": cuda}})
-    lines = install.snippet("tensorflow", "1+x", recipe, "https://forge/").environment
+    lines = install_lines.snippet("tensorflow", "1+x", recipe, "https://forge/").environment
     found = shell(f'{lines}\nls "${{XLA_FLAGS#*=}}/nvvm" && echo "$LD_LIBRARY_PATH"')
     assert found.split() == ["libdevice", ":".join(map(str, folders))]
 
 
 def test_a_release_that_finds_cuda_by_itself_gets_no_more_lines():
     recipe = resolve({"tensorflow": "2.15", "cuda": {}})
-    assert install.snippet("tensorflow", "1+x", recipe, "https://forge/").environment == ""
+    assert install_lines.snippet("tensorflow", "1+x", recipe, "https://forge/").environment == ""

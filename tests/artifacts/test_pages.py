@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from builds import catalog
-from builds.products.wheels.archive import sha256_of
+from builds.core.hashing import sha256_of_file
 from tests.fixtures.wheels import write_wheel
 
 CUDA = {"version": "11.8", "cudnn": "8.6", "capabilities": ["8.6"]}
@@ -38,7 +38,7 @@ def test_from_a_machines_output_to_a_download(page_for, builder, stored_wheel, s
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     assert download.value.suggested_filename == wanted.filename
-    assert sha256_of(download.value.path()) == wanted.sha256
+    assert sha256_of_file(download.value.path()) == wanted.sha256
 
 
 def test_other_products_and_uploads_get_the_same_page(

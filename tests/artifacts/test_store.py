@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from builds.artifacts import search, standing, store
 from builds.core.errors import BadInput
+from builds.core.hashing import sha256_of_file
 from builds.models import Artifact, Attempt, Build
 from builds.plans.planner import plan
 from builds.products.verification import Verification
@@ -29,7 +30,7 @@ def test_a_repeated_delivery_is_one_file_and_a_name_is_never_reused(stored_wheel
     other.write_bytes(wheel.path.read_bytes() + b"\0")
     with pytest.raises(BadInput, match="already here, with other content"):
         store.add(wheel.build, other, product_of(other, wheel.verification), publish=True)
-    assert archive.sha256_of(wheel.path) == wheel.sha256
+    assert sha256_of_file(wheel.path) == wheel.sha256
 
 
 def test_a_wheel_too_damaged_to_read_is_kept_but_not_published(
@@ -98,7 +99,7 @@ def test_an_upload_is_labelled_marked_and_published_once(builder_client, tmp_pat
     wheel = Artifact.objects.get()
     assert (wheel.target.variant, wheel.status) == ("sse42.uploaded", "not-run-here")
     assert ">Uploaded<" in page and "/v/sse42.uploaded/simple/" in page
-    assert list(search.by_checksum(archive.sha256_of(plain))) == [wheel]
+    assert list(search.by_checksum(sha256_of_file(plain))) == [wheel]
     origin = builder_client.get(f"/wheels/{wheel.pk}/provenance.json").json()["origin"]
     assert (origin["kind"], origin["by"]) == ("upload", "builder")
     refusal = builder_client.post(f"/wheels/{wheel.pk}/rebuild", follow=True)

@@ -10,7 +10,7 @@ import pytest
 
 from builds import catalog
 from builds.worker import toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.artifacts.colleague import SHOW
 from tests.fixtures.wheels import shared_library
 
@@ -104,7 +104,7 @@ def test_the_pip_that_an_older_python_brings_runs_each_line(
 ):
     """That is the one in its ensurepip, which is older than conda-forge's."""
     release = next(one.last for one in catalog.releases() if python in one.pythons())
-    prefix = toolchains.python(python, Job()).folder
+    prefix = toolchains.python(python, RunContext()).folder
     (bundled,) = prefix.glob(f"lib/python{python}/ensurepip/_bundled/pip-*.whl")
     shutil.unpack_archive(bundled, tmp_path / "pip", "zip")
 

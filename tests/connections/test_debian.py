@@ -9,7 +9,7 @@ from builds.plans import debian
 from builds.plans.steps import Fetch, Write
 from builds.worker import apt, downloads, network, sandbox
 from builds.worker.files import Files
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.fixtures.offline import run_tfwizard
 from tests.worker import island
 
@@ -75,7 +75,7 @@ def with_apt(tmp_path, monkeypatch):
         for name, text in files.items():
             (tmp_path / "apt" / name).parent.mkdir(exist_ok=True)
             (tmp_path / "apt" / name).write_text(text)
-        bubblewrap = str(sandbox.installed_bubblewrap(Job()))
+        bubblewrap = str(sandbox.installed_bubblewrap(RunContext()))
         return [bubblewrap, "--dev-bind", "/", "/", "--bind", str(tmp_path / "apt"), "/etc/apt"]
 
     return prefix
@@ -105,7 +105,7 @@ def snapshot(company):
     """Fills a stand-in for the archive, which names each real file by a SHA-1 that it works out."""
     for package in debian.packages().values():
         url = f"{network.debian_mirror()}/{package.path}"
-        content = downloads.download(url, package.sha256, Job()).read_bytes()
+        content = downloads.download(url, package.sha256, RunContext()).read_bytes()
         company.publish(f"file/{hashlib.sha1(content).hexdigest()}", content)
 
 
@@ -156,7 +156,7 @@ def lost_file(request, company, packed):
 
 
 def fetch(step, mirror, folder):
-    Files({"SRC": str(folder), "DEBIAN_MIRROR": mirror}, {}, Job()).fetch(step)
+    Files({"SRC": str(folder), "DEBIAN_MIRROR": mirror}, {}, RunContext()).fetch(step)
 
 
 def test_a_worker_falls_back(lost_file, new_machine, tmp_path):

@@ -11,8 +11,8 @@ from rich.console import Console
 
 from builds.core.errors import BadInput, BuildFailure
 from builds.worker import downloads
-from builds.worker.job import Job
 from builds.worker.remote.server import Server
+from builds.worker.run_context import RunContext
 from tests.fixtures.networks import ACCOUNT
 from tfwizard.client import api
 
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("new_machine")
 
 
 def get(url):
-    return downloads.read_text(url, Job(), registry=True)
+    return downloads.read_text(url, RunContext(), registry=True)
 
 
 @pytest.mark.parametrize("tls", [False, True])

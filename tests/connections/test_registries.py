@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from builds.worker import conda, downloads, git, npm, pypi
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 pytestmark = pytest.mark.usefixtures("new_machine")
 
@@ -35,14 +35,16 @@ def index(company, packed, monkeypatch):
 
 
 def from_conda():
-    [archive] = conda.fetch(conda.solve(["tool"], Job()), Job())
+    [archive] = conda.fetch(conda.solve(["tool"], RunContext()), RunContext())
     assert Path(archive).read_bytes() == b"archive"
 
 
 def from_pip(monkeypatch, address):
     for name in ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"):
         monkeypatch.setenv(name, f"{address}/simple")
-    [package] = pypi.locked(pypi.wheelhouse(lambda: Path(sys.executable), "3", ["tool"], Job()))
+    [package] = pypi.locked(
+        pypi.wheelhouse(lambda: Path(sys.executable), "3", ["tool"], RunContext())
+    )
     assert package.name == "tool"
 
 
@@ -79,7 +81,7 @@ def test_an_npm_registry_gets_its_password_for_files_too(company, monkeypatch, n
     company.publish("tool", json.dumps({"versions": {"1": {"dist": dist}}}).encode())
     company.publish("tool.tgz", b"archive")
     monkeypatch.setenv("TFWIZARD_NPM_REGISTRY", web.url_with_password)
-    assert npm.fetch("tool@1", Job())[0].read_bytes() == b"archive"
+    assert npm.fetch("tool@1", RunContext())[0].read_bytes() == b"archive"
     assert not holds_the_password(new_machine)
 
 
@@ -113,9 +115,9 @@ def test_git_goes_through_socks_and_ignores_the_callers_repository(
         run(*words.split())
     commit = run("rev-parse", "HEAD").strip()
     monkeypatch.setenv("TFWIZARD_MIRRORS", f"https://origin.invalid/={through_socks}/")
-    assert git._resolve("https://origin.invalid/.git", "v1", Job()) == commit
+    assert git._resolve("https://origin.invalid/.git", "v1", RunContext()) == commit
     monkeypatch.setenv("GIT_DIR", str(tmp_path / "callers.git"))
-    assert git.checkout(company.files.as_uri(), "v1", Job())[1] == f"git:{commit}"
+    assert git.checkout(company.files.as_uri(), "v1", RunContext())[1] == f"git:{commit}"
     assert not (tmp_path / "callers.git").exists()
 
 

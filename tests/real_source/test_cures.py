@@ -15,7 +15,7 @@ from builds.recipes import changes
 from builds.recipes.files import load_recipe
 from builds.worker import workspace
 from builds.worker.attempt import Attempt
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.terminal import TerminalReporter
 from tests.fixtures.headers import Headers
 from tests.plans.routes.plans import compile_step
@@ -70,7 +70,7 @@ def configured(folder, files, changed):
     made = changes.apply(load_recipe("lite-debian"), changed)
     reporter = TerminalReporter(folder, {})
     with (
-        workspace.workspace(Job(reporter.log)) as space,
+        workspace.workspace(RunContext(reporter.log)) as space,
         workspace.compile_cache(None, space) as cache,
     ):
         attempt = Attempt(Assignment(build=1, recipe=made), reporter, reporter.report, space)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from builds.plans import trials
+from builds.plans import smoke_tests
 from builds.recipes.files import load_recipe, to_toml
 from builds.worker import workspace
 from tests.fixtures.offline import run_tfwizard
@@ -35,7 +35,7 @@ def test_the_service_builds_a_wheel_that_pip_installs_and_that_runs_a_model(serv
     subprocess.run(
         [python, "-m", "pip", "install", "--extra-index-url", index, *wanted], check=True
     )
-    trial = Path(trials.__file__).with_name("lite_trial.py")
+    trial = Path(smoke_tests.__file__).with_name("lite_smoke_test.py")
     assert "matches NumPy" in subprocess.check_output([python, "-I", trial], text=True)
 
 

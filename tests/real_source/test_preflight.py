@@ -8,7 +8,7 @@ from builds.protocol.events import Assignment
 from builds.recipes.files import load_recipe
 from builds.worker import workspace
 from builds.worker.attempt import Attempt
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.terminal import TerminalReporter
 from tests.fixtures.offline import run_tfwizard
 
@@ -31,7 +31,7 @@ def test_a_small_real_target_compiles_for_the_chosen_cpu(tmp_path):
     reporter = TerminalReporter(tmp_path, {})
     assignment = Assignment(build=1, recipe=load_recipe("lite-debian"))
     with (
-        workspace.workspace(Job(reporter.log)) as space,
+        workspace.workspace(RunContext(reporter.log)) as space,
         workspace.compile_cache(None, space) as cache,
     ):
         attempt = Attempt(assignment, reporter, reporter.report, space)

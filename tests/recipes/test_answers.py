@@ -4,17 +4,17 @@ import pytest
 
 from builds import catalog
 from builds.core import versions
-from builds.plans import answers
+from builds.plans import configuration
 from builds.recipes import changes, presets
 from builds.recipes.facts import TreeFacts
 from tests.recipes.judging import recipe
 
-PATHS = answers.ToolPaths(python="/py", python_lib=None, c_compiler="/cc", cuda="/cuda")
+PATHS = configuration.ToolPaths(python="/py", python_lib=None, c_compiler="/cc", cuda="/cuda")
 
 
 def told(tensorflow, **keys):
     made = recipe(tensorflow, **keys)
-    return answers.configure_environment(made, PATHS), answers.bazel_options(made)
+    return configuration.configure_environment(made, PATHS), configuration.bazel_options(made)
 
 
 def configs(options):
@@ -104,7 +104,8 @@ def test_hermetic_cuda_gets_exact_versions_after_every_config():
 def test_rtx_50_in_both_releases():
     on_20 = changes.apply(presets.find("rtx-50").recipe, {"cuda.capabilities": "8.6, 12.0"})
     options_20, options_21 = (
-        answers.bazel_options(one) for one in (on_20, changes.apply(on_20, {"tensorflow": "2.21"}))
+        configuration.bazel_options(one)
+        for one in (on_20, changes.apply(on_20, {"tensorflow": "2.21"}))
     )
     assert configs(options_20) == ["opt", "cuda", "cuda_clang", "cuda_wheel"]
     assert configs(options_21) == ["opt", "cuda", "cuda_nvcc", "cuda_wheel"]
@@ -134,7 +135,7 @@ def test_the_chosen_compiler_is_used():
     assert "clang_local" in configs(with_gcc) and "--repo_env=CUDA_NVCC=1" in with_gcc
     assert "--crosstool_top=@local_config_cuda//crosstool:toolchain" in with_gcc
     brings_its_own = TreeFacts(hermetic_compiler=True)
-    assert "clang_local" in configs(answers.bazel_options(recipe("2.20"), brings_its_own))
+    assert "clang_local" in configs(configuration.bazel_options(recipe("2.20"), brings_its_own))
 
 
 def test_the_chosen_python_reaches_hermetic_releases():
@@ -189,7 +190,7 @@ def test_standard_abi_and_own_flags():
     ],
 )
 def test_the_packaging_script_names_the_wheel(tensorflow, package, options):
-    assert answers.packaging_options(recipe(tensorflow, package=package)) == options
+    assert configuration.packaging_options(recipe(tensorflow, package=package)) == options
 
 
 def test_from_2_17_bazel_names_the_wheel():
@@ -200,7 +201,7 @@ def test_from_2_17_bazel_names_the_wheel():
 
 def test_each_canary_expects_what_was_chosen():
     made = recipe("2.14", features={"mkl": True, "xla": False, "gcp": False, "numa": True})
-    assert {canary.setting: canary.expected for canary in answers.feature_canaries(made)} == {
+    assert {canary.setting: canary.expected for canary in configuration.feature_canaries(made)} == {
         "//third_party/mkl:build_with_mkl": True,
         "//tensorflow:with_xla_support": False,
         "//tensorflow:no_gcp_support": True,

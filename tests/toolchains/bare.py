@@ -8,7 +8,7 @@ from pathlib import Path
 from builds import catalog
 from builds.products.verification import CHECK_TITLES
 from builds.worker import sandbox
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.fixtures.offline import run_tfwizard
 from tests.recipes.judging import worker
 
@@ -52,7 +52,7 @@ def require_verified(built):
 
 
 def _hiding(scratch, kept):
-    argv = [sandbox.installed_bubblewrap(Job()), "--dev-bind", "/", "/"]
+    argv = [sandbox.installed_bubblewrap(RunContext()), "--dev-bind", "/", "/"]
     for folder in (*map(Path, EMPTIED), *Path("/usr/local").glob("cuda*")):
         if folder.is_dir() and not folder.is_symlink():
             argv += ["--tmpfs", folder]

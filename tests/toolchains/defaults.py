@@ -12,7 +12,7 @@ from builds.plans.steps import Install
 from builds.recipes import lookup
 from builds.recipes.resolve import resolve
 from builds.worker import toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.fixtures.trees import era_folders
 from tests.toolchains.bare import BARE
 
@@ -101,7 +101,7 @@ class Default:
             steps = plan(resolve({"tensorflow": LAST_WITH_INSTALLED_CUDA, "cuda": cuda})).steps
             for step in (one for one in steps if isinstance(one, Install) and one.name == "cuda"):
                 try:
-                    return version, toolchains.install(step, Job()).folder / "toolkit"
+                    return version, toolchains.install(step, RunContext()).folder / "toolkit"
                 except BuildFailure as failure:
                     if failure.code != "tool-unavailable":
                         raise

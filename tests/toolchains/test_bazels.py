@@ -6,7 +6,7 @@ from builds import catalog
 from builds.plans.planner import plan
 from builds.plans.steps import Install
 from builds.worker import toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.sandbox import Mount, Sandbox
 from tests.recipes.judging import recipe
 
@@ -23,8 +23,8 @@ FROM_CONDA = [
 def test_a_bazel_from_conda_starts_while_its_folder_is_read_only(version, tmp_path):
     steps = plan(recipe("2.15", bazel=version)).steps
     [step] = [step for step in steps if isinstance(step, Install) and step.name == "bazel"]
-    tool = toolchains.install(step, Job())
-    with Sandbox({"bazel": Mount(tool.folder)}, tmp_path, Job()) as box:
+    tool = toolchains.install(step, RunContext())
+    with Sandbox({"bazel": Mount(tool.folder)}, tmp_path, RunContext()) as box:
         argv = [f"{box.path('bazel')}/launcher/bazel", "--batch", "version"]
         env = {"PATH": box.host_path, "HOME": "/tmp", "USER": "builder"}
         status, output = box.capture(argv, env=env)

@@ -10,7 +10,7 @@ from builds.core import versions
 from builds.plans.planner import plan
 from builds.plans.steps import Install
 from builds.worker import conda
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.fixtures.trees import TinyTree
 from tests.recipes.judging import levels, recipe
 from tests.toolchains import bare
@@ -31,7 +31,7 @@ def installs(made):
 
 
 def solved_version(made):
-    records = conda.solve(installs(made)["compiler"].conda, Job())
+    records = conda.solve(installs(made)["compiler"].conda, RunContext())
     drivers = ("gxx_impl_linux-64", "clangxx")
     return next(record["version"] for record in records if record["name"] in drivers)
 

@@ -7,7 +7,7 @@ import pytest
 from builds.core import versions
 from builds.recipes.checks import check
 from builds.worker import toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.fixtures.trees import TinyTree
 from tests.toolchains import bare
 from tests.toolchains.defaults import Default, every_default
@@ -66,7 +66,7 @@ def try_default(builds_so_far, record_property, tmp_path):
         row["Result"] = re.search(r"(?m)\.whl \((.+)\)$", built.said)[1]
         if first != default:
             for step in default.installs:  # its Python packages may differ
-                toolchains.install(step, Job())
+                toolchains.install(step, RunContext())
             row["Result"] += f", as {first.series}"
 
     return run

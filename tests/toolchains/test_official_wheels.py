@@ -14,7 +14,7 @@ from builds.core import versions
 from builds.products.wheels import archive
 from builds.recipes.resolve import resolve
 from builds.worker import cache
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.verify import emulation, finish_wheel, packages
 from tests.fixtures.wheels import official, product_of
 
@@ -116,7 +116,7 @@ def test_an_official_wheel_goes_from_labelling_to_a_users_saved_model(
         toolchain_roots=(),
         cuobjdump=None,
         scratch=folder / "scratch",
-        job=Job(log.extend),
+        job=RunContext(log.extend),
     )
     assert verification.status == "verified", log.decode()[-6000:]
     print(*verification.installed)
@@ -124,8 +124,8 @@ def test_an_official_wheel_goes_from_labelling_to_a_users_saved_model(
     try:
         host = urlsplit(live_server.url).netloc
         page = viewer_client.get(artifact.get_absolute_url(), headers={"Host": host}).text
-        python = packages.find_python(recipe.python, Job())
-        downloaded = packages.wheelhouse(python, recipe, archive.read(wheel), Job())
+        python = packages.find_python(recipe.python, RunContext())
+        downloaded = packages.wheelhouse(python, recipe, archive.read(wheel), RunContext())
         run = shell_with(python, folder, None if series in WITH_PUBLIC_INDEX else downloaded)
         said = run(html.unescape(re.search(r"<pre[^>]*>(pip install --extra.*?)</pre>", page)[1]))
         assert artifact.version in said.partition("Successfully installed")[2]

@@ -8,7 +8,7 @@ import trustme
 from builds.core.errors import BadInput
 from builds.recipes.files import load_recipe
 from builds.worker import bundled, bundles
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.fixtures.offline import run_tfwizard
 from tests.fixtures.trees import compiled_in
 from tests.worker import island
@@ -20,13 +20,13 @@ def small_bundle(tmp_path):
     (tmp_path / "entry/file").write_text("the genuine content")
     out = tmp_path / "bundle.tar"
     folders = {"downloads/abc": tmp_path / "entry"}
-    bundles.write(out, load_recipe("lite-debian"), folders, ["https://src.invalid/a"], Job())
+    bundles.write(out, load_recipe("lite-debian"), folders, ["https://src.invalid/a"], RunContext())
     return out
 
 
 def test_an_imported_bundle_fills_the_cache_and_may_be_imported_again(small_bundle, empty_cache):
     for _ in range(2):
-        bundles.load(small_bundle, Job())
+        bundles.load(small_bundle, RunContext())
     assert (empty_cache / "downloads/abc/file").read_text() == "the genuine content"
     assert bundled.addresses() == ["https://src.invalid/a"]
 
@@ -44,7 +44,7 @@ def test_a_bad_bundle_leaves_the_cache_as_it_was(small_bundle, empty_cache, old,
     assert old in small_bundle.read_bytes()
     small_bundle.write_bytes(small_bundle.read_bytes().replace(old, new))
     with pytest.raises(BadInput, match=cause):
-        bundles.load(small_bundle, Job())
+        bundles.load(small_bundle, RunContext())
     assert not list(empty_cache.iterdir())
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from builds.plans.steps import Fetch, Install
 from builds.worker import cache, downloads, pypi, toolchains, workspace
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.fixtures.wheels import write_wheel
 
 
@@ -40,14 +40,14 @@ def test_a_source_is_as_its_checksum_says(empty_cache, tiny_tree, tmp_path, vict
     archive = tiny_tree.pack(tmp_path / "tiny.tar.gz")
     sha256 = hashlib.sha256(archive.read_bytes()).hexdigest()
     step = Fetch(title="", stage="source", url=str(archive), into="$SRC", sha256=sha256)
-    with workspace.workspace(Job()) as space:
+    with workspace.workspace(RunContext()) as space:
         space.files({}).fetch(step)
         harm(next(empty_cache.glob(victim)))
         if victim.startswith("downloads"):
             shutil.rmtree(empty_cache / "trees")
         space.files({}).fetch(step)
         trees = (space.source, tiny_tree.folder)
-        assert len({downloads.sha256_of_tree(tree, Job()) for tree in trees}) == 1
+        assert len({downloads.sha256_of_tree(tree, RunContext()) for tree in trees}) == 1
 
 
 @pytest.mark.parametrize("is_sealed", [True, False], ids=["ours", "of an earlier version"])
@@ -57,7 +57,10 @@ def test_a_truncated_package_is_downloaded_again(empty_cache, tmp_path, monkeypa
     monkeypatch.setenv("PIP_FIND_LINKS", str(wheel.parent))
 
     def fetched():
-        return pypi.wheelhouse(lambda: Path(sys.executable), "3.11", ["helper"], Job()) / wheel.name
+        return (
+            pypi.wheelhouse(lambda: Path(sys.executable), "3.11", ["helper"], RunContext())
+            / wheel.name
+        )
 
     truncate(fetched())
     for seal in () if is_sealed else empty_cache.glob("wheelhouses/.*.seal"):
@@ -68,16 +71,16 @@ def test_a_truncated_package_is_downloaded_again(empty_cache, tmp_path, monkeypa
 @pytest.mark.full
 def test_a_truncated_program_is_installed_again(empty_cache):
     step = Install(title="", stage="toolchain", name="programs", conda=("patchelf",))
-    truncate(toolchains.install(step, Job()).folder / "bin/patchelf")
+    truncate(toolchains.install(step, RunContext()).folder / "bin/patchelf")
     log = bytearray()
-    program = toolchains.install(step, Job(log.extend)).folder / "bin/patchelf"
+    program = toolchains.install(step, RunContext(log.extend)).folder / "bin/patchelf"
     assert subprocess.check_output([program, "--version"]).startswith(b"patchelf")
     assert b"bin/patchelf" in log
 
 
 def test_a_sound_entry_is_not_read_again(empty_cache, monkeypatch):
     def entry():
-        return cache.entry("tools", "one", lambda to: (to / "tool").write_text("!"), Job())
+        return cache.entry("tools", "one", lambda to: (to / "tool").write_text("!"), RunContext())
 
     (entry() / "__pycache__").mkdir()
     (entry() / "__pycache__/tool.pyc").touch()
@@ -91,7 +94,7 @@ def test_moving_the_data_folder_keeps_a_users_compile_cache(tmp_path, monkeypatc
 
     def own_cache(data):
         monkeypatch.setenv("TFWIZARD_DATA", str(data))
-        with workspace.compile_cache("7", workspace.Workspace(tmp_path, Job())) as mount:
+        with workspace.compile_cache("7", workspace.Workspace(tmp_path, RunContext())) as mount:
             return mount.host
 
     (own_cache(tmp_path / "old") / "compiled").touch()

@@ -11,7 +11,7 @@ from builds.plans.planner import plan
 from builds.plans.steps import expand
 from builds.recipes.resolve import resolve
 from builds.worker import compile_flags, machine, toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.sandbox import Mount, Sandbox
 from tests.fixtures.trees import TinyTree
 
@@ -41,7 +41,7 @@ def list_commands(tmp_path):
         target = next(step for step in steps if step.title == "Compile").argv[-1]
         write_tree(tmp_path / "src", release, target)
         log = bytearray()
-        job = Job(log.extend)
+        job = RunContext(log.extend)
         mounts = {"src": Mount(tmp_path / "src", writable=True)}
         mounts["bazel"] = Mount(toolchains.install(install, job).folder)
         with Sandbox(mounts, tmp_path / "tmp", job) as box:

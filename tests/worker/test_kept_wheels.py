@@ -12,8 +12,8 @@ from builds.core.errors import BuildFailure
 from builds.products.verification import BuildRecord, CompileFlags, FlagSet
 from builds.products.wheels import labelling
 from builds.recipes.resolve import resolve
-from builds.worker import attempt, products, rescue, workspace
-from builds.worker.job import Job
+from builds.worker import artifacts, attempt, rescue, workspace
+from builds.worker.run_context import RunContext
 from builds.worker.verify import binaries, packages
 from tests.fixtures.service import TFWIZARD
 from tests.fixtures.trees import TinyTree
@@ -33,7 +33,7 @@ def verified(tmp_path):
     def run(wheel=None, flags=("-march=x86-64-v2",), **content):
         wheel = wheel or write_wheel(tmp_path / "out", **content)
         seen = CompileFlags(sets=(FlagSet(flags=flags, commands=9),))
-        verifier = products.Verifier(resolve(RECIPE), 1, tmp_path / "trial", Job())
+        verifier = artifacts.Verifier(resolve(RECIPE), 1, tmp_path / "trial", RunContext())
         return verifier.finish(wheel, lambda: BuildRecord(source="git:1", compile_flags=seen))
 
     return run
@@ -92,9 +92,9 @@ def test_a_file_that_cannot_be_delivered_stays_on_the_machine(tmp_path, monkeypa
 
     monkeypatch.setenv("TFWIZARD_DATA", str(tmp_path / "data"))
     wheel = write_wheel(tmp_path / "out")
-    finished = [products.Finished(wheel, product_of(wheel))]
+    finished = [artifacts.BuiltArtifact(wheel, product_of(wheel))]
     with pytest.raises(BuildFailure) as raised:
-        products.hand_over(finished, disk_is_full, lambda: True, 7, Job())
+        artifacts.hand_over(finished, disk_is_full, lambda: True, 7, RunContext())
     [kept] = rescue.folder().glob("*/*")
     assert kept.read_bytes() == wheel.read_bytes() and str(kept.parent) in raised.value.remedy
     rescue.prune()
@@ -167,7 +167,7 @@ def test_without_a_compile_cache_a_retry_starts_at_packaging(
 
 def test_only_the_latest_workspace_waits_for_its_retry_and_not_for_ever(tmp_path, monkeypatch):
     def park(key):
-        with suppress(BuildFailure), workspace.workspace(Job()) as space:
+        with suppress(BuildFailure), workspace.workspace(RunContext()) as space:
             assert space.park(key)
             raise BuildFailure("package-failed", "It failed.")
         workspace.remove_abandoned()
@@ -176,7 +176,7 @@ def test_only_the_latest_workspace_waits_for_its_retry_and_not_for_ever(tmp_path
     monkeypatch.setenv("TFWIZARD_DATA", str(tmp_path / "data"))
     first, second = park("first"), park("second")
     assert (first.exists(), second.exists()) == (False, True)
-    with workspace.resume("first", Job()) as found:
+    with workspace.resume("first", RunContext()) as found:
         assert found is None
     os.utime(second / workspace.PARKED, (0, 0))
     workspace.remove_abandoned()

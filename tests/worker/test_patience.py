@@ -8,7 +8,7 @@ import pytest
 
 from builds.core.errors import BuildFailure
 from builds.worker import downloads, recovery
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.session import Session
 from tests.fixtures.networks import FileHandler, serving
 
@@ -25,7 +25,7 @@ class Trickling(FileHandler):
 
 def test_each_download_has_its_own_retries(monkeypatch, tmp_path):
     monkeypatch.setattr(recovery, "DOWNLOAD_PAUSES", (0, 0, 0))
-    decider = recovery.Recovery(Job(), lambda event: None)
+    decider = recovery.Recovery(RunContext(), lambda event: None)
 
     def is_retried(name):
         failure = downloads.DownloadFailed(f"https://example.org/{name}", "503", transient=True)
@@ -38,7 +38,7 @@ def test_each_download_has_its_own_retries(monkeypatch, tmp_path):
 def test_so_has_each_of_bazels(monkeypatch, tmp_path):
     monkeypatch.setenv("TFWIZARD_DOWNLOADS", "any")
     monkeypatch.setattr(recovery, "DOWNLOAD_PAUSES", (0, 0, 0))
-    decider = recovery.Recovery(Job(), lambda event: None)
+    decider = recovery.Recovery(RunContext(), lambda event: None)
 
     def is_retried(name):
         (tmp_path / "output").write_text(
@@ -55,13 +55,13 @@ def test_so_has_each_of_bazels(monkeypatch, tmp_path):
 def test_a_download_that_trickles_is_given_up_and_may_be_retried(empty_cache, monkeypatch):
     monkeypatch.setattr(downloads, "SPEED_WINDOW_SECONDS", 0.5, raising=False)
     with serving(Trickling) as server, pytest.raises(downloads.DownloadFailed) as failed:
-        downloads.keep(f"{server.url}/slow", Job())
+        downloads.keep(f"{server.url}/slow", RunContext())
     assert failed.value.transient and "slower than" in failed.value.message
 
 
 def printing(line):
     program = f"import time\nfor n in range(30): print(f{line!r}, flush=True); time.sleep(0.1)"
-    with Session(Job()) as session:
+    with Session(RunContext()) as session:
         session.stall_seconds = 1.5
         return session.run([sys.executable, "-c", program], env={})
 

@@ -11,7 +11,7 @@ from builds.core.errors import BadInput, BuildFailure
 from builds.plans import debian
 from builds.recipes.files import load_recipe
 from builds.worker import archives, recovery
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 
 def archive_source(url, content):
@@ -129,7 +129,7 @@ def test_a_bad_archive_is_refused_with_its_cause(tmp_path, packed, monkeypatch, 
     (tmp_path / "archive").write_bytes(make(packed))
     (tmp_path / "to").mkdir()
     with pytest.raises(BuildFailure, match=cause):
-        archives.unpack(tmp_path / "archive", tmp_path / "to", Job())
+        archives.unpack(tmp_path / "archive", tmp_path / "to", RunContext())
     assert not (tmp_path / "outside").exists()
 
 

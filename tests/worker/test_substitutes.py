@@ -7,7 +7,7 @@ import pytest
 from builds.core.errors import BuildFailure
 from builds.plans.planner import plan
 from builds.plans.tools.cuda import PACKAGES
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.substitutes import with_available_cuda
 from tests.recipes.judging import recipe
 
@@ -37,7 +37,7 @@ def channel(served_folder, empty_cache, monkeypatch):
 
 
 def chosen(**cuda):
-    return with_available_cuda(recipe("2.17", cuda=cuda), plan, Job()).cuda.version
+    return with_available_cuda(recipe("2.17", cuda=cuda), plan, RunContext()).cuda.version
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from builds.plans.planner import plan
 from builds.plans.steps import Install
 from builds.recipes.resolve import resolve
 from builds.worker import cache, sandbox, toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 
 def test_two_builds_that_want_one_entry_make_it_once(empty_cache):
@@ -24,7 +24,7 @@ def test_two_builds_that_want_one_entry_make_it_once(empty_cache):
         (folder / "whole").touch()
 
     def want(_):
-        return (cache.entry("tools", "one", make, Job()) / "whole").exists()
+        return (cache.entry("tools", "one", make, RunContext()) / "whole").exists()
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(want, range(2))) == [True, True]
@@ -37,7 +37,7 @@ def test_an_entry_that_fails_halfway_leaves_nothing(empty_cache):
         raise OSError("interrupted")
 
     with pytest.raises(OSError, match="interrupted"):
-        cache.entry("tools", "one", make, Job())
+        cache.entry("tools", "one", make, RunContext())
     assert not [path for path in (empty_cache / "tools").iterdir() if path.is_dir()]
 
 
@@ -58,19 +58,19 @@ def test_bazel_from_its_makers_is_checked_against_their_checksum(
     steps = plan(resolve({"tensorflow": "2.15"})).steps
     step = next(step for step in steps if isinstance(step, Install) and step.name == "bazel")
     if is_genuine:
-        tool = toolchains.install(step, Job())
+        tool = toolchains.install(step, RunContext())
         assert subprocess.check_output([tool.folder / "launcher/bazel"]) == b"from the mirror\n"
     else:
         with pytest.raises(BuildFailure, match="was expected"):
-            toolchains.install(step, Job())
+            toolchains.install(step, RunContext())
 
 
 def test_a_lock_installs_the_same_packages_whatever_is_asked_for_later():
     def patchelf(spec):
         return Install(title="", stage="toolchain", name="programs", conda=(spec,))
 
-    first = toolchains.install(patchelf("patchelf"), Job())
-    again = toolchains.install(patchelf("patchelf<0.1"), Job(), first.lock)
+    first = toolchains.install(patchelf("patchelf"), RunContext())
+    again = toolchains.install(patchelf("patchelf<0.1"), RunContext(), first.lock)
     assert (again.folder, again.lock) == (first.folder, first.lock)
     with pytest.raises(BuildFailure, match="conda-forge cannot supply patchelf"):
-        toolchains.install(patchelf("patchelf<0.1"), Job())
+        toolchains.install(patchelf("patchelf<0.1"), RunContext())

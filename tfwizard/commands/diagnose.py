@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import click
 
-from builds.diagnosis import Finding, diagnose
+from builds.diagnosis import Diagnosis, diagnose
 
 
 @click.command()
@@ -25,7 +25,7 @@ def command(log: BinaryIO, as_json: bool) -> None:
         click.echo("Nothing in this log failed.")
 
 
-def _described(finding: Finding) -> str:
+def _described(finding: Diagnosis) -> str:
     width = len(str(finding.excerpt[-1].number))
     excerpt = [
         f"{'>' if line.number == finding.line else ' '} {line.number:>{width}} | {line.text}"

@@ -7,7 +7,7 @@ import click
 from builds.core.errors import BadInput
 from builds.core.folders import cache_folder
 from builds.worker import bundles
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 
 @click.command()
@@ -15,7 +15,7 @@ from builds.worker.job import Job
 def command(bundle: Path) -> None:
     """Import BUNDLE, so that this machine builds its recipe without a network."""
     try:
-        recipe = bundles.load(bundle, Job()).recipe
+        recipe = bundles.load(bundle, RunContext()).recipe
     except OSError as error:
         raise BadInput("bad-folder", f"{bundle.name} cannot be imported: {error}.") from error
     wheel = f"{recipe.package} {recipe.tensorflow} for Python {recipe.python}"

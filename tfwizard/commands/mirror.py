@@ -11,7 +11,7 @@ from builds.recipes.checks import check
 from builds.recipes.files import load
 from builds.worker import conda, licences
 from builds.worker.collecting import collect
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.terminal import TerminalReporter, require_writable
 
 
@@ -44,7 +44,7 @@ def command(recipe: str, out: Path, force: bool, accept_nvidia_licence: bool) ->
     click.echo(f"  tfwizard import-bundle {out.name}")
 
 
-def _broker(job: Job) -> None:
+def _broker(job: RunContext) -> None:
     """So that `tfwizard up` starts there too."""
     if sys.platform != "win32":
         conda.program("valkey-server", "valkey-server", job)

@@ -11,11 +11,11 @@ from rich.console import Console
 
 from builds.core.errors import BadInput
 from builds.core.folders import cache_folder
+from builds.core.hashing import sha256_of_file
 from builds.products.verification import Status, Verification
-from builds.products.wheels.archive import sha256_of
 from builds.products.wheels.labelling import Stamp
 from builds.recipes.files import load_recipe
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.verify import verify_file
 from tfwizard.client.api import Server
 
@@ -39,7 +39,7 @@ def command(wheel: Path, cpu: str, recipe: str | None, server: str | None, as_js
     if known and described:
         click.echo("--recipe is passed over, as the server's record describes the wheel.", err=True)
     recorded, described = (_stamp(known), None) if known else (None, described)
-    job = Job(lambda data: click.echo(data, err=True, nl=False))
+    job = RunContext(lambda data: click.echo(data, err=True, nl=False))
     # Gigabytes may be unpacked, which /tmp often cannot hold.
     cache_folder().mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".verify-", dir=cache_folder()) as scratch:
@@ -59,7 +59,7 @@ def command(wheel: Path, cpu: str, recipe: str | None, server: str | None, as_js
 
 
 def _find(remote: Server, wheel: Path) -> dict[str, Any]:
-    found = remote.call("GET", "/wheels", params={"sha256": sha256_of(wheel)})["items"]
+    found = remote.call("GET", "/wheels", params={"sha256": sha256_of_file(wheel)})["items"]
     if not found:
         raise BadInput(
             "unknown-wheel",

@@ -13,7 +13,7 @@ from builds.connections import broker
 from builds.core.errors import BuildFailure
 from builds.core.folders import data_folder
 from builds.worker import conda
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 # The kernel takes about 100 bytes, and the path must also stand in a URL as it is.
 USABLE_SOCKET = re.compile(r"[\w/.-]{1,100}", re.ASCII)
@@ -22,7 +22,7 @@ USABLE_SOCKET = re.compile(r"[\w/.-]{1,100}", re.ASCII)
 def program() -> str:
     if found := shutil.which("valkey-server") or shutil.which("redis-server"):
         return found
-    job = Job(log=lambda data: click.echo(data, nl=False))
+    job = RunContext(log=lambda data: click.echo(data, nl=False))
     try:
         return str(conda.program("valkey-server", "valkey-server", job))
     except BuildFailure as error:

@@ -1,6 +1,5 @@
 """What a script says and does, in whichever language it is written."""
 
-import hashlib
 import re
 import textwrap
 from collections import Counter
@@ -11,7 +10,8 @@ from string import Template
 
 from builds.catalog.compilers import Compiler
 from builds.core.errors import BadInput
-from builds.plans import trials
+from builds.core.hashing import sha256_of
+from builds.plans import smoke_tests
 from builds.plans.routes import windows
 from builds.plans.steps import STAGES, Install, Plan, Run, RunBazel, Stage, Step, Write, literal
 from builds.recipes import variants
@@ -84,17 +84,17 @@ def stages(plan: Plan) -> dict[Stage, list[Step]]:
             title=f"Write the {trial} trial",
             stage="verify",
             path=f"$WORK/trial/{trial}.py",
-            content=literal(trials.script(trial)),
+            content=literal(smoke_tests.scripts()[trial]),
         )
         for trial in trials_of(plan.recipe)
     ]
     return {stage: steps for stage, steps in found.items() if steps}
 
 
-def trials_of(recipe: Recipe) -> list[trials.Trial]:
+def trials_of(recipe: Recipe) -> list[str]:
     if recipe.route == "makefile":  # it makes a library, not a wheel
         return []
-    first = trials.cpu_trial_for(recipe.package)
+    first = recipe.product.smoke_test
     return [first, "gpu"] if recipe.cuda else [first]
 
 
@@ -139,7 +139,7 @@ def shutdowns(plan: Plan) -> list[Run]:
 
 def fingerprint(installs: Iterable[Install]) -> str:
     text = "".join(step.model_dump_json(exclude={"title"}) for step in installs)
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
+    return sha256_of(text)[:12]
 
 
 def installs(plan: Plan) -> list[Install]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from builds import catalog
 from builds.core import versions
-from builds.plans import answers
+from builds.plans import configuration
 from builds.plans.context import Context
 from builds.plans.tools import cuda
 from builds.recipes.recipe import Recipe
@@ -63,7 +63,7 @@ def _build_file(recipe: Recipe, parts: list[str]) -> str:
     texts = [read(f"{part}.BUILD") for part in parts]
     # A load statement must come first, and only CUDA's part has one.
     texts.insert(parts.index("compiler"), f"THREADS = {threads}\nSTRICT = {strict}\n")
-    texts += [_feature_rule(recipe, canary) for canary in answers.feature_canaries(recipe)]
+    texts += [_feature_rule(recipe, canary) for canary in configuration.feature_canaries(recipe)]
     return "\n".join(texts)
 
 
@@ -80,7 +80,7 @@ def _toolkit_includes(context: Context, *, in_kernel: bool) -> str:
     return "".join(["// The toolkit's headers that this release includes.\n", *lines])
 
 
-def _feature_rule(recipe: Recipe, canary: answers.Canary) -> str:
+def _feature_rule(recipe: Recipe, canary: configuration.Canary) -> str:
     """A rule that fails unless the feature is as the recipe says."""
     name, setting, declaration = canary.feature, canary.setting, ""
     if not setting.startswith("//"):

@@ -1,6 +1,6 @@
 """Bazel on Linux, with tools that are installed for the build."""
 
-from builds.plans import answers, debian, preflight
+from builds.plans import configuration, debian, preflight
 from builds.plans.bazel_commands import BazelBuild
 from builds.plans.context import Context
 from builds.plans.routes import bazel_bootstrap, installed_cuda
@@ -13,7 +13,7 @@ PYTHON = "$TOOLS/python/bin/python"
 def steps(context: Context) -> list[Step]:
     recipe = context.recipe
     installs = _installs(context)
-    paths = answers.ToolPaths(
+    paths = configuration.ToolPaths(
         python=PYTHON,
         python_lib=None,
         c_compiler=compilers.c_driver(context),
@@ -22,8 +22,10 @@ def steps(context: Context) -> list[Step]:
     basics = {"PATH": _search_path(installs), "HOME": "$WORK/home", "USER": "builder"}
     build = BazelBuild(
         context=context,
-        env=basics | compilers.environment(context) | answers.configure_environment(recipe, paths),
-        options=(*_toolchain_options(context), *answers.bazel_options(recipe, context.tree)),
+        env=basics
+        | compilers.environment(context)
+        | configuration.configure_environment(recipe, paths),
+        options=(*_toolchain_options(context), *configuration.bazel_options(recipe, context.tree)),
     )
     replaced = {override.name for override in recipe.overrides}
     return [
@@ -67,7 +69,7 @@ def _search_path(installs: list[Install]) -> str:
 def _toolchain_options(context: Context) -> list[str]:
     """A compile's environment is part of its cache key, so it holds no more than it must."""
     options = []
-    if not answers.uses_hermetic_compiler(context.recipe, context.tree):
+    if not configuration.uses_hermetic_compiler(context.recipe, context.tree):
         options += compilers.bazel_options(context)
     if not context.release.hermetic_python:
         return options

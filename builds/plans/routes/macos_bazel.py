@@ -3,7 +3,7 @@
 import re
 
 from builds.core import versions
-from builds.plans import answers, preflight
+from builds.plans import configuration, preflight
 from builds.plans.bazel_commands import BazelBuild
 from builds.plans.context import Context
 from builds.plans.routes import bazel_bootstrap, xcode
@@ -53,7 +53,7 @@ def installs(context: Context) -> list[Install]:
 
 def bazel_build(context: Context) -> BazelBuild:
     recipe = context.recipe
-    paths = answers.ToolPaths(
+    paths = configuration.ToolPaths(
         python="$TOOLS/python/bin/python",
         python_lib=None,
         c_compiler="/usr/bin/gcc",  # Xcode's Clang, under the name that nvcc expects
@@ -61,7 +61,7 @@ def bazel_build(context: Context) -> BazelBuild:
     )
     folders = (bazel.LAUNCHER, "$TOOLS/python/bin", "$TOOLS/programs/bin", HOST_PATH)
     env = {"PATH": ":".join(folders), "HOME": "$WORK/home", "USER": "builder"}
-    options = answers.bazel_options(recipe, context.tree)
+    options = configuration.bazel_options(recipe, context.tree)
     if paths.cuda:
         env["DYLD_LIBRARY_PATH"] = f"{paths.cuda}/lib"
     if target := deployment_target(recipe):
@@ -72,7 +72,7 @@ def bazel_build(context: Context) -> BazelBuild:
         options += [f"{MINIMUM_OS}{target}", f"--action_env=MACOSX_DEPLOYMENT_TARGET={target}"]
     return BazelBuild(
         context=context,
-        env=env | answers.configure_environment(recipe, paths),
+        env=env | configuration.configure_environment(recipe, paths),
         options=tuple(options),
     )
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from builds.core import versions
-from builds.plans import answers
+from builds.plans import configuration
 from builds.plans.steps import expand, literal
 from builds.recipes.recipe import Cuda, Recipe
 
@@ -40,7 +40,7 @@ def search_path(*folders: str) -> str:
 
 
 def cuda_folder(cuda: Cuda) -> str:
-    usual = f"{answers.WINDOWS_CUDA}/v{versions.series(cuda.version)}"
+    usual = f"{configuration.WINDOWS_CUDA}/v{versions.series(cuda.version)}"
     return literal(cuda.path or usual)
 
 

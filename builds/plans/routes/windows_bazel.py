@@ -2,7 +2,7 @@
 
 from builds.catalog.compilers import Compiler
 from builds.core import versions
-from builds.plans import answers, preflight
+from builds.plans import configuration, preflight
 from builds.plans.bazel_commands import BazelBuild
 from builds.plans.context import Context
 from builds.plans.routes import windows
@@ -33,7 +33,7 @@ def steps(context: Context) -> list[Step]:
     recipe = context.recipe
     compiler = Compiler.named(recipe.compiler)
     uses_clang = compiler.family == "clang"
-    paths = answers.ToolPaths(
+    paths = configuration.ToolPaths(
         python=windows.PYTHON,
         python_lib=f"{windows.PYTHON_HOME}/Lib/site-packages",
         c_compiler=f"{LLVM}/bin/clang.exe" if uses_clang else None,
@@ -46,8 +46,8 @@ def steps(context: Context) -> list[Step]:
     }
     build = BazelBuild(
         context=context,
-        env=env | answers.configure_environment(recipe, paths),
-        options=tuple(answers.bazel_options(recipe, context.tree)),
+        env=env | configuration.configure_environment(recipe, paths),
+        options=tuple(configuration.bazel_options(recipe, context.tree)),
         bazel=f"{bazel.LAUNCHER}/bazel.exe",
         configure=(
             (windows.PYTHON, "configure.py") if versions.at_least(recipe.tensorflow, "1.4") else ()

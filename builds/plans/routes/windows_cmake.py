@@ -4,7 +4,7 @@ from subprocess import list2cmdline
 
 from builds.catalog.compilers import Compiler
 from builds.core import versions
-from builds.plans import answers
+from builds.plans import configuration
 from builds.plans.context import Context
 from builds.plans.patching import CMAKE
 from builds.plans.routes import cmake_cuda, windows
@@ -93,7 +93,7 @@ def _settings(recipe: Recipe) -> dict[str, str]:
     for name, question in lookup.questions(recipe).items():
         if name in recipe.features and question.era and question.era.variable:
             settings[question.era.variable] = "ON" if recipe.features[name] else "OFF"
-    if _has_simd_option(recipe) and (simd := answers.cpu_flags(recipe)):
+    if _has_simd_option(recipe) and (simd := configuration.cpu_flags(recipe)):
         settings["tensorflow_WIN_CPU_SIMD_OPTIONS"] = simd[0]
     if recipe.cuda:
         folder = windows.cuda_folder(recipe.cuda)
@@ -110,7 +110,7 @@ def _has_simd_option(recipe: Recipe) -> bool:
 
 def _flag_variables(recipe: Recipe) -> dict[str, str]:
     """CMake adds these to its own flags, which -DCMAKE_CXX_FLAGS would replace."""
-    simd = [] if _has_simd_option(recipe) else answers.cpu_flags(recipe)
+    simd = [] if _has_simd_option(recipe) else configuration.cpu_flags(recipe)
     standard = [f"/std:{recipe.cxx_standard}"] if recipe.cxx_standard else []
     flags = {
         "CFLAGS": [*simd, *recipe.compiler_flags],

@@ -1,7 +1,6 @@
 """Reads a wheel file, within limits. Needs no Django."""
 
 import csv
-import hashlib
 import io
 import lzma
 import re
@@ -109,11 +108,6 @@ class _Members(WheelFile):  # type: ignore[misc]
         except WheelError:
             return True
         return False
-
-
-def sha256_of(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Puts the label, the build tag and the recipe into a wheel. Needs no Django."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from pydantic import ValidationError
 from builds import catalog
 from builds.core import versions
 from builds.core.errors import BadInput
+from builds.core.hashing import sha256_of
 from builds.core.values import Value
 from builds.products.verification import Check, Extensions, Needs, Word
 from builds.products.wheels import archive, instructions
@@ -30,7 +30,7 @@ class NamedPatch(Value):
     @classmethod
     def of(cls, patch: UserPatch) -> "NamedPatch":
         content = patch.diff.encode(patch.encoding)
-        return cls(name=patch.name, sha256=hashlib.sha256(content).hexdigest())
+        return cls(name=patch.name, sha256=sha256_of(content))
 
 
 class Stamp(Value):

@@ -13,6 +13,7 @@ from pathlib import Path
 from wheel.wheelfile import WheelFile
 
 from builds.core.errors import BadInput
+from builds.core.hashing import sha256_of, sha256_of_file
 from builds.products.wheels import glibc
 from builds.products.wheels.archive import (
     GLIBC_HEADER,
@@ -20,7 +21,6 @@ from builds.products.wheels.archive import (
     STAMP_FILE,
     opened,
     read,
-    sha256_of,
 )
 from builds.products.wheels.members import Copier, OnProgress, Row, new_entry, record_row
 
@@ -44,9 +44,9 @@ def restamp(
     """
     before = read(wheel)
     version = f"{before.version.public}+{label}"
-    sha256 = sha256 or sha256_of(wheel)
+    sha256 = sha256 or sha256_of_file(wheel)
     inputs = f"{sha256} {zlib.ZLIB_RUNTIME_VERSION} {COPY_FORMAT} ".encode() + stamp
-    build_tag = f"{number}_{hashlib.sha256(inputs).hexdigest()[:8]}"
+    build_tag = f"{number}_{sha256_of(inputs)[:8]}"
     name, *_, python, abi, platform = wheel.stem.split("-")
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:

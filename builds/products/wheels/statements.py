@@ -71,7 +71,7 @@ def _hardware(said: Statement) -> tuple[str, tuple[str, ...]]:
     try:
         cpu = names.cpu(said.cpu) if said.cpu.strip() else cpu
         return cpu, capabilities(said.capabilities) if said.capabilities.strip() else gpus
-    except plain.Unreadable as error:
+    except plain.InvalidValue as error:
         raise BadInput("bad-request", error.message) from None
 
 

@@ -2,12 +2,12 @@
 workaround. Memory, disk and installed tools are judged only for a worker that is given."""
 
 from builds.recipes.checks.findings import Finding, Fix, Level, Report, Verdict
-from builds.recipes.checks.remedies import with_fixes
 from builds.recipes.checks.resources import default_jobs
 from builds.recipes.checks.rules import findings_for
 from builds.recipes.checks.subject import Subject
+from builds.recipes.checks.suggestions import with_fixes
 from builds.recipes.facts import TreeFacts, WorkerFacts
-from builds.recipes.hardware.machine import Hardware
+from builds.recipes.hardware.description import Hardware
 from builds.recipes.recipe import Recipe
 
 __all__ = ["Finding", "Fix", "Level", "Report", "Verdict", "check", "default_jobs"]

@@ -1,10 +1,10 @@
 """Runs every rule."""
 
 from builds.recipes.checks import (
+    availability,
     cuda,
     flags,
     known_failures,
-    obtainable,
     release,
     resources,
     target,
@@ -13,7 +13,7 @@ from builds.recipes.checks import (
 from builds.recipes.checks.findings import Finding
 from builds.recipes.checks.subject import Subject
 
-MODULES = (release, known_failures, toolchain, cuda, flags, obtainable, resources, target)
+MODULES = (release, known_failures, toolchain, cuda, flags, availability, resources, target)
 
 
 def findings_for(subject: Subject) -> list[Finding]:

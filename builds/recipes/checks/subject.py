@@ -7,7 +7,7 @@ from builds import catalog
 from builds.recipes.checks.findings import Finding, Fix, refuse, warn
 from builds.recipes.facts import TreeFacts
 from builds.recipes.failures import Situation
-from builds.recipes.hardware.machine import Hardware
+from builds.recipes.hardware.description import Hardware
 from builds.recipes.recipe import GitSource
 
 

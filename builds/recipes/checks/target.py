@@ -7,7 +7,7 @@ from builds.core import versions
 from builds.recipes.checks.cuda import AMPERE_ALTERNATIVES, is_too_old_for_ampere
 from builds.recipes.checks.findings import Finding, change, listed, refuse, warn
 from builds.recipes.checks.subject import Subject
-from builds.recipes.hardware.machine import Hardware
+from builds.recipes.hardware.description import Hardware
 from builds.recipes.recipe import Cuda
 
 

@@ -4,7 +4,7 @@ from builds import catalog
 from builds.core.errors import BadInput
 from builds.recipes.facts import Gpu, WorkerFacts
 from builds.recipes.hardware import cards
-from builds.recipes.hardware.machine import Hardware
+from builds.recipes.hardware.description import Hardware
 
 
 def names() -> list[str]:

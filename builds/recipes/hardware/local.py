@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from builds.recipes.hardware.machine import Hardware, System
+from builds.recipes.hardware.description import Hardware, System
 from builds.recipes.hardware.output import read
 from builds.recipes.hardware.processors import ARCHITECTURES
 

@@ -9,7 +9,7 @@ from builds.core.errors import BadInput
 from builds.recipes import pasted
 from builds.recipes.facts import Gpu
 from builds.recipes.hardware import cards, nvidia, processors
-from builds.recipes.hardware.machine import Hardware, System
+from builds.recipes.hardware.description import Hardware, System
 
 ASK_THE_DRIVER = "`nvidia-smi --query-gpu=name,compute_cap --format=csv` or deviceQuery tells it."
 JETSON = re.compile(r"\b(?:tegra|jetson|xavier|orin|thor)\b", re.I)

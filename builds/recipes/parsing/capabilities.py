@@ -4,7 +4,7 @@ import re
 
 from builds import catalog
 from builds.core import versions
-from builds.recipes.parsing.plain import Unreadable, items, shown, word
+from builds.recipes.parsing.plain import InvalidValue, items, shown, word
 
 DOTTED = r"[0-9]{1,2}\.[0-9]"
 # A comma between a short number and one digit, with no other dot or comma beside them.
@@ -37,11 +37,11 @@ def _read(token: str) -> list[str]:
         ]
         return [versions.series(match[1]), *between, versions.series(match[2])]
     if re.fullmatch(r"[0-9]{1,2}", token):
-        raise Unreadable(
+        raise InvalidValue(
             f"{token} alone is ambiguous. Write each capability with a dot, as in 8.0, 8.6."
         )
     if re.fullmatch(r"[0-9.]{2,4}[af]", token):
-        raise Unreadable(
+        raise InvalidValue(
             f"{shown(token)} asks for code that runs on one chip only. Leave out the {token[-1]}."
         )
-    raise Unreadable(f"{shown(token)} is not a compute capability such as 8.6 or sm_86.")
+    raise InvalidValue(f"{shown(token)} is not a compute capability such as 8.6 or sm_86.")

@@ -8,7 +8,7 @@ from builds import catalog
 from builds.catalog import Route
 from builds.catalog.product_table import Package
 from builds.core import versions
-from builds.recipes.parsing.plain import Unreadable, choice, shown, squeezed, word, words
+from builds.recipes.parsing.plain import InvalidValue, choice, shown, squeezed, word, words
 
 DOTTED = r"[0-9]{1,4}(?:[.,][0-9]{1,5}){0,3}"
 DEVELOPMENT_BRANCHES = ("master", "main", "nightly", "head")
@@ -28,7 +28,7 @@ def dotted(value: object, names: str, example: str) -> str:
     """A version, after one of `names` (a pattern) or a "v"."""
     match = re.fullmatch(rf"(?:{names})?[ _=-]*v? ?({DOTTED})(?:\.x|\.\*)?", word(value))
     if not match:
-        raise Unreadable(f"{shown(value)} is not a version such as {example}.")
+        raise InvalidValue(f"{shown(value)} is not a version such as {example}.")
     return ".".join(map(str, versions.numbers(match[1].replace(",", "."))))
 
 
@@ -47,9 +47,9 @@ def tensorflow(value: object) -> str:
     base, candidate = re.split(r"[ .-]?(?=rc ?[0-9]{1,2}$)|$", word(value), maxsplit=1)
     try:
         version = dotted(base, r"(?:tensorflow|tf)?[ _=-]*r?", "2.15.1")
-    except Unreadable:
+    except InvalidValue:
         hint = "For a branch or a commit, name its release here and give source.git and source.ref."
-        raise Unreadable(f"{shown(value)} is not a release such as 2.15.1. {hint}") from None
+        raise InvalidValue(f"{shown(value)} is not a release such as 2.15.1. {hint}") from None
     release = _release_of(version, value)
     if candidate:
         return f"{versions.first(version, 3)}-{candidate.replace(' ', '')}"
@@ -61,16 +61,16 @@ def tensorflow(value: object) -> str:
 
 def _release_of(version: str, typed: object) -> catalog.Release:
     if version.count(".") not in (1, 2):
-        raise Unreadable(f"{shown(typed)} is not a release such as 2.15 or 2.15.1.")
+        raise InvalidValue(f"{shown(typed)} is not a release such as 2.15 or 2.15.1.")
     release = catalog.find_release(version)
     if release is None:
         known = catalog.releases()
-        raise Unreadable(
+        raise InvalidValue(
             f"There is no TensorFlow {versions.series(version)} among the releases from "
             f"{known[0].series} to {known[-1].series}."
         )
     if isinstance(typed, float) and f"{version}0" in (one.series for one in catalog.releases()):
-        raise Unreadable(f"The number {version} may mean {version} or {version}0. Quote it.")
+        raise InvalidValue(f"The number {version} may mean {version} or {version}0. Quote it.")
     return release
 
 
@@ -81,17 +81,17 @@ def python(value: object) -> str:
     if version == "3.1" and isinstance(value, float):
         return "3.10"
     if "." not in version:
-        raise Unreadable(f"Python {version} is not exact enough. Name a version such as 3.11.")
+        raise InvalidValue(f"Python {version} is not exact enough. Name a version such as 3.11.")
     if versions.series(version) not in catalog.PYTHONS:
         hint = " Did you mean 3.10?" if version == "3.1" else ""
-        raise Unreadable(f"No release of TensorFlow runs on Python {version}.{hint}")
+        raise InvalidValue(f"No release of TensorFlow runs on Python {version}.{hint}")
     return versions.series(version)
 
 
 def bazel(value: object) -> str:
     version = dotted(value, "bazel", "6.5.0")
     if version.count(".") > 2:
-        raise Unreadable(f"{shown(value)} is not a version such as 6.5.0.")
+        raise InvalidValue(f"{shown(value)} is not a version such as 6.5.0.")
     return version
 
 
@@ -101,7 +101,7 @@ def cuda(value: object) -> str:
 
 def cudnn(value: object) -> str:
     if value == 9.1:
-        raise Unreadable("The number 9.1 may mean 9.1 or 9.10. Quote it.")
+        raise InvalidValue("The number 9.1 may mean 9.1 or 9.10. Quote it.")
     return dotted(value, "cudnn", "8.9")
 
 
@@ -113,7 +113,7 @@ def compiler(value: object) -> str:
     families = r"(gcc|g\+\+|gnu)|(clang\+\+|clang-cl|clang|llvm)|(msvc|vs|visual ?studio)"
     match = re.fullmatch(rf"(?:{families})(?:[ _=-]*v?({DOTTED})(?:[ -]?update[ -]?\d)?)?", text)
     if not match:
-        raise Unreadable(
+        raise InvalidValue(
             f"{shown(value)} is not a compiler. Write gcc-11, clang-17, msvc-2019 or system."
         )
     family = "gcc" if match[1] else "clang" if match[2] else "msvc"
@@ -129,7 +129,7 @@ def _visual_studio_year(version: str) -> str:
     for year, span in MSVC.items():
         if versions.within(versions.series(version), f"{year}, {span}"):
             return year
-    raise Unreadable(f"There is no MSVC {version}. The years are {', '.join(MSVC)}.")
+    raise InvalidValue(f"There is no MSVC {version}. The years are {', '.join(MSVC)}.")
 
 
 def cpu(value: object) -> str:
@@ -137,7 +137,7 @@ def cpu(value: object) -> str:
     name = re.sub(r"[ _]", "-", name)
     name, plus, extensions = name.partition("+")
     if not re.fullmatch(r"[a-z0-9][a-z0-9.+-]{0,79}", name + plus + extensions):
-        raise Unreadable(f"{shown(value)} is not a name for -march, such as x86-64-v3.")
+        raise InvalidValue(f"{shown(value)} is not a name for -march, such as x86-64-v3.")
     known = catalog.cpu(name) or catalog.cpu(name.replace("-", ""))
     return (known.name if known else name) + plus + extensions
 
@@ -165,7 +165,7 @@ def cxx_standard(value: object) -> str:
         r"(?:-std=|/std:)?(c|gnu)?(?:\+\+|xx|pp)? ?(11|14|17|1z|20|23)", word(value)
     )
     if not match:
-        raise Unreadable(f"{shown(value)} is not a C++ standard such as c++17.")
+        raise InvalidValue(f"{shown(value)} is not a C++ standard such as c++17.")
     return f"{match[1] or 'c'}++{match[2].replace('1z', '17')}"
 
 

@@ -12,7 +12,7 @@ from builds.core.errors import BadInput
 from builds.core.text import decode
 from builds.recipes.diffs import parse_diff
 from builds.recipes.parsing.plain import (
-    Unreadable,
+    InvalidValue,
     choice,
     entries,
     exact,
@@ -38,14 +38,14 @@ TAKES_A_VALUE = re.compile(
 def sha256(value: object) -> str:
     digest = word(value).removeprefix("sha256:").strip()
     if not re.fullmatch("[0-9a-f]{64}", digest):
-        raise Unreadable(f"{shown(value)} is not a SHA-256, which has 64 hexadecimal digits.")
+        raise InvalidValue(f"{shown(value)} is not a SHA-256, which has 64 hexadecimal digits.")
     return digest
 
 
 def absolute_path(value: object) -> str:
     path = exact(value)
     if not ABSOLUTE_PATH.match(path):
-        raise Unreadable(f"{shown(path)} is not an absolute path.")
+        raise InvalidValue(f"{shown(path)} is not an absolute path.")
     return path
 
 
@@ -53,7 +53,7 @@ def toolkit_path(value: object) -> str:
     path = absolute_path(value)
     # configure writes it into a bazelrc between double quotes, and splits it at commas.
     if re.search(r'[",]', path) or (path.startswith("/") and "\\" in path):
-        raise Unreadable("configure cannot take a path with a quote, comma or backslash in it.")
+        raise InvalidValue("configure cannot take a path with a quote, comma or backslash in it.")
     return path.replace("\\", "/")
 
 
@@ -65,11 +65,11 @@ def address(value: object, schemes: tuple[str, ...] = ("https", "http", "file"))
     try:
         url = urlsplit(text)
     except ValueError as error:
-        raise Unreadable(f"{shown(text)} is not an address: {error}.") from None
+        raise InvalidValue(f"{shown(text)} is not an address: {error}.") from None
     has_place = url.path.startswith("/") if url.scheme == "file" else url.hostname
     looks_like_option = "-" in (url.netloc[:1], (url.hostname or "")[:1])
     if url.scheme not in schemes or not has_place or looks_like_option or " " in text:
-        raise Unreadable(
+        raise InvalidValue(
             f"{shown(text)} is neither an absolute path nor an address ({', '.join(schemes)})."
         )
     return text
@@ -84,7 +84,7 @@ def git_address(value: object) -> str:
 def git_ref(value: object) -> str:
     ref = exact(value)
     if not re.fullmatch(r"\w[\w./+@-]{0,199}", ref) or ".." in ref:
-        raise Unreadable(f"{shown(ref)} is not the name of a branch, a tag or a commit.")
+        raise InvalidValue(f"{shown(ref)} is not the name of a branch, a tag or a commit.")
     return ref
 
 
@@ -92,11 +92,11 @@ def source(value: object) -> str | dict[str, Any]:
     if not isinstance(value, Mapping):
         try:
             return choice(value, ("upstream", "debian"))
-        except Unreadable as error:
+        except InvalidValue as error:
             hint = (
                 "For another source, give a table with git and ref, archive and sha256, or folder."
             )
-            raise Unreadable(f"{error.message} {hint}") from None
+            raise InvalidValue(f"{error.message} {hint}") from None
     given = entries(value, SOURCE_ALIASES)
     if "folder" in given:
         return table(given, {"folder": absolute_path})
@@ -122,7 +122,7 @@ def _shell_words(text: str) -> list[str]:
     try:
         return shlex.split(" ".join(line.removesuffix(" \\") for line in lines))
     except ValueError as error:
-        raise Unreadable(f"The flags cannot be split into words: {str(error).lower()}.") from None
+        raise InvalidValue(f"The flags cannot be split into words: {str(error).lower()}.") from None
 
 
 def bazel_flags(value: object) -> tuple[str, ...]:
@@ -134,10 +134,10 @@ def bazel_flags(value: object) -> tuple[str, ...]:
         flag = (SHORT_OPTIONS | SHORT_SWITCHES).get(flag, flag)
         if TAKES_A_VALUE.fullmatch(flag):
             if not waiting:
-                raise Unreadable(f"{flag} needs a value, as in {flag}=VALUE.")
+                raise InvalidValue(f"{flag} needs a value, as in {flag}=VALUE.")
             flag = f"{flag}={waiting.pop(0)}"
         if not re.match(r"--[A-Za-z@/][\w@/:.+-]*(=|$)", flag):
-            raise Unreadable(f"{shown(flag)} is not a Bazel option. Write each as --name=value.")
+            raise InvalidValue(f"{shown(flag)} is not a Bazel option. Write each as --name=value.")
         flags.append(flag)
     return tuple(flags)
 
@@ -152,31 +152,31 @@ def _option_and_value(flag: str) -> list[str]:
 def file_name(value: object) -> str:
     name = re.split(r"[\\/]", exact(value))[-1].strip()
     if not name.strip(".") or len(name) > 200:
-        raise Unreadable(f"{shown(value)} is not a file's name of at most 200 characters.")
+        raise InvalidValue(f"{shown(value)} is not a file's name of at most 200 characters.")
     return name
 
 
 def patches(value: object) -> tuple[dict[str, str], ...]:
     found = tuple(_patch(item, number) for number, item in enumerate(items(value), 1))
     if sum(len(patch["diff"].encode()) for patch in found) > MAX_PATCHES_BYTES:
-        raise Unreadable(f"Together the patches exceed {MAX_PATCHES_BYTES >> 20} MiB.")
+        raise InvalidValue(f"Together the patches exceed {MAX_PATCHES_BYTES >> 20} MiB.")
     return found
 
 
 def _patch(value: object, number: int) -> dict[str, str]:
     if not isinstance(value, Mapping) or "file" in entries(value):
-        raise Unreadable(
+        raise InvalidValue(
             "A patch can name a file only in a recipe file that a command reads from disk. "
             "Here, give a table with its name and its diff."
         )
     readers = {"name": file_name, "diff": _diff, "encoding": _encoding}
     patch = {"name": f"patch-{number}.diff"} | table(value, readers, ["diff"])
     if patch.get("encoding") == "latin-1" and re.search("[^\0-\xff]", patch["diff"]):
-        raise Unreadable(f"{patch['name']} holds characters that latin-1 does not have.")
+        raise InvalidValue(f"{patch['name']} holds characters that latin-1 does not have.")
     try:
         parse_diff(patch["diff"])
     except BadInput as error:
-        raise Unreadable(f"{patch['name']}: {error}") from None
+        raise InvalidValue(f"{patch['name']}: {error}") from None
     return patch
 
 
@@ -197,9 +197,9 @@ def _encoding(value: object) -> str:
 
 def _diff(value: object) -> str:
     if not isinstance(value, str) or re.search("[\0\ud800-\udfff]", value):
-        raise Unreadable("A diff must be text.")
+        raise InvalidValue("A diff must be text.")
     if len(value.encode()) > MAX_PATCH_BYTES:
-        raise Unreadable(f"A patch may have at most {MAX_PATCH_BYTES >> 20} MiB.")
+        raise InvalidValue(f"A patch may have at most {MAX_PATCH_BYTES >> 20} MiB.")
     text = value.lstrip("\ufeff")
     # Browsers and Windows editors change every line end; a diff of a CRLF file has both kinds.
     return re.sub(r"\r+\n", "\n", text) if text.count("\n") == text.count("\r\n") else text
@@ -209,7 +209,7 @@ def overrides(value: object) -> tuple[dict[str, str], ...]:
     found = [_override(item) for item in items(value)]
     names = [override["name"] for override in found]
     if repeated := [name for name in names if names.count(name) > 1]:
-        raise Unreadable(f"{repeated[0]} is overridden twice.")
+        raise InvalidValue(f"{repeated[0]} is overridden twice.")
     return tuple(sorted(found, key=lambda override: override["name"]))
 
 
@@ -223,14 +223,16 @@ def _override(value: object) -> dict[str, str]:
 def _repository(value: object) -> str:
     name = exact(value).removeprefix("@")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]{0,99}", name):
-        raise Unreadable(f"{shown(value)} is not a repository's name, such as eigen_archive.")
+        raise InvalidValue(f"{shown(value)} is not a repository's name, such as eigen_archive.")
     return name
 
 
 def _prefix(value: object) -> str:
     parts = [part for part in exact(value).split("/") if part not in ("", ".")]
     if ".." in parts or not all(re.fullmatch(r"\w[\w.+~@=-]*", part) for part in parts):
-        raise Unreadable(f"{shown(value)} is not a folder inside an archive, such as eigen-3.4.0.")
+        raise InvalidValue(
+            f"{shown(value)} is not a folder inside an archive, such as eigen-3.4.0."
+        )
     return "/".join(parts)
 
 

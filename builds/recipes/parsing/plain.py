@@ -16,7 +16,7 @@ NO = ("0", "false", "no", "n", "off", "none", "disabled")
 Choice = TypeVar("Choice", bound=str)
 
 
-class Unreadable(Exception):
+class InvalidValue(Exception):
     """The message is a whole sentence. `key` names the part of a table that is at fault."""
 
     def __init__(self, message: str, key: str = "") -> None:
@@ -25,7 +25,7 @@ class Unreadable(Exception):
         self.key = key
 
 
-class UnknownKey(Unreadable):
+class UnknownKey(InvalidValue):
     pass
 
 
@@ -53,12 +53,12 @@ def is_blank(value: object) -> bool:
 def exact(value: object) -> str:
     """One line of text, changed only by dropping the space around it."""
     if isinstance(value, bool) or not _is_scalar(value):
-        raise Unreadable(f"Expected text, but found {shown(value)}.")
+        raise InvalidValue(f"Expected text, but found {shown(value)}.")
     text = str(value).removeprefix("\ufeff").strip()
     if len(text) > MAX_TEXT:
-        raise Unreadable(f"The text has {len(text):,} characters; the limit is {MAX_TEXT:,}.")
+        raise InvalidValue(f"The text has {len(text):,} characters; the limit is {MAX_TEXT:,}.")
     if any(unicodedata.category(letter) in ("Cc", "Cf", "Cs", "Zl", "Zp") for letter in text):
-        raise Unreadable(f"{shown(text)} holds a line break or another control character.")
+        raise InvalidValue(f"{shown(text)} holds a line break or another control character.")
     return text
 
 
@@ -74,7 +74,7 @@ def switch(value: object) -> bool:
     if isinstance(value, bool):
         return value
     if word(value) not in YES + NO:
-        raise Unreadable(f"{shown(value)} is neither true nor false.")
+        raise InvalidValue(f"{shown(value)} is neither true nor false.")
     return word(value) in YES
 
 
@@ -94,7 +94,7 @@ def choice(value: object, allowed: Iterable[Choice], aliases: Mapping[str, Choic
     found = names.get(typed) or aliases.get(typed)
     if found is None:
         hint = suggestion(word(value), names.values())
-        raise Unreadable(f"{shown(value)} is not one of {', '.join(names.values())}.{hint}")
+        raise InvalidValue(f"{shown(value)} is not one of {', '.join(names.values())}.{hint}")
     return found
 
 
@@ -106,7 +106,7 @@ def items(value: object) -> list[Any]:
     """A list; a single value counts as a list of one."""
     found = list(value) if isinstance(value, list | tuple) else [value]
     if len(found) > MAX_ITEMS:
-        raise Unreadable(f"The list has {len(found):,} entries; the limit is {MAX_ITEMS}.")
+        raise InvalidValue(f"The list has {len(found):,} entries; the limit is {MAX_ITEMS}.")
     return [item for item in found if not is_blank(item)]
 
 
@@ -123,14 +123,14 @@ def key_name(key: object) -> str:
 def entries(value: object, aliases: Mapping[str, str] = {}) -> dict[str, Any]:
     """A table with its keys in their usual spelling, and without the blank entries."""
     if not isinstance(value, Mapping):
-        raise Unreadable(f"Expected a table of keys and values, but found {shown(value)}.")
+        raise InvalidValue(f"Expected a table of keys and values, but found {shown(value)}.")
     if len(value) > MAX_ITEMS:
-        raise Unreadable(f"The table has {len(value):,} keys; the limit is {MAX_ITEMS}.")
+        raise InvalidValue(f"The table has {len(value):,} keys; the limit is {MAX_ITEMS}.")
     found: dict[str, Any] = {}
     for key, item in value.items():
         name = aliases.get(key_name(key), key_name(key))
         if name in found:
-            raise Unreadable(f"It is given twice, the second time as {shown(key)}.", name)
+            raise InvalidValue(f"It is given twice, the second time as {shown(key)}.", name)
         if not is_blank(item):
             found[name] = item
     return found
@@ -150,9 +150,9 @@ def table(
             raise UnknownKey(f"There is no key {shown(key)} here.{hint}", key[:60])
         try:
             found[key] = readers[key](item)
-        except Unreadable as error:
-            raise Unreadable(error.message, key) from None
+        except InvalidValue as error:
+            raise InvalidValue(error.message, key) from None
     for key in required:
         if key not in found:
-            raise Unreadable("It is missing.", key)
+            raise InvalidValue("It is missing.", key)
     return found

@@ -5,7 +5,7 @@ from typing import Any
 
 from builds import catalog
 from builds.recipes.parsing import names, plain
-from builds.recipes.parsing.plain import UnknownKey, Unreadable, shown
+from builds.recipes.parsing.plain import InvalidValue, UnknownKey, shown
 
 Reader = Callable[[Any], Any]
 
@@ -37,7 +37,7 @@ def library_version(name: str, example: str) -> Reader:
     def read(value: object) -> str:
         version = names.dotted(value, name, example)
         if not version.startswith(example.rstrip("0123456789")):
-            raise Unreadable(f"{shown(value)} is not a version such as {example}.")
+            raise InvalidValue(f"{shown(value)} is not a version such as {example}.")
         return version
 
     return read
@@ -49,10 +49,10 @@ def cures(value: object) -> dict[str, bool]:
         name = key.replace("_", "-")
         try:
             cure = plain.choice(name, catalog.cures())
-        except Unreadable as error:
+        except InvalidValue as error:
             raise UnknownKey(error.message, name[:60]) from None
         try:
             switches[cure] = plain.switch(typed)
-        except Unreadable as error:
-            raise Unreadable(error.message, name) from None
+        except InvalidValue as error:
+            raise InvalidValue(error.message, name) from None
     return switches

@@ -8,7 +8,7 @@ from builds.core.errors import BadInput
 from builds.recipes import changes, pasted
 from builds.recipes.recipe import Recipe
 from builds.recipes.resolve import InvalidRecipe, resolve
-from builds.recipes.transcripts import answers, bazelrc, dating, dialogue
+from builds.recipes.transcripts import bazelrc, conversion, dating, dialogue
 from builds.recipes.transcripts.reading import Reading
 
 __all__ = ["Imported", "to_recipe"]
@@ -34,7 +34,7 @@ def to_recipe(text: str, tensorflow: str | None = None) -> Imported:
             "Give what ./configure printed, with the answers, or .tf_configure.bazelrc.",
         )
     notes: list[str] = []
-    data = answers.recipe_data(reading, notes)
+    data = conversion.recipe_data(reading, notes)
     if tensorflow and tensorflow.strip():
         data["tensorflow"] = tensorflow
     else:

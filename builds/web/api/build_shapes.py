@@ -19,11 +19,11 @@ from builds.web.api.file_shapes import FileSummary
 Context = dict[str, Any]
 
 
-class Diagnosis(diagnosis.Finding):
+class Diagnosis(diagnosis.Diagnosis):
     """The checks have a Finding too, and OpenAPI has one namespace."""
 
 
-def diagnoses(findings: list[diagnosis.Finding]) -> list[dict[str, Any]]:
+def diagnoses(findings: list[diagnosis.Diagnosis]) -> list[dict[str, Any]]:
     return [finding.model_dump() for finding in findings]
 
 

@@ -10,11 +10,11 @@ from pydantic import model_validator
 from builds import queueing
 from builds.accounts.access import require_owner, signed_in
 from builds.core.errors import BadInput
-from builds.diagnosis.remedies import Remedy
+from builds.diagnosis.remedies import RecipeChange
 from builds.history import explanations, search
 from builds.models import Build
 from builds.plans.steps import Stage
-from builds.queueing import orders
+from builds.queueing import submission
 from builds.recipes.recipe import Recipe
 from builds.web.api.auth import BUILDER
 from builds.web.api.build_shapes import BuildDetail, BuildSummary
@@ -97,7 +97,7 @@ def list_builds(request: HttpRequest, query: Query[BuildQuery]) -> dict[str, Any
 def submit_build(request: HttpRequest, wanted: BuildRequest) -> Status[Build]:
     """201 with a new build, 200 with an equal one, or 422 if the checks refuse the recipe."""
     recipe, jobs = wanted.resolved()
-    order = orders.order(
+    order = submission.order(
         recipe,
         signed_in(request),
         rebuild=wanted.rebuild,
@@ -151,7 +151,7 @@ def reverify_build(request: HttpRequest, pk: int) -> Status[Build]:
 
 
 @router.get("/builds/{int:pk}/remedies", response=list[OfferedRemedy])
-def list_remedies(request: HttpRequest, pk: int) -> list[Remedy]:
+def list_remedies(request: HttpRequest, pk: int) -> list[RecipeChange]:
     """The changes that may mend a failed build, the likeliest first."""
     return explanations.offered_remedies(_build(pk))
 

@@ -15,7 +15,7 @@ from builds.artifacts import links, provenance, search, standing, store, uploadi
 from builds.history.search import LARGEST_ID, PAGE_SIZE
 from builds.models import Artifact, Build, WheelUpload
 from builds.products.verification import Verification
-from builds.products.wheels import fit, install
+from builds.products.wheels import fit, install_lines
 from builds.products.wheels.statements import Statement
 from builds.queueing import rebuilding
 from builds.recipes.files import parse_data
@@ -194,7 +194,7 @@ def delete_upload(request: HttpRequest, pk: int) -> None:
 
 
 @router.get("/wheels/{int:pk}/install", response=InstallLines)
-def read_install_lines(request: HttpRequest, pk: int) -> install.Snippet:
+def read_install_lines(request: HttpRequest, pk: int) -> install_lines.Snippet:
     """They carry the caller's own token for pip."""
     return links.snippet(_file(pk), site_address(request), signed_in(request))
 

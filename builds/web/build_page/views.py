@@ -14,14 +14,14 @@ from django.views.decorators.http import require_POST, require_safe
 from builds import queueing
 from builds.accounts.access import require_owner, role_required, signed_in
 from builds.core.errors import BadInput
-from builds.diagnosis import Finding
+from builds.diagnosis import Diagnosis
 from builds.diagnosis.remedies import patch_at_fault
 from builds.history import estimates, explanations
 from builds.logs.lines import open_log
 from builds.models import Attempt, Build, State
 from builds.models.accounts import Role
 from builds.plans import export, planner
-from builds.web.build_page import story
+from builds.web.build_page import timeline
 from builds.web.build_page.charts import charts
 from builds.web.wheels import kept
 
@@ -129,7 +129,7 @@ def _context(request: HttpRequest, pk: int, number: int | None) -> dict[str, Any
         "number": number,
         "is_earlier": is_earlier,
         "is_live": build.is_active and not is_earlier,
-        "title": story.tab_title(build),
+        "title": timeline.tab_title(build),
         "is_own": user.can_build and (user.is_admin or user == build.owner),
         "overruled": [found for found in build.findings if found["level"] == "refuse"],
         "artifacts": build.artifacts.order_by("pk"),
@@ -141,14 +141,14 @@ def _context(request: HttpRequest, pk: int, number: int | None) -> dict[str, Any
     if build.state == State.FAILED and attempt and not is_earlier:
         context |= _failure_context(build, attempt)
     with open_log(attempt.log_path) if attempt else nullcontext() as log:
-        context["timeline"] = story.timeline(build, attempt, log)
+        context["timeline"] = timeline.timeline(build, attempt, log)
         if attempt and log:
             # While the log grows, its unfinished line comes with the stream.
             live = context["is_live"]
             context["log_start"] = (
                 (log.whole_lines, log.whole_bytes) if live else (log.line_count, log.size)
             )
-            context["sections"] = json.dumps(story.log_sections(attempt, log))
+            context["sections"] = json.dumps(timeline.log_sections(attempt, log))
     return context | (_attempt_context(build, attempt) if attempt else {})
 
 
@@ -160,11 +160,11 @@ def _attempt_context(build: Build, attempt: Attempt) -> dict[str, Any]:
     return {
         "running": running,
         "planned": build.compile_attempt if attempt.verifies_only else attempt,
-        "stages": story.stage_rows(build, attempt),
+        "stages": timeline.stage_rows(build, attempt),
         "actions": counted[-1] if counted else None,
         "charts": charts(samples, running=running),
         "estimate": estimate,
-        "remaining": estimate and story.range_in_words(estimate.least, estimate.most),
+        "remaining": estimate and timeline.range_in_words(estimate.least, estimate.most),
         "standstill": estimates.standstill(attempt),
     }
 
@@ -183,5 +183,5 @@ def _failure_context(build: Build, attempt: Attempt) -> dict[str, Any]:
     }
 
 
-def _is_ours(finding: Finding) -> bool:
+def _is_ours(finding: Diagnosis) -> bool:
     return finding.text.startswith("tfwizard: ")

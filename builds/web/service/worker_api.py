@@ -24,7 +24,7 @@ from builds.models import Attempt, Build, Scope, State, Worker
 from builds.models.workers import silence_limit
 from builds.protocol import messages
 from builds.protocol.events import PROTOCOL_FORMAT
-from builds.queueing import attempts, products, uploads
+from builds.queueing import attempts, deliveries, uploads
 from builds.queueing.dispatch import dispatch
 from builds.web.handoff import send_file
 
@@ -56,7 +56,7 @@ def endpoint(method: str) -> Callable[[View], View]:
                 return require_http_methods([method])(view)(request, **arguments)
             except attempts.Superseded:
                 return _refuse(409, "superseded", "The server has ended this attempt.")
-            except products.Damaged as error:
+            except deliveries.Damaged as error:
                 return _refuse(422, "damaged", f"{error} did not arrive whole.")
             except ValidationError as error:
                 first = error.errors()[0]
@@ -118,7 +118,7 @@ def announce(request: HttpRequest) -> HttpResponse:
         Build.objects.filter(sent_to=worker).update(sent_to=None, sent_at=None)
     dispatch()
     every = min(silence_limit().total_seconds() / 8, 15)
-    return _answer(messages.Welcome(announce_every_seconds=every))
+    return _answer(messages.AnnouncementResponse(announce_every_seconds=every))
 
 
 @endpoint("POST")
@@ -127,15 +127,15 @@ def claim(request: HttpRequest, build: int) -> HttpResponse:
     worker = Worker.objects.filter(key=_worker_id(request)).first()
     if worker and (assignment := attempts.claim(build, worker, nonce)):
         limit = silence_limit().total_seconds()
-        return _answer(messages.Grant(assignment=assignment, lost_after_seconds=limit))
+        return _answer(messages.ClaimResponse(assignment=assignment, lost_after_seconds=limit))
     return _refuse(409, "not-yours", f"Build {build} is not waiting for this worker.")
 
 
 @endpoint("POST")
 def beat(request: HttpRequest, build: int, number: int) -> HttpResponse:
     attempt = _own_attempt(request, build, number)
-    attempts.record(attempt, messages.Beat.model_validate_json(request.body))
-    return _answer(messages.Orders(cancel=attempt.build.cancel_requested))
+    attempts.record(attempt, messages.Heartbeat.model_validate_json(request.body))
+    return _answer(messages.HeartbeatResponse(cancel=attempt.build.cancel_requested))
 
 
 @endpoint("PUT")
@@ -149,7 +149,7 @@ def append_log(request: HttpRequest, build: int, number: int, offset: int) -> Ht
         )
     size = append_at(attempt.log_path, offset, request.body)
     wake("log", build)
-    return _answer(messages.Received(size=size))
+    return _answer(messages.UploadOffset(size=size))
 
 
 @endpoint("PUT")
@@ -158,7 +158,9 @@ def append_file(
 ) -> HttpResponse:
     attempt = _own_attempt(request, build, number)
     uploads.path(sha256)  # refuses a name that is no checksum
-    return _answer(messages.Received(size=products.receive(attempt, sha256, offset, request.body)))
+    return _answer(
+        messages.UploadOffset(size=deliveries.receive(attempt, sha256, offset, request.body))
+    )
 
 
 @endpoint("GET")
@@ -179,5 +181,5 @@ def fetch_upload(request: HttpRequest, build: int, number: int, sha256: str) -> 
 @endpoint("POST")
 def finish(request: HttpRequest, build: int, number: int) -> HttpResponse:
     attempt = _own_attempt(request, build, number)
-    attempts.finish(attempt, messages.Ending.model_validate_json(request.body))
+    attempts.finish(attempt, messages.Completion.model_validate_json(request.body))
     return JsonResponse({})

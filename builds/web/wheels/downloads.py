@@ -12,7 +12,7 @@ from builds.accounts import tokens
 from builds.accounts.access import download_access
 from builds.artifacts import index
 from builds.models import Artifact, Scope
-from builds.products.wheels import install
+from builds.products.wheels import install_lines
 from builds.web.handoff import send_file
 
 JSON, HTML = "application/vnd.pypi.simple.v1+json", "application/vnd.pypi.simple.v1+html"
@@ -92,7 +92,7 @@ def constraints(request: HttpRequest, pk: int) -> HttpResponse:
         raise Http404("This file is no wheel.")
     if wheel.yanked:
         raise Http404("This wheel is yanked.")
-    text = install.constraints(wheel.target.project, wheel.version, wheel.recipe)
+    text = install_lines.constraints(wheel.target.project, wheel.version, wheel.recipe)
     saved = {"Content-Disposition": 'attachment; filename="constraints.txt"'}
     return HttpResponse(text, content_type=TEXT, headers=saved)
 

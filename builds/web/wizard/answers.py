@@ -149,7 +149,7 @@ def _overrides(answers: Answers) -> tuple[dict[int, dict[str, str]], dict[str, s
         try:
             own_code.overrides([*rows.values(), _row(answers, row)])
             rows[row] = _row(answers, row)
-        except plain.Unreadable as error:
+        except plain.InvalidValue as error:
             problems[f"overrides.{row}.{error.key or 'name'}"] = error.message
     return rows, problems
 

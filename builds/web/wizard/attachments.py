@@ -56,6 +56,6 @@ def _with_patch(answers: Answers, patch: dict[str, str]) -> Answers:
     replaced = [patch if one["name"] == patch["name"] else one for one in patches]
     try:
         valid = own_code.patches(replaced if patch in replaced else [*patches, patch])
-    except plain.Unreadable as error:
+    except plain.InvalidValue as error:
         raise BadInput("bad-patch", error.message) from None
     return {"patches": list(valid)}

@@ -16,7 +16,7 @@ from builds.core.errors import BadInput
 from builds.models import Draft, Role
 from builds.plans import export, planner
 from builds.plans.steps import STAGES, Plan
-from builds.queueing import orders, team_presets
+from builds.queueing import submission, team_presets
 from builds.web.wizard import drafts, steps
 from builds.web.wizard.assessment import Assessment, apply_fix, assess, licence_in
 
@@ -83,7 +83,7 @@ def _queue(request: HttpRequest, now: Assessment) -> HttpResponse:
     form = request.POST
     if licence_in(_plan(now)):
         require_licence(request)
-    build, is_new = orders.order(
+    build, is_new = submission.order(
         now.recipe,
         signed_in(request),
         rebuild="rebuild" in form,

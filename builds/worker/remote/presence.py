@@ -46,7 +46,9 @@ class Presence:
             memory_used_bytes=memory.total - memory.available,
             disk_use=dict(self.disk_use),
         )
-        return self.server.post("announce", news, messages.Welcome).announce_every_seconds
+        return self.server.post(
+            "announce", news, messages.AnnouncementResponse
+        ).announce_every_seconds
 
     def arrive(self) -> None:
         self._thread.start()

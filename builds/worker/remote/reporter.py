@@ -7,25 +7,25 @@ from pathlib import Path
 
 from builds.core.errors import BuildFailure
 from builds.protocol import messages
-from builds.protocol.events import Event, Outcome, Product
-from builds.worker.job import Job
-from builds.worker.remote.courier import BEAT_SECONDS, Courier
+from builds.protocol.events import ArtifactInfo, Event, Outcome
 from builds.worker.remote.server import Away, Refused, Server
 from builds.worker.remote.spool import Spool, stop_marker
+from builds.worker.remote.uploader import BEAT_SECONDS, Uploader
+from builds.worker.run_context import RunContext
 
 
 class HttpReporter:
     """The build only ever writes to the spool. A thread takes it from there."""
 
-    def __init__(self, server: Server, grant: messages.Grant) -> None:
+    def __init__(self, server: Server, grant: messages.ClaimResponse) -> None:
         self.cancelled = threading.Event()
         self._server = server
         self._spool = Spool(grant.assignment.build, grant.assignment.attempt)
-        self._courier = Courier(server, self._spool, self.cancelled.set)
+        self._courier = Uploader(server, self._spool, self.cancelled.set)
         self._thread = threading.Thread(target=self._courier.run, name="courier", daemon=True)
         self._writing = threading.Lock()
         self._log_size = 0
-        self._products: list[Product] = []
+        self._products: list[ArtifactInfo] = []
         self._fault: Outcome | None = None
         self._write(self._spool.create)
         self._thread.start()
@@ -42,12 +42,12 @@ class HttpReporter:
             lambda: self._spool.add_event(event.model_copy(update={"log_offset": self._log_size}))
         )
 
-    def deliver(self, file: Path, product: Product) -> None:
+    def deliver(self, file: Path, product: ArtifactInfo) -> None:
         self._write(lambda: self._spool.add_file(file, product))
         self._products.append(product)
 
     def fetch_upload(self, sha256: str, destination: Path) -> None:
-        job = Job(self.log, self.cancelled)
+        job = RunContext(self.log, self.cancelled)
         destination.parent.mkdir(parents=True, exist_ok=True)
         while True:
             try:
@@ -67,7 +67,7 @@ class HttpReporter:
 
     def finish(self, outcome: Outcome) -> None:
         """Returns once the server has everything."""
-        ending: messages.Ending
+        ending: messages.Completion
         if self._fault:
             ending = self._spool.end(self._fault, ())
         elif outcome.state != "succeeded" and stop_marker().exists():

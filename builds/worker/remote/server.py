@@ -43,7 +43,7 @@ class Server:
     def put(self, path: str, offset: int, piece: bytes) -> int:
         """How many bytes the server has after this piece."""
         with self._exchange("PUT", f"{path}/{offset}", piece) as response:
-            return messages.Received.model_validate_json(response.read()).size
+            return messages.UploadOffset.model_validate_json(response.read()).size
 
     def download(self, path: str, destination: Path) -> None:
         with self._exchange("GET", path) as response, destination.open("wb") as file:

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from builds.core.folders import data_folder
 from builds.protocol import messages
-from builds.protocol.events import Event, Outcome, Product
+from builds.protocol.events import ArtifactInfo, Event, Outcome
 
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
@@ -78,7 +78,7 @@ class Spool:
                     position += len(line)
                     yield EVENT.validate_json(line), position
 
-    def add_file(self, file: Path, product: Product) -> None:
+    def add_file(self, file: Path, product: ArtifactInfo) -> None:
         kept = self.file(product)
         kept.unlink(missing_ok=True)
         try:
@@ -86,17 +86,19 @@ class Spool:
         except OSError:
             shutil.copyfile(file, kept)
 
-    def file(self, product: Product) -> Path:
+    def file(self, product: ArtifactInfo) -> Path:
         return self.folder / product.sha256
 
-    def end(self, outcome: Outcome | None, products: tuple[Product, ...]) -> messages.Ending:
-        ending = messages.Ending(outcome=outcome, products=products)
+    def end(
+        self, outcome: Outcome | None, products: tuple[ArtifactInfo, ...]
+    ) -> messages.Completion:
+        ending = messages.Completion(outcome=outcome, products=products)
         with suppress(OSError):  # on a full disk it is still sent from memory
             self._ending.write_text(ending.model_dump_json())
         return ending
 
-    def ending(self) -> messages.Ending:
+    def ending(self) -> messages.Completion:
         try:
-            return messages.Ending.model_validate_json(self._ending.read_bytes())
+            return messages.Completion.model_validate_json(self._ending.read_bytes())
         except (OSError, ValidationError):
-            return messages.Ending(outcome=None, orderly=False)
+            return messages.Completion(outcome=None, orderly=False)

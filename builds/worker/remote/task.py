@@ -10,10 +10,10 @@ from builds.protocol.events import Assignment, Outcome
 from builds.recipes import lookup, source_roots
 from builds.worker.pipeline import run_build
 from builds.worker.remote import pruning
-from builds.worker.remote.courier import Courier
 from builds.worker.remote.reporter import HttpReporter
 from builds.worker.remote.server import Away, Refused, Server
 from builds.worker.remote.spool import Spool, stop_marker, turn
+from builds.worker.remote.uploader import Uploader
 
 logger = logging.getLogger(__name__)
 
@@ -31,12 +31,12 @@ def take(server: Server, build: int) -> None:
         logger.info("Build %s has ended here. %s", build, outcome.message)
 
 
-def _claim(server: Server, build: int) -> messages.Grant | None:
+def _claim(server: Server, build: int) -> messages.ClaimResponse | None:
     """An unanswered claim may have gone through, so the same one is repeated."""
     claim = messages.Claim(nonce=secrets.token_hex(16))
     while not stop_marker().exists():
         try:
-            return server.post(f"builds/{build}/claim", claim, messages.Grant)
+            return server.post(f"builds/{build}/claim", claim, messages.ClaimResponse)
         except Away:
             time.sleep(1)
         except Refused as refusal:
@@ -69,6 +69,6 @@ def deliver_left_overs(server: Server) -> None:
         return
     with turn(timeout=0) as is_ours:
         for spool in Spool.left_over() if is_ours else ():
-            courier = Courier(server, spool)
-            courier.ending = spool.ending()
-            courier.run()
+            uploader = Uploader(server, spool)
+            uploader.ending = spool.ending()
+            uploader.run()

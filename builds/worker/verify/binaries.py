@@ -19,7 +19,7 @@ from builds.products.verification import Check, Needs
 from builds.products.wheels import archive
 from builds.recipes.recipe import OldestSystem, Recipe
 from builds.worker import sandbox
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 ELF = b"\x7fELF"
 # libstdc++ versions two sets of symbols. This is the GLIBCXX of the first GCC with each CXXABI.
@@ -44,7 +44,7 @@ def can_read(recipe: Recipe) -> bool:
     return sys.platform == "linux" and recipe.target.system == "linux"
 
 
-def unpack(wheel: Path, folder: Path, job: Job) -> list[Library]:
+def unpack(wheel: Path, folder: Path, job: RunContext) -> list[Library]:
     libraries: list[Library] = []
     folder.mkdir(parents=True)
     with archive.opened(wheel) as members:

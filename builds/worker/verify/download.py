@@ -17,7 +17,7 @@ from builds.core.errors import BuildFailure
 from builds.recipes import lookup
 from builds.recipes.recipe import Recipe
 from builds.worker import downloads, pypi
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 # What older releases depend on, at versions that were published only as source.
 ALWAYS_FROM_SOURCE = ("clang", "functools32", "html5lib")
@@ -53,13 +53,15 @@ def limits(recipe: Recipe) -> Limits:
     return Limits(lookup.ceilings(recipe), recipe.oldest_system.glibc if is_linux else "")
 
 
-def gather(python: Path, folder: Path, recipe: Recipe, wanted: Sequence[str], job: Job) -> None:
+def gather(
+    python: Path, folder: Path, recipe: Recipe, wanted: Sequence[str], job: RunContext
+) -> None:
     """Fills `folder` with wheels. The limits give way where the wheel's own requirements must."""
     strict = limits(recipe)
     *first, last = dict.fromkeys([strict, Limits(strict.ceilings), Limits()])
     for each in first:
         try:
-            return _gather(python, folder, wanted, each, Job(cancelled=job.cancelled))
+            return _gather(python, folder, wanted, each, RunContext(cancelled=job.cancelled))
         except downloads.DownloadFailed:
             raise
         except BuildFailure:
@@ -68,13 +70,15 @@ def gather(python: Path, folder: Path, recipe: Recipe, wanted: Sequence[str], jo
     return _gather(python, folder, wanted, last, job)
 
 
-def copy(python: Path, source: Path, folder: Path, wanted: Sequence[str], job: Job) -> bool:
+def copy(python: Path, source: Path, folder: Path, wanted: Sequence[str], job: RunContext) -> bool:
     """Whether an earlier download held all that is wanted."""
     offline = ["--no-index", "--find-links", str(source)]
     return _pip_wheel(python, folder, offline, wanted, {}, job) is None
 
 
-def _gather(python: Path, folder: Path, wanted: Sequence[str], within: Limits, job: Job) -> None:
+def _gather(
+    python: Path, folder: Path, wanted: Sequence[str], within: Limits, job: RunContext
+) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         constraints = Path(scratch, "constraints.txt")
         constraints.write_text("\n".join(within.ceilings), encoding="utf-8")
@@ -92,7 +96,7 @@ def _retry(
     options: Sequence[str],
     wanted: Sequence[str],
     variables: Mapping[str, str],
-    job: Job,
+    job: RunContext,
 ) -> None:
     from_source = list(ALWAYS_FROM_SOURCE)
     pauses = list(RETRY_SECONDS)
@@ -125,13 +129,13 @@ def _pip_wheel(
     options: Sequence[str],
     wanted: Sequence[str],
     variables: Mapping[str, str],
-    job: Job,
+    job: RunContext,
 ) -> tuple[BuildFailure, str] | None:
     """The failure and pip's output, if it failed. Some failures are expected, so none is logged."""
     output = bytearray()
     argv = ["wheel", "--wheel-dir", str(folder), "--only-binary=:all:", *options, "--", *wanted]
     try:
-        pypi.run_pip(python, argv, Job(output.extend, job.cancelled), variables)
+        pypi.run_pip(python, argv, RunContext(output.extend, job.cancelled), variables)
     except BuildFailure as error:
         return error, output.decode(errors="replace")
     return None

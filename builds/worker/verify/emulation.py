@@ -9,13 +9,12 @@ from pathlib import Path
 
 from builds import catalog
 from builds.core.errors import BadInput
-from builds.plans.trials import Trial
 from builds.products.verification import Check
 from builds.products.wheels.fit import Demands
 from builds.products.wheels.instructions import required_flags
 from builds.recipes.recipe import Recipe
 from builds.worker.verify import gpu
-from builds.worker.verify.room import Result, Room
+from builds.worker.verify.venv import Result, Venv
 
 UNSUPPORTED = re.compile(r"TCG doesn't support requested feature: \S*?\.([a-z][\w.-]*) \[bit")
 # TensorFlow checks the CPU itself, if it gets that far.
@@ -49,7 +48,7 @@ def chosen_model(name: str, recipe: Recipe) -> str:
     return str(model)
 
 
-def try_as(model: str, room: Room, trial: Trial, recipe: Recipe) -> Check:
+def try_as(model: str, room: Venv, trial: str, recipe: Recipe) -> Check:
     """The trial itself, on a CPU that the user chose."""
     # Only to leave bytecode behind, as compiling it under emulation takes minutes.
     room.run([room.interpreter, room.script(trial)], env=gpu.HIDDEN, logged=False)
@@ -59,7 +58,7 @@ def try_as(model: str, room: Room, trial: Trial, recipe: Recipe) -> Check:
     return Check.of("trial", "failed", f"On an emulated {model}: {result.why}")
 
 
-def prove_level(demands: Demands, room: Room, trial: Trial, recipe: Recipe) -> Check:
+def prove_level(demands: Demands, room: Venv, trial: str, recipe: Recipe) -> Check:
     """For a wheel that has passed on the real CPU, so that only the CPU can make a difference."""
     level = " with ".join(filter(None, (demands.cpu, ", ".join(demands.cpu_extensions))))
     if not level:
@@ -92,12 +91,12 @@ def prove_level(demands: Demands, room: Room, trial: Trial, recipe: Recipe) -> C
     return Check.of("emulation", "failed", detail)
 
 
-def _probe(qemu: str, model: str, room: Room) -> Result:
+def _probe(qemu: str, model: str, room: Venv) -> Result:
     argv = [qemu, "-cpu", model, room.bare, "-S", "-c", ""]
     return room.run(argv, host_folders=[Path(qemu)], logged=False)
 
 
-def _run(model: str, room: Room, trial: Trial, recipe: Recipe) -> Result:
+def _run(model: str, room: Venv, trial: str, recipe: Recipe) -> Result:
     qemu = program(recipe)
     assert qemu
     room.job.say(f"Running the trial on an emulated {model}")

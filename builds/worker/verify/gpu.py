@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from builds.core import versions
-from builds.plans import trials
+from builds.plans import smoke_tests
 from builds.products.verification import Check, Needs
 from builds.products.wheels import fit
 from builds.recipes import variants
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Cuda, Recipe
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.verify.binaries import Library
-from builds.worker.verify.room import Room
+from builds.worker.verify.venv import Venv
 
 HIDDEN = {"CUDA_VISIBLE_DEVICES": "-1"}
 CHOICE = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
@@ -30,7 +30,7 @@ def read_code(
     cuobjdump: Path | None,
     cuda: Cuda,
     needs: Needs,
-    job: Job,
+    job: RunContext,
 ) -> tuple[Needs, Check]:
     carriers = [library for library in libraries if library.has_gpu_code]
     if not carriers:
@@ -79,7 +79,7 @@ def obstacle(demands: fit.Demands, hardware: Hardware) -> str | None:
     return next(fit.gpu_problems(demands, hardware), None)
 
 
-def try_out(room: Room, recipe: Recipe, demands: fit.Demands, hardware: Hardware) -> Check:
+def try_out(room: Venv, recipe: Recipe, demands: fit.Demands, hardware: Hardware) -> Check:
     if reason := obstacle(demands, hardware):
         return Check.of("gpu", "skipped", reason)
     env = {name: os.environ[name] for name in CHOICE if name in os.environ}
@@ -91,7 +91,7 @@ def try_out(room: Room, recipe: Recipe, demands: fit.Demands, hardware: Hardware
     result = room.try_out("gpu", *arguments, env=env, with_cuda=recipe.cuda)
     if result.passed:
         return Check.of("gpu", "passed", result.passed)
-    if result.status == trials.NO_GPU:
+    if result.status == smoke_tests.NO_GPU:
         # The driver, or a CUDA that pip does not bring, may be at fault as well as the wheel.
         return Check.of("gpu", "skipped", "TensorFlow saw no GPU. The log says what it lacked.")
     if re.search(r"CUDA_ERROR_OUT_OF_MEMORY|CUDA_ERROR_DEVICE_UNAVAILABLE", result.output):

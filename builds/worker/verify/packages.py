@@ -15,7 +15,7 @@ from builds.products.wheels.archive import WheelInfo
 from builds.recipes import variants
 from builds.recipes.recipe import Recipe
 from builds.worker import cache, conda, toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.verify import download
 from builds.worker.verify.download import Unsatisfiable
 
@@ -40,7 +40,7 @@ class Python:
     pip_folder: Path  # holds the package `pip`
 
 
-def find_python(version: str, job: Job) -> Python:
+def find_python(version: str, job: RunContext) -> Python:
     """conda-forge's, as in a build. Where that cannot be had, the machine's own."""
     version = versions.series(version)
     try:
@@ -71,7 +71,7 @@ def _own_python(version: str) -> Python | None:
         return None
 
 
-def prefetch(recipe: Recipe, job: Job) -> None:
+def prefetch(recipe: Recipe, job: RunContext) -> None:
     """Caches what verification will need, for a worker without a network.
 
     The wheel is not built yet, so the official one of that release says what it will depend on.
@@ -83,8 +83,8 @@ def prefetch(recipe: Recipe, job: Job) -> None:
 
     def make(folder: Path) -> None:
         job.say("Downloading the packages that the wheel will depend on")
-        if recipe.package == "tflite-runtime":
-            download.gather(python.with_pip, folder, recipe, ("numpy", *beside), job)
+        if declared := recipe.product.dependencies:
+            download.gather(python.with_pip, folder, recipe, (*declared, *beside), job)
             return
         try:
             download.gather(
@@ -99,7 +99,7 @@ def prefetch(recipe: Recipe, job: Job) -> None:
     cache.entry("wheelhouses", _prefetched_name(recipe), make, job)
 
 
-def wheelhouse(python: Python, recipe: Recipe, info: WheelInfo, job: Job) -> Path:
+def wheelhouse(python: Python, recipe: Recipe, info: WheelInfo, job: RunContext) -> Path:
     """A folder with all that the install line needs, but for the wheel."""
     wanted = sorted({*_declared(info), *variants.requirements(recipe)})
     prefetched = cache.location("wheelhouses", _prefetched_name(recipe))

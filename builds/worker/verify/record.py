@@ -8,9 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from builds.core.errors import BadInput, BuildFailure
-from builds.plans import trials
 from builds.products.verification import Check, CheckName, Needs, Status, Verification, fitted
-from builds.products.wheels import archive, fit, foreign, install, labelling
+from builds.products.wheels import archive, fit, foreign, install_lines, labelling
 from builds.products.wheels.labelling import Stamp
 from builds.products.wheels.members import OnProgress
 from builds.recipes import variants
@@ -18,9 +17,9 @@ from builds.recipes.hardware import Hardware, this_machine
 from builds.recipes.recipe import Recipe
 from builds.worker import cache
 from builds.worker.downloads import DownloadFailed
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.verify import binaries, download, emulation, gpu, needed, packages
-from builds.worker.verify.room import Result, Room
+from builds.worker.verify.venv import Result, Venv
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Subject:
     info: archive.WheelInfo
     stamp: Stamp
     scratch: Path
-    job: Job
+    job: RunContext
     cuobjdump: Path | None = None
     toolchain_roots: Sequence[str] = ()
     chosen_cpu: str = ""  # a QEMU model, to use in place of the real CPU
@@ -64,7 +63,7 @@ def finish_wheel(
     toolchain_roots: Sequence[str],
     cuobjdump: Path | None,
     scratch: Path,
-    job: Job,
+    job: RunContext,
     build_checks: Sequence[Check] = (),
     source_version: str = "",
 ) -> tuple[Path, Verification]:
@@ -92,7 +91,7 @@ def finish_wheel(
     return labelled, _verify(subject)
 
 
-def _narrated(job: Job) -> OnProgress:
+def _narrated(job: RunContext) -> OnProgress:
     said = time.monotonic()
 
     def on_progress(share: float) -> None:
@@ -113,7 +112,7 @@ def _has_stamp(wheel: Path, stamp: Stamp, build_tag: int) -> bool:
 def verify_file(
     wheel: Path,
     scratch: Path,
-    job: Job,
+    job: RunContext,
     *,
     recipe: Recipe | None = None,
     recorded: Stamp | None = None,
@@ -141,7 +140,7 @@ def verify_canary(
     toolchain_roots: Sequence[str],
     cuobjdump: Path | None,
     scratch: Path,
-    job: Job,
+    job: RunContext,
 ) -> list[Check]:
     """Audits, installs and imports preflight's wheel, by the code that will judge the real one."""
     subject = Subject(wheel, archive.read(wheel), stamp, scratch, job, cuobjdump, toolchain_roots)
@@ -239,8 +238,8 @@ def _try(subject: Subject, needs: Needs, hardware: Hardware, learned: _Learned) 
         learned.is_postponed = isinstance(error, DownloadFailed) and error.transient
         yield Check.of("install", "failed" if is_at_fault else "skipped", error.message)
         return
-    room = Room(subject.scratch / "room", python, job)
-    wanted = install.requirements(subject.info.project, str(subject.info.version), recipe)
+    room = Venv(subject.scratch / "room", python, job)
+    wanted = install_lines.requirements(subject.info.project, str(subject.info.version), recipe)
     result = room.install(subject.wheel, wheelhouse, wanted[:1] if subject.is_canary else wanted)
     if result.status != 0:
         yield learned.failure("install", result, f"pip could not install it. {result.why}")
@@ -251,7 +250,7 @@ def _try(subject: Subject, needs: Needs, hardware: Hardware, learned: _Learned) 
     detail = f"pip installed {wanted[0]} into a new environment, with {beside}."
     yield Check.of("install", "passed", detail)
 
-    trial: trials.Trial = "canary" if subject.is_canary else trials.cpu_trial_for(recipe.package)
+    trial: str = "canary" if subject.is_canary else recipe.product.smoke_test
     if subject.chosen_cpu:
         yield emulation.try_as(subject.chosen_cpu, room, trial, recipe)
         return

@@ -12,7 +12,7 @@ from builds.plans.steps import Edit, Install
 from builds.recipes import changes, presets
 from builds.worker import toolchains
 from builds.worker.edits import apply_edit
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.fixtures.headers import Headers
 from tests.plans.routes.plans import compile_step, tool, write_tree
 from tests.recipes.judging import recipe
@@ -69,7 +69,7 @@ class DownloadedCuda(Headers):
         version = f"cuda-version={versions.series(self.plan.recipe.cuda.version)}"
         parts = ("cuda-nvcc-impl", "cuda-cccl", "libcurand-dev", "libcusparse-dev")
         step = Install(title="", stage="toolchain", name="cuda", conda=(version, *parts))
-        prefix = toolchains.install(step, Job()).folder
+        prefix = toolchains.install(step, RunContext()).folder
         (toolkit := self.edited / "toolkit").mkdir()
         for folder in ("bin", "nvvm", "targets", "targets/x86_64-linux/include"):
             (toolkit / folder.rpartition("/")[2]).symlink_to(prefix / folder)
@@ -120,7 +120,7 @@ def test_gcc_compiles_what_only_clang_accepted(tmp_path, cure, release, file, te
 def test_clang_20_compiles_the_old_upb(tmp_path):
     def compiled(made):
         planned = plan(made)
-        clang = toolchains.install(tool(planned, "compiler"), Job()).folder / "bin/clang"
+        clang = toolchains.install(tool(planned, "compiler"), RunContext()).folder / "bin/clang"
         options = (one for one in compile_step(planned).argv if one.startswith("--copt="))
         flags = (*(one.removeprefix("--copt=") for one in options), "-pedantic", "-Werror")
         return run(clang, *flags, "-std=c99", "-fsyntax-only", "upb.c", folder=tmp_path)

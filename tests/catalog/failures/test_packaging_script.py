@@ -9,7 +9,7 @@ import pytest
 
 from builds.diagnosis import diagnose
 from builds.worker import toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.plans.routes.plans import edited, plan_of, tool
 
 CURE = "libtensorflow-cc-missing"
@@ -46,7 +46,7 @@ def import_of_the_wheel(folder, *, with_link=False, **keys):
     library = folder / "runfiles/tensorflow/libtensorflow_cc.so.2.13.1"
     if with_link:
         library.with_name("libtensorflow_cc.so.2").symlink_to(library)
-    python = toolchains.install(tool(planned, "python"), Job()).folder / "bin/python"
+    python = toolchains.install(tool(planned, "python"), RunContext()).folder / "bin/python"
     shared = ["cc", "-shared", "-fPIC", "-o"]
     for argv in (
         [*shared, library, "cc.c", "-Wl,-soname,libtensorflow_cc.so.2"],

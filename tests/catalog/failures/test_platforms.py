@@ -13,7 +13,7 @@ import pytest
 from builds import catalog
 from builds.plans.steps import Edit, Fetch
 from builds.worker import conda, toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.plans.routes.plans import compile_step, edited, plan_of, tool, write_tree
 
 WINDOWS = "windows-x86_64"
@@ -49,7 +49,7 @@ def cmake():
 
 def bazel(version, folder, *words):
     step = tool(plan_of(tensorflow="2.15", bazel=version), "bazel")
-    launcher = toolchains.install(step, Job()).folder / "launcher/bazel"
+    launcher = toolchains.install(step, RunContext()).folder / "launcher/bazel"
     env = {"PATH": os.defpath, "HOME": str(folder), "USER": "builder"}
     startup = ("--batch", f"--output_user_root={folder}/user", f"--output_base={folder}/base")
     return succeeds(launcher, *startup, *words, cwd=folder / "src", env=env)

@@ -8,7 +8,7 @@ import pytest
 
 from builds.plans.planner import plan
 from builds.worker import toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.fixtures.trees import TinyTree
 from tests.plans.routes.plans import compile_step, titled, tool, write_tree
 from tests.recipes.judging import recipe, worker
@@ -98,7 +98,9 @@ def tree(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def bazel(tree):
-    launcher = toolchains.install(tool(plan(recipe("2.20")), "bazel"), Job()).folder / "launcher"
+    launcher = (
+        toolchains.install(tool(plan(recipe("2.20")), "bazel"), RunContext()).folder / "launcher"
+    )
     start = [launcher / "bazel", f"--output_user_root={tree.parent / 'bazel'}"]
 
     def run(*arguments):

@@ -16,7 +16,7 @@ from builds.plans.bazelrc import rc_line
 from builds.plans.planner import plan
 from builds.plans.steps import Edit, Install, Run, Write, expand, literal
 from builds.worker import toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 
 SYNTAX = [
     *"$`\"'\\\n\r\t !#&|;<>(){}[]*?~=%@,\x01\x7f\u2018\u2019\u201c\u201d\u2013\xa0",
@@ -108,7 +108,7 @@ def read_by_bazel(tiny_tree, tmp_path):
     """Gives the TYPED variables that a repository rule sees under some lines of a .bazelrc."""
     steps = plan(tiny_tree.recipe()).steps
     [step] = (each for each in steps if isinstance(each, Install) and each.name == "bazel")
-    launcher = toolchains.install(step, Job()).folder / "launcher/bazel"
+    launcher = toolchains.install(step, RunContext()).folder / "launcher/bazel"
     (folder := tmp_path / "workspace").mkdir()
     (folder / "show.bzl").write_text(SHOW_VARIABLES)
     (folder / "BUILD").touch()

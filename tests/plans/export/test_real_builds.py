@@ -29,7 +29,7 @@ def test_a_script_builds_the_tiny_tree_with_a_patch_an_override_and_a_flag(
     result = real_script.run_plan(plan(recipe, jobs=2))
 
     assert result.returncode == 0, result.said
-    assert "Trial passed: " in result.said
+    assert "Smoke test passed: " in result.said
     [wheel] = real_script.out.glob("*.whl")
     found = compiled_in(wheel, tmp_path / "unpacked")
     assert (found["greeting"], found["eigen"]) == (typed, "downloaded")
@@ -45,6 +45,6 @@ def test_a_script_builds_lite_debian(real_script):
     )
 
     assert result.returncode == 0, result.said[-5000:]
-    assert "Trial passed: " in result.said
+    assert "Smoke test passed: " in result.said
     [wheel] = real_script.out.glob("tflite_runtime-2.14.1-cp311-*.whl")
     assert wheel.stat().st_size > 1_000_000

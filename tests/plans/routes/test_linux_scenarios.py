@@ -11,7 +11,7 @@ from builds.plans.steps import Run
 from builds.recipes import presets, variants
 from builds.recipes.checks import check
 from builds.worker import toolchains
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from tests.plans.routes.plans import compile_step, edited, preset_plan, titled, tool, write_tree
 
 CPU_JAVA = "src/main/java/com/google/devtools/build/lib/util/CPU.java"
@@ -84,7 +84,7 @@ def test_a_worker_builds_bazel_too(bazel_mirror, java, tmp_path, monkeypatch):
     monkeypatch.setenv("TFWIZARD_SANDBOX", "off")
     monkeypatch.setenv("PATH", f"{java}:/usr/bin:/bin")
 
-    bazel = toolchains.install(tool(preset_plan("jetson-tx2"), "bazel"), Job())
+    bazel = toolchains.install(tool(preset_plan("jetson-tx2"), "bazel"), RunContext())
 
     assert subprocess.check_output([bazel.folder / "launcher/bazel"], text=True) == TAUGHT
     assert not (bazel.folder / "source").exists()

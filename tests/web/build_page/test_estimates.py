@@ -6,7 +6,7 @@ from django.utils import timezone
 from builds.history import estimates
 from builds.models import Attempt
 from builds.protocol.events import Progress, StageStarted
-from builds.web.build_page.story import range_in_words
+from builds.web.build_page.timeline import range_in_words
 
 MINUTE = timedelta(minutes=1)
 

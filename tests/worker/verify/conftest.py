@@ -1,7 +1,7 @@
 import pytest
 
 from builds.recipes.resolve import resolve
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.verify import finish_wheel
 
 
@@ -27,7 +27,7 @@ def finish(tmp_path, log):
             toolchain_roots=["/opt/toolchain"],
             cuobjdump=cuobjdump,
             scratch=tmp_path / "scratch",
-            job=Job(log.extend),
+            job=RunContext(log.extend),
         )
 
     return run

@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from builds.products.wheels.archive import sha256_of
+from builds.core.hashing import sha256_of_file
 from tests.fixtures.wheels import shared_library, write_wheel
 from tfwizard.cli import main
 
@@ -57,7 +57,7 @@ def test_a_trial_elsewhere_completes_an_uploaded_wheels_record(service, tmp_path
     assert (rest.status_code, rest.content, beyond.status_code) == (206, whole.content[100:], 416)
     fetched = tmp_path / uploaded["filename"]
     fetched.write_bytes(whole.content)
-    assert sha256_of(fetched) == service.django("Artifact.objects.get(pk=pk).sha256", pk=pk)
+    assert sha256_of_file(fetched) == service.django("Artifact.objects.get(pk=pk).sha256", pk=pk)
 
     token = {"TFWIZARD_TOKEN": service.token("api")}
     stranger = verify(write_wheel(tmp_path / "other"), "--server", service.url, **token)

@@ -9,7 +9,7 @@ from builds.products.verification import Needs
 from builds.recipes.recipe import Cuda, OldestSystem
 from builds.recipes.resolve import resolve
 from builds.worker import conda
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.verify import binaries, gpu, needed
 from tests.fixtures.wheels import linked_to, shared_library, write_wheel
 
@@ -20,7 +20,9 @@ KERNEL = ".version 7.8\n.target sm_{}\n.address_size 64\n.visible .entry nothing
 @pytest.fixture
 def libraries_of(tmp_path):
     def read(**files):
-        return binaries.unpack(write_wheel(tmp_path, files=files), tmp_path / "libraries", Job())
+        return binaries.unpack(
+            write_wheel(tmp_path, files=files), tmp_path / "libraries", RunContext()
+        )
 
     return read
 
@@ -135,7 +137,9 @@ def test_cuobjdump_lists_the_architectures_and_a_missing_one_fails(
 
     def read(*chosen, libraries=libraries, program=cuobjdump):
         cuda = Cuda(version="12.2", cudnn="8.9", capabilities=chosen)
-        return gpu.read_code(libraries, tmp_path / "libraries", program, cuda, Needs(), Job())
+        return gpu.read_code(
+            libraries, tmp_path / "libraries", program, cuda, Needs(), RunContext()
+        )
 
     needs, check = read("8.6", "9.0")
     assert check.outcome == "passed", check

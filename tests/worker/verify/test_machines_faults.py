@@ -14,7 +14,7 @@ from builds.models import Build
 from builds.queueing import reverification
 from builds.recipes.resolve import resolve
 from builds.worker import pypi
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.verify import download, finish_wheel
 from tests.fixtures.wheels import write_wheel
 
@@ -38,7 +38,7 @@ def index(company, monkeypatch):
 def test_a_package_is_blamed_only_if_the_index_answered(index, status):
     index.errors["/helper/"] = status
     with pytest.raises(BuildFailure) as failed:
-        pypi.run_pip(Path(sys.executable), ["download", "helper"], Job())
+        pypi.run_pip(Path(sys.executable), ["download", "helper"], RunContext())
     assert (failed.value.code == "python-packages-unavailable") == (status == 404)
     assert getattr(failed.value, "transient", False) == (status != 404)
 
@@ -73,7 +73,7 @@ def test_a_postponed_verification_is_repeated_later(stored_wheel):
 
 
 def test_labelling_can_be_cancelled(tmp_path):
-    job = Job()
+    job = RunContext()
     job.cancelled.set()
     details = {"source": "", "own_compiler": True, "machine_flags": (), "toolchain_roots": ()}
     recipe = resolve({"tensorflow": "2.21", "python": "3.11"})

@@ -2,19 +2,19 @@
 
 import pytest
 
-from builds.products.wheels import archive, install
+from builds.products.wheels import archive, install_lines
 from builds.recipes.resolve import resolve
 from builds.worker import cache
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.verify import packages, verify_file
-from builds.worker.verify.room import Room
+from builds.worker.verify.venv import Venv
 from tests.fixtures.wheels import official
 
 pytestmark = pytest.mark.timeout(1800)
 
 
 def test_the_lite_trial_runs_a_model(tmp_path):
-    verification = verify_file(official("tflite-runtime==2.14.0", "3.11"), tmp_path, Job())
+    verification = verify_file(official("tflite-runtime==2.14.0", "3.11"), tmp_path, RunContext())
     assert verification.status == "verified" and "convolution" in verification.summary
 
 
@@ -25,7 +25,7 @@ def test_the_lite_trial_runs_a_model(tmp_path):
 )
 def test_2_15_1_needs_avx_and_no_more(tmp_path, cpu, status):
     wheel = official("tensorflow-cpu==2.15.1", "3.11")
-    verification = verify_file(wheel, tmp_path, Job(), cpu=cpu)
+    verification = verify_file(wheel, tmp_path, RunContext(), cpu=cpu)
     assert verification.status == status, verification
     assert ("SIGILL" in verification.summary) == (status == "failed")
     assert (verification.needs.glibc, verification.needs.glibcxx) == ("2.17", "3.4.19")
@@ -36,10 +36,13 @@ def test_the_gpu_trials_computations_run_in_real_tensorflow(tmp_path):
     """With the CPU as the device. Without a GPU, the trial proper must say so and not pass."""
     wheel = official("tensorflow-cpu==2.15.1", "3.11")
     recipe, info = resolve({"tensorflow": "2.15.1", "python": "3.11"}), archive.read(wheel)
-    python = packages.find_python("3.11", Job())
-    room = Room(tmp_path / "room", python, Job())
-    wanted = install.requirements(info.project, "2.15.1", recipe)
-    assert room.install(wheel, packages.wheelhouse(python, recipe, info, Job()), wanted).status == 0
+    python = packages.find_python("3.11", RunContext())
+    room = Venv(tmp_path / "room", python, RunContext())
+    wanted = install_lines.requirements(info.project, "2.15.1", recipe)
+    assert (
+        room.install(wheel, packages.wheelhouse(python, recipe, info, RunContext()), wanted).status
+        == 0
+    )
     result = room.try_out("gpu", "--device", "/cpu:0")
     assert "a training step, an XLA function" in result.passed, result.output
     assert room.try_out("gpu").status == 77

@@ -13,7 +13,7 @@ from builds.products.wheels.fit import Demands
 from builds.recipes.facts import Gpu
 from builds.recipes.hardware import Hardware
 from builds.recipes.resolve import resolve
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.verify import download, gpu, packages, prefetch, record, verify_file
 from tests.fixtures.wheels import linked_to, shared_library, write_wheel
 
@@ -97,7 +97,7 @@ def test_another_project_or_release_fails_without_being_run(
     assert verification.status == "failed" and cause in verification.summary
     assert "install" not in outcomes(verification)
     if "source" not in answers:
-        assert verify_file(labelled, tmp_path / "again", Job()).status == "failed"
+        assert verify_file(labelled, tmp_path / "again", RunContext()).status == "failed"
 
 
 def test_a_users_own_source_may_be_ahead_of_the_recipes_release(finish, tmp_path):
@@ -218,7 +218,11 @@ def gathered(folder, *wanted, **answers):
     recipe = resolve({"tensorflow": "2.21.0", "python": "3.11", **answers})
     folder.mkdir()
     download.gather(
-        packages.find_python(recipe.python, Job()).with_pip, folder, recipe, wanted, Job()
+        packages.find_python(recipe.python, RunContext()).with_pip,
+        folder,
+        recipe,
+        wanted,
+        RunContext(),
     )
     return [file.name.split("-")[1] for file in sorted(folder.iterdir())]
 
@@ -256,16 +260,16 @@ def test_what_was_prefetched_serves_once_the_index_is_gone(own_index, tmp_path):
     official = write_wheel(own_index, requires=["helper>=1"])
     helper = write_wheel(own_index, "helper", "1.0", "py3-none-any")
     recipe = resolve({"tensorflow": "2.21.0", "python": "3.11"})
-    prefetch(recipe, Job())
+    prefetch(recipe, RunContext())
     helper.unlink()
-    python = packages.find_python("3.11", Job())
-    folder = packages.wheelhouse(python, recipe, archive.read(official), Job())
+    python = packages.find_python("3.11", RunContext())
+    folder = packages.wheelhouse(python, recipe, archive.read(official), RunContext())
     assert [file.name for file in folder.iterdir()] == [helper.name]
 
 
 def test_cancelling_stops_a_trial_that_hangs(tmp_path):
     cancelled = threading.Event()
-    job = Job(lambda data: cancelled.set() if b"hanging" in data else None, cancelled)
+    job = RunContext(lambda data: cancelled.set() if b"hanging" in data else None, cancelled)
     wheel = write_wheel(tmp_path, code="import time; print('hanging'); time.sleep(9999)")
     with pytest.raises(Cancelled):
         verify_file(wheel, tmp_path / "scratch", job)

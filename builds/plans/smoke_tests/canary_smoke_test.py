@@ -7,4 +7,4 @@ from tfwizard_canary import canary
 
 if canary.run() != 0:
     sys.exit("The canary's exception did not arrive as it was thrown.")
-print("Trial passed: The module imports, and its threads, streams and exceptions work.")
+print("Smoke test passed: The module imports, and its threads, streams and exceptions work.")

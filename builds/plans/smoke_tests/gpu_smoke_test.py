@@ -114,7 +114,7 @@ def main():
     for title, computation in computations:
         compare(title, computation, options.device)
     titles = ", ".join(title for title, _ in computations)
-    print("Trial passed: On %s, these match the CPU: %s." % (options.device, titles))
+    print("Smoke test passed: On %s, these match the CPU: %s." % (options.device, titles))
 
 
 if __name__ == "__main__":

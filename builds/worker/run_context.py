@@ -9,7 +9,7 @@ from builds.recipes import credentials
 
 
 @dataclass(frozen=True)
-class Job:
+class RunContext:
     log: Callable[[bytes], None] = lambda data: None
     cancelled: Event = field(default_factory=Event)
     secrets: Mapping[str, str] = field(default_factory=dict)  # by their placeholders

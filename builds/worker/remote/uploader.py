@@ -24,7 +24,7 @@ FINAL_REFUSALS = ("superseded", "bad-token")
 logger = logging.getLogger(__name__)
 
 
-class Courier:
+class Uploader:
     def __init__(
         self,
         server: Server,
@@ -33,7 +33,7 @@ class Courier:
     ) -> None:
         self.server, self.spool, self.cancel = server, spool, cancel
         self.news = Flag()
-        self.ending: messages.Ending | None = None
+        self.ending: messages.Completion | None = None
         self._failure: Outcome | None = None
         self._sent: dict[Path, int] = {}
         self._events_sent = self._events_position = self._resends = 0
@@ -77,7 +77,7 @@ class Courier:
         if time.monotonic() - self._last_beat >= BEAT_SECONDS:
             self._beat([])  # by itself, as it must get through even when the log does not
         if ending and ending.products and self._is_unwanted:
-            ending = messages.Ending(outcome=cancellation())
+            ending = messages.Completion(outcome=cancellation())
         # After a refusal, only the reason remains to be told.
         busy = not self._failure and self._send_news(ending)
         if ending and not busy:
@@ -86,7 +86,7 @@ class Courier:
             self.news.wait(BEAT_SECONDS / 4)
         return False
 
-    def _send_news(self, ending: messages.Ending | None) -> bool:
+    def _send_news(self, ending: messages.Completion | None) -> bool:
         sent_log = self._send_piece(self.spool.log, "log")
         sent_events = self._send_events(everything=not sent_log)
         if 0 < sent_log < messages.PIECE_BYTES and not ending:
@@ -123,17 +123,17 @@ class Courier:
         return bool(events)
 
     def _beat(self, events: list[Event]) -> None:
-        beat = messages.Beat(first=self._events_sent, events=tuple(events))
-        if self.server.post(f"{self.spool.address}/beat", beat, messages.Orders).cancel:
+        beat = messages.Heartbeat(first=self._events_sent, events=tuple(events))
+        if self.server.post(f"{self.spool.address}/beat", beat, messages.HeartbeatResponse).cancel:
             self._is_unwanted = True
             self.cancel()
         self._events_sent += len(events)
         self._last_beat = time.monotonic()
         self._away = False
 
-    def _finish(self, ending: messages.Ending) -> bool:
+    def _finish(self, ending: messages.Completion) -> bool:
         if self._failure:
-            ending = messages.Ending(outcome=self._failure)
+            ending = messages.Completion(outcome=self._failure)
         try:
             self.server.post(f"{self.spool.address}/finish", ending, Value)
         except Refused as refusal:

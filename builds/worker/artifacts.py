@@ -6,23 +6,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from builds.core.errors import BuildFailure, Cancelled, UserFacingError
-from builds.plans import answers
+from builds.core.hashing import sha256_of_file
+from builds.plans import configuration
 from builds.plans.bazel_commands import COMPILE_COMMANDS
 from builds.products.verification import BuildRecord, Check, Verification, fitted
-from builds.products.wheels.archive import sha256_of
-from builds.protocol.events import Product
+from builds.protocol.events import ArtifactInfo
 from builds.recipes.recipe import Recipe
 from builds.worker import cache, compile_flags, conda, rescue, verify
 from builds.worker.files import Files
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.toolchains import Tool
 
 REMEDY = "If the fault is the wheel's, correct it and build again. If not, verify it again."
 
 
-class Finished(NamedTuple):
+class BuiltArtifact(NamedTuple):
     file: Path
-    product: Product
+    product: ArtifactInfo
 
 
 class Verifier(NamedTuple):
@@ -31,9 +31,9 @@ class Verifier(NamedTuple):
     recipe: Recipe
     build_tag: int
     scratch: Path
-    job: Job
+    job: RunContext
 
-    def finish(self, file: Path, describe: Callable[[], BuildRecord]) -> Finished:
+    def finish(self, file: Path, describe: Callable[[], BuildRecord]) -> BuiltArtifact:
         """Raises only for a cancel. A fault of the checks themselves gives a failed record."""
         verification = record = None
         if file.suffix == ".whl":
@@ -44,17 +44,19 @@ class Verifier(NamedTuple):
                 raise
             except Exception as error:
                 verification = self._unfinished(error, file)
-        product = Product(
+        product = ArtifactInfo(
             filename=file.name,
-            sha256=sha256_of(file),
+            sha256=sha256_of_file(file),
             size=file.stat().st_size,
             verification=verification,
             build_record=record,
         )
-        return Finished(file, product)
+        return BuiltArtifact(file, product)
 
     def _verify(self, wheel: Path, record: BuildRecord) -> tuple[Path, Verification]:
-        check, flags = compile_flags.judge(record.compile_flags, answers.cpu_flags(self.recipe))
+        check, flags = compile_flags.judge(
+            record.compile_flags, configuration.cpu_flags(self.recipe)
+        )
         folders = [cache.location("tools", name) for name in record.cuda_tools]
         return verify.finish_wheel(
             wheel,
@@ -97,7 +99,7 @@ def finish(
     build_tag: int,
     source: str,
     source_version: str,
-) -> list[Finished]:
+) -> list[BuiltArtifact]:
     def describe() -> BuildRecord:
         return BuildRecord(
             source=source,
@@ -122,11 +124,11 @@ def toolchain_roots(files: Files, tools: Sequence[Tool]) -> tuple[str, ...]:
 
 
 def hand_over(
-    finished: Sequence[Finished],
-    deliver: Callable[[Path, Product], None],
+    finished: Sequence[BuiltArtifact],
+    deliver: Callable[[Path, ArtifactInfo], None],
     start_publishing: Callable[[], bool],
     build: int,
-    job: Job,
+    job: RunContext,
 ) -> None:
     """Files that failed are delivered too, but within the verify stage, which then fails.
 
@@ -149,7 +151,7 @@ def hand_over(
         raise failure
 
 
-def _failure(finished: Sequence[Finished]) -> BuildFailure | None:
+def _failure(finished: Sequence[BuiltArtifact]) -> BuildFailure | None:
     for _, product in finished:
         if (verification := product.verification) and verification.status == "failed":
             reason = verification.summary.removesuffix(".")
@@ -161,11 +163,11 @@ def _failure(finished: Sequence[Finished]) -> BuildFailure | None:
     return None
 
 
-def cuobjdump(recipe: Recipe, tools: Sequence[Tool], job: Job) -> Path | None:
+def cuobjdump(recipe: Recipe, tools: Sequence[Tool], job: RunContext) -> Path | None:
     return _cuobjdump(recipe, [tool.folder for tool in tools if tool.name == "cuda"], job)
 
 
-def _cuobjdump(recipe: Recipe, toolkits: Sequence[Path], job: Job) -> Path | None:
+def _cuobjdump(recipe: Recipe, toolkits: Sequence[Path], job: RunContext) -> Path | None:
     """The toolkit's own where there is one, as a newer one cannot read the oldest GPUs' code."""
     if recipe.cuda is None or recipe.target.system != "linux":
         return None

@@ -8,7 +8,7 @@ class Line(Value):
     text: str
 
 
-class Finding(Value):
+class Diagnosis(Value):
     kind: str
     rule: str
     line: int  # of the log, from 1

@@ -7,18 +7,17 @@ import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 from packaging.utils import canonicalize_name
 
 from builds.core import versions
 from builds.core.errors import BuildFailure
-from builds.plans import trials
+from builds.plans import smoke_tests
 from builds.plans.routes import windows
 from builds.products.verification import PUBLIC_VERSION
 from builds.recipes.recipe import Cuda
 from builds.worker import sandbox
-from builds.worker.job import Job
+from builds.worker.run_context import RunContext
 from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.verify.packages import Python
 
@@ -46,8 +45,8 @@ class Result:
     def passed(self) -> str:
         """What a trial reported, if it passed."""
         lines = self.output.splitlines() if self.status == 0 else []
-        said = [line for line in lines if line.startswith(trials.PASSED)]
-        return said[-1].removeprefix(trials.PASSED) if said else ""
+        said = [line for line in lines if line.startswith(smoke_tests.PASSED)]
+        return said[-1].removeprefix(smoke_tests.PASSED) if said else ""
 
     @property
     def lacked_room(self) -> bool:
@@ -67,8 +66,8 @@ class Result:
         return last
 
 
-class Room:
-    def __init__(self, folder: Path, python: Python, job: Job) -> None:
+class Venv:
+    def __init__(self, folder: Path, python: Python, job: RunContext) -> None:
         self.folder = folder
         self.python = python
         self.job = job
@@ -79,9 +78,9 @@ class Room:
         self.bare = f"{self._seen('python')}/{python.program.as_posix()}"
         self.interpreter = f"{self.home}/env/{in_venv}" if self.has_venv else self.bare
         (folder / "home" / "tmp").mkdir(parents=True)
-        for trial in get_args(trials.Trial):
+        for trial in smoke_tests.scripts():
             script = folder / "home" / f"{trial}_trial.py"
-            script.write_text(trials.script(trial), encoding="utf-8")
+            script.write_text(smoke_tests.scripts()[trial], encoding="utf-8")
 
     def install(self, wheel: Path, wheelhouse: Path, requirements: Sequence[str]) -> Result:
         """As the install line does, with two folders in place of the indexes."""
@@ -105,7 +104,7 @@ class Room:
 
     def try_out(
         self,
-        trial: trials.Trial,
+        trial: str,
         *arguments: str,
         under: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
@@ -123,7 +122,7 @@ class Room:
             variables["LD_LIBRARY_PATH"] = ":".join(filter(None, path))
         return self.run(argv, env=variables, gpu=bool(with_cuda), host_folders=folders)
 
-    def script(self, trial: trials.Trial) -> str:
+    def script(self, trial: str) -> str:
         return f"{self.home}/{trial}_trial.py"
 
     def installed(self, pattern: str) -> list[str]:

@@ -103,7 +103,7 @@ def main():
     scores, expected = with_lite(arrays[0], arrays[1:]), with_numpy(arrays[0], arrays[1:])
     if not np.allclose(scores, expected, rtol=TOLERANCE, atol=TOLERANCE):
         sys.exit("The model gave %s in place of %s." % (scores.tolist(), expected.tolist()))
-    print("Trial passed: A model with a convolution and a dense layer matches NumPy.")
+    print("Smoke test passed: A model with a convolution and a dense layer matches NumPy.")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import Any
 from builds import catalog
 from builds.recipes.hardware import cards
 from builds.recipes.parsing.capabilities import capabilities
-from builds.recipes.parsing.plain import Unreadable, shown
+from builds.recipes.parsing.plain import InvalidValue, shown
 from builds.recipes.transcripts.reading import Reading
 
 # In python3.6, Python36, python-3.10.4, py38, cp311 and Versions/3.9.
@@ -101,7 +101,7 @@ def _cuda(reading: Reading, notes: list[str]) -> dict[str, Any] | None:
         del cuda["cudnn"]
     try:
         cuda["capabilities"] = capabilities(values.get("TF_CUDA_COMPUTE_CAPABILITIES", ""))
-    except Unreadable as error:
+    except InvalidValue as error:
         notes.append(f"cuda.capabilities was left out: {error.message}")
     if "cuda_clang" in reading.switches or "GCC_HOST_COMPILER_PATH" in values:
         cuda["compiler"] = "clang" if reading.switches.get("cuda_clang") else "nvcc"

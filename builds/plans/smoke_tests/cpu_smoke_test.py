@@ -112,7 +112,7 @@ def main():
         shutil.rmtree(folder, ignore_errors=True)
     named = " and ".join(filter(None, [", ".join(formats[:-1]), formats[-1]]))
     print(
-        "Trial passed: TensorFlow %s computed 10 + 32 and a matrix product, trained a model, "
+        "Smoke test passed: TensorFlow %s computed 10 + 32 and a matrix product, trained a model, "
         "and saved and loaded it as %s." % (tf.__version__, named)
     )
 

@@ -15,7 +15,7 @@ from builds.core.errors import BadInput
 from builds.logs.append import append_at
 from builds.models import Attempt, Build
 from builds.protocol import messages
-from builds.protocol.events import Product
+from builds.protocol.events import ArtifactInfo
 
 MAX_FILES = 100
 logger = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def receive(attempt: Attempt, sha256: str, offset: int, piece: bytes) -> int:
     return append_at(path, offset, piece)
 
 
-def require_whole(attempt: Attempt, products: Sequence[Product]) -> None:
+def require_whole(attempt: Attempt, products: Sequence[ArtifactInfo]) -> None:
     received = {path.name: path for path in _path(attempt, "").glob("*")}
     for product in products:
         if (path := received.get(product.sha256)) is None:
@@ -58,7 +58,7 @@ def require_whole(attempt: Attempt, products: Sequence[Product]) -> None:
             raise Damaged(product.filename)
 
 
-def keep(attempt: Attempt, products: Sequence[Product], *, publish: bool) -> BadInput | None:
+def keep(attempt: Attempt, products: Sequence[ArtifactInfo], *, publish: bool) -> BadInput | None:
     """Stores every file. If the store refuses one, none is published, and that is the answer."""
     try:
         with transaction.atomic():
@@ -74,7 +74,7 @@ def keep(attempt: Attempt, products: Sequence[Product], *, publish: bool) -> Bad
         return refusal
 
 
-def _add(attempt: Attempt, product: Product, *, publish: bool) -> None:
+def _add(attempt: Attempt, product: ArtifactInfo, *, publish: bool) -> None:
     try:
         store.add(attempt.build, _path(attempt, product.sha256), product, publish=publish)
     except (BadInput, OSError, DatabaseError):  # the worker waits out the last two
@@ -88,12 +88,12 @@ def _add(attempt: Attempt, product: Product, *, publish: bool) -> None:
         ) from error
 
 
-def kept_from(build: Build) -> list[Product]:
+def kept_from(build: Build) -> list[ArtifactInfo]:
     """The build's stored files, as a worker needs them to verify them again."""
     attempts = build.attempts.only("build", "products_data")
     records = {each.sha256: each.build_record for a in attempts for each in a.products}
     return [
-        Product(
+        ArtifactInfo(
             filename=file.filename,
             sha256=file.sha256,
             size=file.size,
