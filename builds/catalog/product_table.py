@@ -38,7 +38,7 @@ class Product(Entry):
     target: str | None = None  # None: the release's own wheel target, with its own packaging
     base_options: tuple[str, ...] = ()  # for Bazel; a --config that the tree lacks is left out
     configs: tuple[str, ...] = ()  # the first of the recipe's options
-    judged_folder: str  # a pattern under tensorflow/, whose compiles must have the CPU's flags
+    checked_folder: str  # a pattern under tensorflow/, whose compiles must have the CPU's flags
     forced_x86_flags: tuple[str, ...] = ()  # its build files add them, except on Windows
     script: PackagingScript | None = None
 

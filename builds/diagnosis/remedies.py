@@ -60,7 +60,8 @@ def remedies(finding: Diagnosis, recipe: Recipe, jobs: int | None = None) -> lis
 def _remedy(name: str, failure: Failure) -> RecipeChange | None:
     if name == "fewer-jobs":
         fewer = (failure.jobs or 0) // 2
-        label = f"Run {fewer} job{'s' * (fewer > 1)} at once, not {failure.jobs}"
+        jobs = "1 job" if fewer == 1 else f"{fewer} jobs"
+        label = f"Run {jobs} at once, not {failure.jobs}"
         return RecipeChange(name, label, failure.recipe, fewer) if fewer else None
     if not (proposal := PROPOSALS[name](failure)):
         return None
@@ -79,9 +80,9 @@ def _remedy(name: str, failure: Failure) -> RecipeChange | None:
 def _cure(failure: Failure) -> Proposal:
     recipe = failure.recipe
     for name, cure in catalog.cures().items():
-        mends_the_file = any(failure.is_in(edit.file) for edit in cure.edits_for(recipe.tensorflow))
+        edits_the_file = any(failure.is_in(edit.file) for edit in cure.edits_for(recipe.tensorflow))
         if not cure.suits(recipe.tensorflow) or not (
-            mends_the_file or name == failure.finding.rule
+            edits_the_file or name == failure.finding.rule
         ):
             continue
         label = f"Apply the cure “{cure.title}”"

@@ -126,7 +126,7 @@ class BazelBuild:
         )
 
     def _list_compile_commands(self) -> Run:
-        folder = self.context.product.judged_folder
+        folder = self.context.product.checked_folder
         query = (
             f'outputs(".*/bin/tensorflow/{folder}/.*", mnemonic("CppCompile", deps({self.target})))'
         )

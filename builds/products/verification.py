@@ -1,4 +1,4 @@
-"""The record of trying a wheel."""
+"""The record of verifying a wheel."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -24,7 +24,7 @@ CheckName = Literal[
     "gpu",
     "unfinished",
 ]
-# "noted" is a fact that was reported without being judged.
+# "noted" is a fact that was reported but not enforced.
 CheckOutcome = Literal["passed", "failed", "skipped", "noted"]
 
 FAILED_FOLDER = "failed"  # in a command's folder for wheels, it takes those that failed
@@ -106,7 +106,7 @@ class Verification(Value):
     checks: tuple[Check, ...] = Field(default=(), max_length=50)
     needs: Needs = Needs()
     requirements: tuple[Word, ...] = Field(default=(), max_length=100)  # installed beside the wheel
-    # Every other package in the trial's environment, as `name==version`. Empty in older records.
+    # Every other package in the test environment, as `name==version`. Empty in older records.
     installed: tuple[Installed, ...] = Field(default=(), max_length=300)
     machine: Text = ""
     chosen_cpu: Word = ""  # the QEMU model that `verify --cpu` put in place of the real CPU
@@ -148,35 +148,35 @@ class BuildRecord(Value):
     compile_flags: CompileFlags = CompileFlags()
 
 
-def as_evidence(trial: Verification, own: Needs, *, has_cuda: bool) -> Verification:
-    """A trial from elsewhere, as far as it tells of the wheel and not of whoever ran it.
+def as_evidence(report: Verification, own: Needs, *, has_cuda: bool) -> Verification:
+    """A verification from elsewhere, as far as it tells of the wheel and not of whoever ran it.
 
     One that was not held to the wheel's record may have had a wrong recipe or a failing index.
     """
-    passed = {check.name for check in trial.checks if check.outcome == "passed"}
-    failed = {check.name for check in trial.failed_checks}
-    if trial.status == "verified" and has_cuda and trial.checks and "gpu" not in passed:
-        return trial.model_copy(update={"status": "gpu-not-run"})
-    is_of_its_cpu = not trial.needs.python_tag or trial.needs.cpu == own.cpu
+    passed = {check.name for check in report.checks if check.outcome == "passed"}
+    failed = {check.name for check in report.failed_checks}
+    if report.status == "verified" and has_cuda and report.checks and "gpu" not in passed:
+        return report.model_copy(update={"status": "gpu-not-run"})
+    is_of_its_cpu = not report.needs.python_tag or report.needs.cpu == own.cpu
     is_of_running = failed <= {"trial", "emulation", *(["gpu"] if has_cuda else [])}
-    if trial.status != "failed" or trial.as_recorded or (is_of_its_cpu and is_of_running):
-        return trial
-    summary = fitted(f"This may be the fault of its recipe or its machine. {trial.summary}")
-    return trial.model_copy(update={"status": "not-run-here", "summary": summary})
+    if report.status != "failed" or report.as_recorded or (is_of_its_cpu and is_of_running):
+        return report
+    summary = fitted(f"This may be the fault of its recipe or its machine. {report.summary}")
+    return report.model_copy(update={"status": "not-run-here", "summary": summary})
 
 
 def standing(first: Status, later: Sequence[Verification]) -> Status:
-    """A wheel's status, given the worker's verdict and later trials elsewhere, oldest first.
+    """A wheel's status, given the worker's verdict and later verifications elsewhere, oldest first.
 
-    Later trials only complete a record that the worker left open. Of those that reached a
-    verdict the last one counts, so that a broken driver can be mended and the wheel tried again.
+    Later ones only complete a record that the worker left open. Of those that reached a
+    verdict the last one counts, so a wheel can be verified again after a driver is repaired.
     """
     if first in ("verified", "failed"):
         return first
     status: Status = first
-    for trial in later:
-        failed_for_real = trial.status == "failed" and not trial.chosen_cpu
-        got_further = (status, trial.status) == ("not-run-here", "gpu-not-run")
-        if trial.status == "verified" or failed_for_real or got_further:
-            status = trial.status
+    for report in later:
+        failed_for_real = report.status == "failed" and not report.chosen_cpu
+        got_further = (status, report.status) == ("not-run-here", "gpu-not-run")
+        if report.status == "verified" or failed_for_real or got_further:
+            status = report.status
     return status

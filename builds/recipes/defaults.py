@@ -85,10 +85,10 @@ def _toolkit_for(release: Release, tested: str, given: dict[str, Any]) -> str:
 
 def _cudnn_for(release: Release, cuda: str, capabilities: tuple[str, ...], tested: str) -> str:
     known = catalog.capabilities()
-    floors = [known[one].cudnn for one in capabilities if one in known]
+    minimums = [known[one].cudnn for one in capabilities if one in known]
     toolkit = catalog.toolkit(cuda)
     suits = versions.within(cuda, catalog.toolkits_for_cudnn(tested))
-    if toolkit is None or (suits and all(versions.at_least(tested, floor) for floor in floors)):
+    if toolkit is None or (suits and all(versions.at_least(tested, oldest) for oldest in minimums)):
         return tested
     if not release.hermetic_cudnn:
         return min(toolkit.cudnn, "8.9", key=versions.numbers)

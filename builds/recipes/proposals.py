@@ -1,4 +1,4 @@
-"""What to install or build for a machine. The checks judge every candidate."""
+"""What to install or build for a machine. Every candidate goes through the checks."""
 
 import shlex
 from collections.abc import Iterator

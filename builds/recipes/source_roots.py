@@ -42,7 +42,7 @@ def _local(addresses: list[str]) -> list[str]:
 
 
 def outside(recipe: Recipe, roots: Sequence[str]) -> list[str]:
-    """Judges by name alone, as the files may be on another machine."""
+    """Goes by name alone, as the files may be on another machine."""
     flavour = PureWindowsPath if recipe.target.system == "windows" else PurePosixPath
     return [
         name

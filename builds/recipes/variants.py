@@ -68,8 +68,8 @@ def nvidia_requirements(recipe: Recipe) -> tuple[str, ...]:
         return ()
     # From CUDA 13, only cuDNN and NCCL have the family in their names.
     suffix = f"-cu{family}" if family < 13 else ""
-    floors = {f"nvidia-{name}{suffix}": version for name, version in fitting[0].items()}
-    lines = [f"{name}>={low},<{versions.major(low) + 1}" for name, low in floors.items()]
+    minimums = {f"nvidia-{name}{suffix}": version for name, version in fitting[0].items()}
+    lines = [f"{name}>={low},<{versions.major(low) + 1}" for name, low in minimums.items()]
     lines.append(f"nvidia-cudnn-cu{family}>={cuda.cudnn},<{_cudnn_ceiling(cuda)}")
     if versions.at_least(recipe.tensorflow, "2.16"):  # earlier releases link NCCL in
         lines.append(f"nvidia-nccl-cu{family}")

@@ -89,13 +89,13 @@ def _preflight(recipe: Recipe) -> list[Step]:
 
 def _try_architecture(name: str, canary: str, flags: list[str]) -> Run:
     """It links, as protobuf's configure does: a new Xcode still compiles for more than it links."""
-    sdk, floor = "iphoneos", "-miphoneos-version-min=9.0"
+    sdk, oldest_ios = "iphoneos", "-miphoneos-version-min=9.0"
     if name in SIMULATORS:
-        sdk, floor = "iphonesimulator", "-mios-simulator-version-min=9.0"
+        sdk, oldest_ios = "iphonesimulator", "-mios-simulator-version-min=9.0"
     return _run(
         f"Try the compiler for {name}",
         "preflight",
-        *("xcrun", "--sdk", sdk, "clang++", "-arch", name, floor),
+        *("xcrun", "--sdk", sdk, "clang++", "-arch", name, oldest_ios),
         *(*flags, canary, "-o", "$WORK/canary"),
         remedy=f"Check the flags. If this Xcode no longer has {name}, list the other "
         "architectures in ios_architectures.",

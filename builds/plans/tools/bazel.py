@@ -1,4 +1,4 @@
-"""Bazel, from wherever this version can be had. It always ends up in the folder LAUNCHER."""
+"""Bazel, from wherever this version is available. It always ends up in the folder LAUNCHER."""
 
 import shlex
 

@@ -1,7 +1,7 @@
 """GCC or Clang for Linux, set up so that the wheel runs on the recipe's oldest system.
 
-The system root sets the glibc floor. For libstdc++ we link as Red Hat's toolsets do: against the
-old shared library, with only the symbols that it lacks taken from the compiler's static one. A
+The system root sets the glibc requirement. For libstdc++ we link as Red Hat's toolsets do: against
+the old shared library, with only the symbols that it lacks taken from the compiler's static one. A
 wholly static libstdc++ would give each of TensorFlow's libraries its own locales and streams.
 """
 

@@ -22,7 +22,7 @@ def python(recipe: Recipe) -> Install:
 
 def helpers(recipe: Recipe) -> list[Install]:
     packages = tuple(program.conda for program in lookup.programs(recipe) if program.conda)
+    if not packages:
+        return []
     title = f"Install {', '.join(packages)}"
-    return [Install(title=title, stage="toolchain", name="programs", conda=packages)] * bool(
-        packages
-    )
+    return [Install(title=title, stage="toolchain", name="programs", conda=packages)]

@@ -1,4 +1,4 @@
-"""Reads a wheel file, within limits. Needs no Django."""
+"""Reads a wheel file, within limits."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""Whether a wheel runs on a machine. Needs no Django."""
+"""Whether a wheel runs on a machine."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

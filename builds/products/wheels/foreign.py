@@ -1,4 +1,4 @@
-"""Describes a wheel that tfwizard did not build, from what it says itself. Needs no Django."""
+"""Describes a wheel that tfwizard did not build, from what it says itself."""
 
 import re
 from pathlib import Path

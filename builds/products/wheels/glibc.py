@@ -1,4 +1,4 @@
-"""The oldest glibc that a Linux wheel runs on, and the tag that tells pip. Needs no Django."""
+"""The oldest glibc that a Linux wheel runs on, and the tag that tells pip."""
 
 import re
 from typing import IO
@@ -41,9 +41,9 @@ def stated_by(platform_tag: str) -> int:
 
 
 def platform_tag(plain: str, python_tag: str, minor: int) -> str:
-    """For a `linux_ARCH` tag, one that states the floor, if that Python's pip can read it.
+    """For a `linux_ARCH` tag, one that states the requirement, if that Python's pip can read it.
 
-    Any floor needs pip 20.3. The pip of Python 3.8 knows the tag of 2.17, and older ones need not.
+    Most such tags need pip 20.3. Python 3.8's pip knows that of 2.17, and older ones may not.
     """
     python = re.fullmatch(r"cp3(\d+)", python_tag)
     if not (minor and python and plain.startswith("linux_")):

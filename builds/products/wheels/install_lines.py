@@ -37,9 +37,9 @@ def requirements(project: str, version: str, recipe: Recipe) -> tuple[str, ...]:
 
 
 def proven(records: Sequence[Verification], recipe: Recipe) -> tuple[str, ...]:
-    """The exact dependencies of the trial that got furthest, and of several such the first.
+    """The exact dependencies of the verification that got furthest, and of several such the first.
 
-    Empty if none passed, or if its record is from before these were kept. A trial of an upload
+    Empty if none passed, or if its record is from before these were kept. That of an upload
     need not have known the recipe, so the recipe's pins still hold.
     """
     pins = {line: Requirement(line) for line in variants.requirements(recipe)}

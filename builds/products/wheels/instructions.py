@@ -1,4 +1,4 @@
-"""The CPU that a wheel needs, from the flags that it was compiled with. Needs no Django.
+"""The CPU that a wheel needs, from the flags that it was compiled with.
 
 Disassembly cannot tell: libraries carry AVX-512 kernels that they choose only at run time.
 """
@@ -45,7 +45,7 @@ ARM_MODIFIERS = {
 }  # fmt: skip
 
 
-def floor(chosen: str, flags: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+def required_cpu(chosen: str, flags: Sequence[str]) -> tuple[str, tuple[str, ...]]:
     """The CPU's name, and the extensions that the flags add to it. The last -march counts."""
     cpu = chosen
     added: list[str] = []

@@ -1,4 +1,4 @@
-"""Puts the label, the build tag and the recipe into a wheel. Needs no Django."""
+"""Puts the label, the build tag and the recipe into a wheel."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,7 +41,7 @@ class Stamp(Value):
     source: str
     cpu: Word
     cpu_extensions: Extensions = ()
-    own_compiler: bool = True  # the floors are then reported, not enforced
+    own_compiler: bool = True  # the glibc requirement is then shown, but not enforced
     patches: tuple[NamedPatch, ...] = ()  # those that were taken out of the recipe
 
     @classmethod
@@ -53,7 +53,9 @@ class Stamp(Value):
         *,
         own_compiler: bool = True,
     ) -> "Stamp":
-        cpu, extensions = instructions.floor(recipe.cpu, machine_flags or recipe.compiler_flags)
+        cpu, extensions = instructions.required_cpu(
+            recipe.cpu, machine_flags or recipe.compiler_flags
+        )
         return cls(
             recipe=recipe,
             source=source,

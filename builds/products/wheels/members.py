@@ -1,4 +1,4 @@
-"""Copies a wheel's members in one pass, which also checks and hashes them. Needs no Django."""
+"""Copies a wheel's members in one pass, which also checks and hashes them."""
 
 import base64
 import copy

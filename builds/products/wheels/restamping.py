@@ -1,4 +1,4 @@
-"""Gives a wheel a name that no other bytes will ever have. Needs no Django."""
+"""Gives a wheel a name that no other bytes will ever have."""
 
 import csv
 import hashlib

@@ -1,4 +1,4 @@
-"""What an uploader says of a wheel, held against what the wheel says itself. Needs no Django."""
+"""What an uploader says of a wheel, held against what the wheel says itself."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -93,11 +93,11 @@ def _mismatch(info: archive.WheelInfo, recipe: Recipe) -> str | None:
 def _contradiction(own: Stamp, said: Statement, cpu: str, gpus: tuple[str, ...]) -> str | None:
     cuda = own.recipe.cuda
     if cpu and own.cpu and instructions.required_flags(cpu) != instructions.required_flags(own.cpu):
-        return f"It says itself that it is for the CPU {own.cpu}, and not {cpu}."
+        return f"Its own record says that it is for the CPU {own.cpu}, and not {cpu}."
     if said.recipe and said.gives("cuda") and _cuda_of(said.recipe) != _cuda_of(own.recipe):
-        return f"It says itself that it is built {_cuda_of(own.recipe)}."
+        return f"Its own record says that it is built {_cuda_of(own.recipe)}."
     if gpus and gpus != (cuda.capabilities if cuda else ()):
-        return f"It says itself that it is not for exactly the capabilities {', '.join(gpus)}."
+        return f"Its own record says that it is not for exactly the capabilities {', '.join(gpus)}."
     return None
 
 

@@ -1,5 +1,5 @@
 """Whether a recipe can be built: `refuse` is known not to work, `warn` is untested or needs a
-workaround. Memory, disk and installed tools are judged only for a worker that is given."""
+workaround. Memory, disk and installed tools are checked only for a worker that is given."""
 
 from builds.recipes.checks.findings import Finding, Fix, Level, Report, Verdict
 from builds.recipes.checks.resources import default_jobs

@@ -112,7 +112,7 @@ def _bazel(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
     fixes = [change(f"Use Bazel {nearest}", "bazel", nearest)] if nearest else []
     usual = defaults.bazel(subject.release, recipe.platform, recipe.source)
     if subject.tree is None and not isinstance(recipe.source, str) and bazel == usual:
-        message += " The source's own .bazelversion may yet name one that can be had."
+        message += " The source's own .bazelversion may name one that is available."
         yield warn("bazel-unobtainable", "bazel", message, *fixes)
     else:
         yield refuse("bazel-unobtainable", "bazel", message, *fixes)

@@ -68,9 +68,9 @@ def _cudnn(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
 
 def _cudnn_kernels(subject: Subject, cuda: Cuda) -> Iterator[Finding]:
     known = catalog.capabilities()
-    floor = versions.newest(known[one].cudnn for one in cuda.capabilities if one in known) or "0"
-    if not (versions.at_least(cuda.cudnn, floor) or versions.begins_with(floor, cuda.cudnn)):
-        message = f"cuDNN has kernels for capability {cuda.capabilities[-1]} from {floor} on."
+    oldest = versions.newest(known[one].cudnn for one in cuda.capabilities if one in known) or "0"
+    if not (versions.at_least(cuda.cudnn, oldest) or versions.begins_with(oldest, cuda.cudnn)):
+        message = f"cuDNN has kernels for capability {cuda.capabilities[-1]} from {oldest} on."
         yield refuse("cudnn-lacks-gpu", "cuda.cudnn", message)
         return
     cudnn = defaults.cudnn_in_effect(subject.release, cuda.cudnn, cuda.path)

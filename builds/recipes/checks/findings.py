@@ -28,6 +28,11 @@ class Finding(Value):
     def is_only_untested(self) -> bool:
         return self.code.startswith("untested-")
 
+    @property
+    def is_caused_by_machine(self) -> bool:
+        """The answer is sound, but the worker or the target machine cannot have it."""
+        return self.code.endswith(("-unobtainable", "-driver", "-driver-too-old"))
+
 
 class Report(Value):
     verdict: Verdict

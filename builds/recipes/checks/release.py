@@ -51,7 +51,7 @@ def _source(subject: Subject) -> Iterator[Finding]:
         yield warn(
             "git-source",
             "source",
-            f"This git ref is not a release. It is judged and configured as {subject.name}, "
+            f"This git ref is not a release. It is checked and configured as {subject.name}, "
             "except that its own .bazelversion and configs are read.",
             upstream,
         )

@@ -89,7 +89,7 @@ def _cpu(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
         else:
             risk = ", and a step that imports the new library may crash" if runs_generators else ""
             yield warn(
-                "cpu-beyond-worker", "cpu", f"{lacks}, so it cannot try the wheel{risk}.", fix
+                "cpu-beyond-worker", "cpu", f"{lacks}, so it cannot verify the wheel{risk}.", fix
             )
 
 
@@ -99,6 +99,6 @@ def _driver(subject: Subject, worker: WorkerFacts) -> Iterator[Finding]:
         yield warn(
             "worker-driver-too-old",
             "cuda.version",
-            f"The worker's driver runs CUDA up to {newest}, so it cannot try a wheel for "
+            f"The worker's driver runs CUDA up to {newest}, so it cannot verify a wheel for "
             f"{cuda.version} on its GPU. Upgrade the driver, or run `tfwizard verify` elsewhere.",
         )

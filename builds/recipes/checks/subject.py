@@ -1,4 +1,4 @@
-"""All that a rule judges."""
+"""All that a check looks at."""
 
 from dataclasses import dataclass
 from functools import cached_property

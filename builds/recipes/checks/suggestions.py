@@ -189,7 +189,7 @@ def _gpus(subject: Subject, finding: Finding) -> dict[str, Any]:
 def _kept(subject: Subject, finding: Finding) -> dict[str, Any]:
     """The answer at fault, unless the fault is that a machine cannot have it."""
     recipe, (outer, _, inner) = subject.recipe, finding.field.partition(".")
-    if finding.code.endswith(("-unobtainable", "-driver", "-driver-too-old")):
+    if finding.is_caused_by_machine:
         return {}
     if outer == "python":
         return {outer: recipe.python}
