@@ -24,6 +24,11 @@ class Situation:
         return self.recipe.target.system
 
     @cached_property
+    def platforms(self) -> catalog.BuildPlatforms:
+        worker = self.worker.platform if self.worker else None
+        return catalog.BuildPlatforms.of(self.recipe.target, worker)
+
+    @cached_property
     def builder(self) -> WorkerFacts | None:
         """The worker, unless it cannot build for the recipe's platform."""
         if self.worker and self.worker.platform in self.recipe.target.built_on:
@@ -134,8 +139,8 @@ def holds(when: Condition, situation: Situation) -> bool:
         and _cuda_fits(when, recipe.cuda)
         and _cpu_fits(when, situation)
         and _compiler_fits(when, situation)
-        and (not when.installed_compiler or _installs_compiler(recipe))
-        and (not when.new_glibc or _may_have_new_glibc(recipe))
+        and (not when.installed_compiler or _installs_compiler(situation))
+        and (not when.new_glibc or _may_have_new_glibc(situation))
     )
 
 
@@ -167,14 +172,14 @@ def _cuda_fits(when: Condition, cuda: Cuda | None) -> bool:
     )
 
 
-def _installs_compiler(recipe: Recipe) -> bool:
-    return catalog.conda_has_compiler(recipe.compiler, recipe.platform)
+def _installs_compiler(situation: Situation) -> bool:
+    return catalog.conda_has_compiler(situation.recipe.compiler, situation.platforms.execution.name)
 
 
-def _may_have_new_glibc(recipe: Recipe) -> bool:
+def _may_have_new_glibc(situation: Situation) -> bool:
     """A compiler that we install has the oldest system's headers; any other has the machine's."""
-    if _installs_compiler(recipe):
-        return versions.at_least(recipe.oldest_system.glibc, "2.30")
+    if _installs_compiler(situation):
+        return versions.at_least(situation.recipe.oldest_system.glibc, "2.30")
     return True
 
 

@@ -129,7 +129,7 @@ def _same_release(subject: Subject, finding: Finding) -> Iterator[Fix]:
             yield change(f"Use Python {python}", field, python)
     elif field == "bazel":
         pinned = defaults.bazel(release, recipe.platform, recipe.source)
-        for bazel in (pinned, *catalog.bazels_in_registries(recipe.platform)):
+        for bazel in (pinned, *catalog.bazels_in_registries(subject.platforms.worker.name)):
             if versions.within(bazel, f"{pinned}-{release.bazel_max}"):
                 yield change(f"Use Bazel {bazel}", field, bazel)
     elif field == "compiler":

@@ -143,7 +143,7 @@ def _standard(subject: Subject) -> Iterator[Finding]:
 
 def _floors(subject: Subject) -> Iterator[Finding]:
     """With the worker's own compiler the glibc requirement is shown, but not enforced."""
-    if not catalog.conda_has_compiler(subject.recipe.compiler, subject.recipe.platform):
+    if not catalog.conda_has_compiler(subject.recipe.compiler, subject.platforms.execution.name):
         return
     wanted = subject.recipe.oldest_system.model_dump()
     raised = {
