@@ -1,16 +1,19 @@
-"""The manual pages that repeat what the code knows."""
+"""The manual: its links, and the pages that repeat what the code knows."""
 
 import re
 from pathlib import Path
 
 import click
+import pytest
 
 from builds.recipes import catalog, files, presets
 from builds.recipes.checks import check
 from builds.recipes.resolve import CUDA_READERS, READERS
 from tfwizard.cli import main
 
-DOCS = Path(__file__).parents[2] / "docs"
+CHECKOUT = Path(__file__).parents[2]
+DOCS = CHECKOUT / "docs"
+PAGES = sorted([*CHECKOUT.glob("*.md"), *DOCS.rglob("*.md")])
 
 
 def first_cells(text):
@@ -40,3 +43,25 @@ def test_recipes_md_has_every_key_feature_and_preset_and_an_example_that_is_fine
     assert names <= set(re.findall(r"`(.*?)`", first_cells(text)))
     example = re.search(r"(?s)```toml\n(.*?)```", text)[1]
     assert check(files.parse_recipe(example.encode())).verdict == "fine"
+
+
+def prose(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text())
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def resolves(link, page):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_relative_link_leads_to_a_file_and_a_heading(page):
+    links = re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose(page))
+    assert [link for link in links if not resolves(link, page)] == []
