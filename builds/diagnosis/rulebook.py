@@ -1,4 +1,4 @@
-"""Loads `rules/*.toml`, which docs/diagnosis.md describes, and the known failures' patterns.
+"""Loads `rules/*.toml`, which CONTRIBUTING.md describes, and the known failures' patterns.
 
 Patterns run on RE2, whose time is linear in the text whatever a user pastes, and which tries
 all of them in one pass.

@@ -62,7 +62,8 @@ def _further_facts(recipe: Recipe) -> Iterator[Fact]:
     yield "bazel", "Build system", f"Bazel {recipe.bazel}" if recipe.bazel else recipe.route
     yield "features.on", "Features on", _switched(recipe.features, on=True)
     yield "features.off", "Features off", _switched(recipe.features, on=False)
-    if recipe.target.system == "linux":
+    # With the worker's own compiler, the wheel needs whatever that machine has.
+    if recipe.target.system == "linux" and recipe.compiler != "system":
         oldest = recipe.oldest_system
         yield "oldest_system", "Oldest system", f"glibc {oldest.glibc}, GLIBCXX {oldest.glibcxx}"
     yield "cures.on", "Cures", ", ".join(cure.name for cure in failures.applied(recipe))

@@ -9,7 +9,7 @@ import pytest
 from builds import catalog
 from builds.recipes import files, presets
 from builds.recipes.checks import check
-from builds.recipes.resolve import CUDA_READERS, READERS
+from builds.recipes.recipe import KEYS, Cuda, keys_of
 from tfwizard.cli import main
 
 CHECKOUT = Path(__file__).parents[2]
@@ -40,7 +40,7 @@ def test_commands_md_has_every_command_with_exactly_its_options():
 
 def test_recipes_md_has_every_key_feature_and_preset_and_an_example_that_is_fine():
     text = (DOCS / "recipes.md").read_text()
-    names = {*READERS, *CUDA_READERS, *catalog.features(), *presets.presets()}
+    names = {*KEYS, *keys_of(Cuda), *catalog.features(), *presets.presets()}
     assert names <= set(re.findall(r"`(.*?)`", first_cells(text)))
     example = re.search(r"(?s)```toml\n(.*?)```", text)[1]
     assert check(files.parse_recipe(example.encode())).verdict == "fine"
