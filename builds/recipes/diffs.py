@@ -29,6 +29,10 @@ class Hunk:
     def after(self) -> list[str]:
         return [line[1:] for line in self.lines if line[0] != "-"]
 
+    def with_endings(self, newline: str) -> "Hunk":
+        bare = (line.removesuffix("\n").removesuffix("\r") for line in self.lines)
+        return Hunk(self.position, tuple(line + newline for line in bare))
+
 
 @dataclass
 class FileChange:
@@ -40,6 +44,10 @@ class FileChange:
     @property
     def path(self) -> str:
         return self.old or self.new or ""
+
+    @property
+    def is_empty(self) -> bool:
+        return self.old == self.new and not self.hunks and self.executable is None
 
 
 def split_lines(text: str) -> list[str]:
@@ -69,8 +77,25 @@ def parse_diff(text: str) -> list[FileChange]:
 
 
 def render_diff(changes: list[FileChange]) -> str:
-    """The one form that `patch -p1` and `git apply` both take."""
+    """In git's own form, for `git apply`."""
     return "".join(line for change in changes for line in render_file(change))
+
+
+def split_series(text: str) -> list[str]:
+    """Diffs to apply in turn, none of which names a file twice.
+
+    Within one diff, git renames a file as it was at the start, and so loses an earlier change.
+    """
+    parts: list[list[FileChange]] = []
+    named: set[str | None] = set()
+    for change in (each for each in parse_diff(text) if not each.is_empty):
+        names = {change.old, change.new} - {None}
+        if not parts or names & named:
+            parts.append([])
+            named.clear()
+        parts[-1].append(change)
+        named |= names
+    return [render_diff(part) for part in parts]
 
 
 def bad_diff(reason: str) -> BadInput:
@@ -222,5 +247,5 @@ def render_file(change: FileChange) -> list[str]:
 def name_line(marker: str, prefix: str, path: str | None) -> str:
     if path is None:
         return f"{marker}/dev/null\n"
-    # A tab tells `patch` where a name with spaces ends.
+    # A tab shows where a name with spaces ends.
     return f"{marker}{prefix}{path}" + ("\t\n" if " " in path else "\n")

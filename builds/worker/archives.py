@@ -29,13 +29,13 @@ class BadArchive(BuildFailure):
 
 
 class _Budget:
-    def __init__(self, job: RunContext) -> None:
-        self.job = job
+    def __init__(self, context: RunContext) -> None:
+        self.context = context
         self.limit_mb = settings().max_unpacked_mb
         self.size = self.entries = 0
 
     def spend(self, name: str, size: int) -> None:
-        self.job.check()
+        self.context.check()
         self.size += size
         self.entries += 1
         path = PurePosixPath(name.replace("\\", "/"))
@@ -47,17 +47,17 @@ class _Budget:
             raise ValueError(f"it holds more than {MAX_ENTRIES:,} files")
 
 
-def unpack(archive: Path, folder: Path, job: RunContext) -> None:
+def unpack(archive: Path, folder: Path, context: RunContext) -> None:
     try:
         with archive.open("rb") as stream:
             magic = stream.read(len(AR_MAGIC))
             if magic == AR_MAGIC:
-                _unpack_tar(_deb_contents(stream), folder, _Budget(job))
+                _unpack_tar(_deb_contents(stream), folder, _Budget(context))
             elif magic.startswith(b"PK"):
-                _unpack_zip(archive, folder, _Budget(job))
+                _unpack_zip(archive, folder, _Budget(context))
             else:
                 stream.seek(0)
-                _unpack_tar(stream, folder, _Budget(job))
+                _unpack_tar(stream, folder, _Budget(context))
     except tarfile.ReadError as error:
         raise BadArchive(archive, "it is cut short, or is no tar or zip archive") from error
     except DAMAGED as error:

@@ -31,7 +31,7 @@ class Verifier(NamedTuple):
     recipe: Recipe
     build_tag: int
     scratch: Path
-    job: RunContext
+    context: RunContext
 
     def finish(self, file: Path, describe: Callable[[], BuildRecord]) -> BuiltArtifact:
         """Raises only for a cancel. A fault of the checks themselves gives a failed record."""
@@ -68,9 +68,9 @@ class Verifier(NamedTuple):
             build_checks=(check,),
             source_version=record.source_version,
             toolchain_roots=record.toolchain_roots,
-            cuobjdump=_cuobjdump(self.recipe, folders, self.job),
+            cuobjdump=_cuobjdump(self.recipe, folders, self.context),
             scratch=self._scratch_for(wheel),
-            job=self.job,
+            context=self.context,
         )
 
     def _scratch_for(self, wheel: Path) -> Path:
@@ -83,10 +83,10 @@ class Verifier(NamedTuple):
         elif isinstance(error, OSError):
             cause = f"The worker could not use a file: {error}."
         else:
-            self.job.say(traceback.format_exc())
+            self.context.print(traceback.format_exc())
             cause = f"tfwizard itself failed: {error!r}. Please report it, with the end of the log."
         summary = fitted(f"The checks did not finish. {cause}")
-        self.job.say(summary)
+        self.context.print(summary)
         check = Check.of("unfinished", "skipped", cause)
         return Verification(status="failed", summary=summary, checks=(check,))
 
@@ -111,7 +111,7 @@ def finish(
         )
 
     out = files.path("$OUT")
-    verifier = Verifier(recipe, build_tag, out.with_name("trial"), files.job)
+    verifier = Verifier(recipe, build_tag, out.with_name("trial"), files.context)
     return [verifier.finish(file, describe) for file in regular_files(out)]
 
 
@@ -128,7 +128,7 @@ def hand_over(
     deliver: Callable[[Path, ArtifactInfo], None],
     start_publishing: Callable[[], bool],
     build: int,
-    job: RunContext,
+    context: RunContext,
 ) -> None:
     """Files that failed are delivered too, but within the verify stage, which then fails.
 
@@ -139,7 +139,7 @@ def hand_over(
         return
     try:
         for file, product in finished:
-            job.say(f"{product.filename}: {product.size:,} bytes, SHA-256 {product.sha256}")
+            context.print(f"{product.filename}: {product.size:,} bytes, SHA-256 {product.sha256}")
             deliver(file, product)
     except OSError as error:
         where = rescue.keep({product.filename: file for file, product in finished}, build)
@@ -163,11 +163,11 @@ def _failure(finished: Sequence[BuiltArtifact]) -> BuildFailure | None:
     return None
 
 
-def cuobjdump(recipe: Recipe, tools: Sequence[Tool], job: RunContext) -> Path | None:
-    return _cuobjdump(recipe, [tool.folder for tool in tools if tool.name == "cuda"], job)
+def cuobjdump(recipe: Recipe, tools: Sequence[Tool], context: RunContext) -> Path | None:
+    return _cuobjdump(recipe, [tool.folder for tool in tools if tool.name == "cuda"], context)
 
 
-def _cuobjdump(recipe: Recipe, toolkits: Sequence[Path], job: RunContext) -> Path | None:
+def _cuobjdump(recipe: Recipe, toolkits: Sequence[Path], context: RunContext) -> Path | None:
     """The toolkit's own where there is one, as a newer one cannot read the oldest GPUs' code."""
     if recipe.cuda is None or recipe.target.system != "linux":
         return None
@@ -178,9 +178,9 @@ def _cuobjdump(recipe: Recipe, toolkits: Sequence[Path], job: RunContext) -> Pat
             return program
     major = max(12, int(recipe.cuda.version.partition(".")[0]))
     try:
-        return conda.program(f"cuda-cuobjdump={major}", "cuobjdump", job)
+        return conda.program(f"cuda-cuobjdump={major}", "cuobjdump", context)
     except BuildFailure as failure:  # the check that needs it is then skipped
-        job.say(f"WARNING: cuobjdump is not available. {failure.message}")
+        context.print(f"WARNING: cuobjdump is not available. {failure.message}")
         return None
 
 

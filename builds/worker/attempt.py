@@ -46,8 +46,8 @@ class Attempt:
         self.reporter = reporter
         self.report = report
         self.space = space
-        self.job = space.job
-        self.recovery = Recovery(self.job, report)
+        self.context = space.context
+        self.recovery = Recovery(self.context, report)
         self.worker = machine.describe()
         self.tree: TreeFacts | None = None
         self.recipe = assignment.recipe  # as it was asked for, but for a substitute of a tool
@@ -70,8 +70,10 @@ class Attempt:
             if not self._wanted("configure"):
                 return
             key = self._compile_key()
-            if parked := key and resumed.enter_context(workspace.resume(key, self.job)):
-                self.job.say("An earlier attempt has compiled this, so only packaging is left.")
+            if parked := key and resumed.enter_context(workspace.resume(key, self.context)):
+                self.context.print(
+                    "An earlier attempt has compiled this, so only packaging is left."
+                )
                 self.space = parked
                 self.files = parked.files(parked.view(self._tools_key(), compile_cache))
             with self.sandbox(compile_cache) as box:
@@ -90,7 +92,11 @@ class Attempt:
             source_version=(self.tree.version if self.tree else None) or "",
         )
         artifacts.hand_over(
-            finished, self.reporter.deliver, self._start_publishing, self.assignment.build, self.job
+            finished,
+            self.reporter.deliver,
+            self._start_publishing,
+            self.assignment.build,
+            self.context,
         )
 
     def prepare(self, compile_cache: Mount) -> None:
@@ -114,15 +120,17 @@ class Attempt:
         for step in installs:
             licences.require(step)
         for step in installs:
-            self.job.say(step.title)
+            self.context.print(step.title)
             pinned = self.assignment.pinned_locks.get(step.name, ())
-            self.tools.append(self.recovering(partial(toolchains.install, step, self.job, pinned)))
+            self.tools.append(
+                self.recovering(partial(toolchains.install, step, self.context, pinned))
+            )
         self._report_plan()
         self.files = self.space.files(self.space.view(self._tools_key(), compile_cache))
 
     def sandbox(self, compile_cache: Mount) -> Sandbox:
         if self.worker.sandbox_problem:
-            self.job.say(f"WARNING: {self.worker.sandbox_problem}")
+            self.context.print(f"WARNING: {self.worker.sandbox_problem}")
         online = machine_options.needs_network(self.plan.recipe)
         return self.space.sandbox(self.tools, self._tools_key(), compile_cache, online=online)
 
@@ -158,7 +166,7 @@ class Attempt:
             kept = stack.enter_context(self.output.open("wb"))
 
             def on_output(data: bytes) -> None:
-                self.job.log(data)
+                self.context.log(data)
                 monitor.read(data)
                 kept.write(data)
 
@@ -176,7 +184,7 @@ class Attempt:
             self.run_stage("package", box)
         except BuildFailure:
             if key and self.space.park(key):
-                self.job.say("The compiled tree is kept on this worker, for a retry.")
+                self.context.print("The compiled tree is kept on this worker, for a retry.")
             raise
 
     def _compile_key(self) -> str | None:
@@ -206,13 +214,13 @@ class Attempt:
         except CommandFailed as failure:
             if not step.optional:
                 raise
-            self.job.say(f"WARNING: {failure.message} The build goes on without it.")
+            self.context.print(f"WARNING: {failure.message} The build goes on without it.")
             if step.stdout:  # half of an answer must not be judged
                 self.files.write(Write(title="", stage=stage, path=step.stdout, content=""))
 
     def recovering(self, action: Callable[[], T]) -> T:
         while True:
-            self.job.check()
+            self.context.check()
             try:
                 return action()
             except BuildFailure as failure:
@@ -233,7 +241,7 @@ class Attempt:
         if pinned and step.kind == "git":
             step = step.model_copy(update={"ref": pinned.removeprefix("git:")})
         self.source = self.recovering(partial(self.files.fetch, step))
-        self.job.say(f"The source is {self.source}")
+        self.context.print(f"The source is {self.source}")
         if pinned and self.source != pinned:
             raise BuildFailure(
                 "source-changed",
@@ -247,7 +255,7 @@ class Attempt:
         """Before the source is edited, as the cures depend on the version."""
         wanted = self.recipe.cuda
         planner = partial(plan, worker=self.worker, tree=self.tree)
-        self.recipe = substitutes.with_available_cuda(self.recipe, planner, self.job)
+        self.recipe = substitutes.with_available_cuda(self.recipe, planner, self.context)
         if wanted and self.recipe.cuda and self.recipe.cuda != wanted:
             message = (
                 f"conda-forge cannot supply all of CUDA {wanted.version}, so this build uses "
@@ -268,7 +276,7 @@ class Attempt:
             )
         for finding in findings if self.tree else ():
             label = "OVERRULED" if finding in refusals else "CURED" if finding.cured else "NOTE"
-            self.job.say(f"{label}: {finding.message}")
+            self.context.print(f"{label}: {finding.message}")
 
     def _tools_key(self) -> str:
         """Part of every compile's path, and so of its cache key.
@@ -301,6 +309,6 @@ class Attempt:
         return STAGES.index(stage) <= STAGES.index(self.assignment.until)
 
     def _start(self, stage: Stage) -> None:
-        self.job.check()
+        self.context.check()
         self.report(StageStarted(stage=stage))
-        self.job.say(f"==> {stage}")
+        self.context.print(f"==> {stage}")

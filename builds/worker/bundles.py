@@ -41,10 +41,10 @@ def write(
     recipe: Recipe,
     folders: dict[str, Path],
     addresses: Collection[str],
-    job: RunContext,
+    context: RunContext,
 ) -> None:
     """`folders` are the cache's entries by name, and COMPILE."""
-    checksums = {name: sha256_of_tree(folder, job) for name, folder in sorted(folders.items())}
+    checksums = {name: sha256_of_tree(folder, context) for name, folder in sorted(folders.items())}
     manifest = Manifest(
         recipe=recipe,
         machine=conda.MACHINE,
@@ -57,21 +57,21 @@ def write(
         with tarfile.open(draft, "w") as tar:
             tar.add(described, MANIFEST)
             for name in checksums:
-                job.check()
+                context.check()
                 tar.add(folders[name], name)
         draft.replace(out)
 
 
-def load(bundle: Path, job: RunContext) -> Manifest:
+def load(bundle: Path, context: RunContext) -> Manifest:
     """Nothing enters the cache until the whole bundle has matched its checksums."""
-    with _unpacked(bundle, job) as staged:
+    with _unpacked(bundle, context) as staged:
         manifest = _manifest(bundle, staged)
         for name, expected in manifest.checksums.items():
-            if not (staged / name).is_dir() or sha256_of_tree(staged / name, job) != expected:
+            if not (staged / name).is_dir() or sha256_of_tree(staged / name, context) != expected:
                 raise _damaged(bundle, f"{name} does not match its checksum")
         entries = [name for name in manifest.checksums if name != COMPILE]
         for name in entries:
-            _adopt(name, staged / name, job)
+            _adopt(name, staged / name, context)
         if COMPILE in manifest.checksums:
             _merge(staged / COMPILE, workspace.shared_compile_cache())
     record = bundled.records_folder() / cache.key(manifest.checksums)
@@ -82,12 +82,12 @@ def load(bundle: Path, job: RunContext) -> Manifest:
 
 
 @contextmanager
-def _unpacked(bundle: Path, job: RunContext) -> Iterator[Path]:
+def _unpacked(bundle: Path, context: RunContext) -> Iterator[Path]:
     cache_folder().mkdir(parents=True, exist_ok=True)
     staged = Path(tempfile.mkdtemp(prefix=".bundle-", dir=cache_folder()))
     try:
         try:
-            archives.unpack(bundle, staged, job)
+            archives.unpack(bundle, staged, context)
         except BuildFailure as error:
             raise BadInput("bad-bundle", error.message, "Copy the bundle again.") from error
         yield staged
@@ -122,11 +122,11 @@ def _damaged(bundle: Path, cause: str) -> BadInput:
     return BadInput("bad-bundle", message, "Copy it again, or make it with `tfwizard mirror`.")
 
 
-def _adopt(name: str, staged: Path, job: RunContext) -> None:
+def _adopt(name: str, staged: Path, context: RunContext) -> None:
     kind, _, key = name.partition("/")
     if kind == "git-refs":
         (staged / "bundled").touch()
-    entry = cache.entry(kind, key, lambda draft: _move_contents(staged, draft), job)
+    entry = cache.entry(kind, key, lambda draft: _move_contents(staged, draft), context)
     if kind in CHOICES:
         _move_contents(staged, entry)
         if kind in cache.SEALED:

@@ -35,13 +35,15 @@ def location(kind: str, name: str) -> Path:
     return cache_folder() / kind / name
 
 
-def entry(kind: str, name: str, make: Callable[[Path], None], job: RunContext) -> Path:
+def entry(kind: str, name: str, make: Callable[[Path], None], context: RunContext) -> Path:
     """The folder `kind/name`. If it is missing or damaged, `make` fills a draft of it."""
     folder = location(kind, name)
     if not is_sound(kind, name):
-        with exclusive(folder, job):
+        with exclusive(folder, context):
             if folder.is_dir() and (damaged := _damage(kind, folder)):
-                job.say(f"The cache's {kind}/{name} is made again, as {damaged} is not as it was.")
+                context.print(
+                    f"The cache's {kind}/{name} is made again, as {damaged} is not as it was."
+                )
                 discard(folder)
             if not folder.is_dir():
                 _make_whole(folder, make, is_sealed=kind in SEALED)
@@ -147,7 +149,7 @@ def _sync(draft: Path) -> None:
 
 
 @contextmanager
-def exclusive(folder: Path, job: RunContext) -> Iterator[None]:
+def exclusive(folder: Path, context: RunContext) -> Iterator[None]:
     folder.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.with_name(f".{folder.name}.lock"))
     announced = False
@@ -156,9 +158,9 @@ def exclusive(folder: Path, job: RunContext) -> Iterator[None]:
             lock.acquire(timeout=0.5)
             break
         except Timeout:
-            job.check()
+            context.check()
             if not announced:
-                job.say(f"Waiting for another build, which is preparing {folder.name}")
+                context.print(f"Waiting for another build, which is preparing {folder.name}")
                 announced = True
     try:
         yield

@@ -12,9 +12,9 @@ from builds.worker.toolchains import Tool
 
 
 def require_sound(recipe: Recipe, files: Files, tools: Sequence[Tool]) -> None:
-    job = files.job
+    context = files.context
     if not preflight.sources.has_module(recipe):
-        job.say("Canary: skipped. Only on Linux is it audited, installed and imported.")
+        context.print("Canary: skipped. Only on Linux is it audited, installed and imported.")
         return
     wheel = artifacts.regular_files(files.path(preflight.CANARY_WHEELS))[0]
     own_compiler = artifacts.has_own_compiler(tools)
@@ -22,12 +22,12 @@ def require_sound(recipe: Recipe, files: Files, tools: Sequence[Tool]) -> None:
         wheel,
         Stamp.of(recipe, "", configuration.cpu_flags(recipe), own_compiler=own_compiler),
         artifacts.toolchain_roots(files, tools),
-        artifacts.cuobjdump(recipe, tools, job),
+        artifacts.cuobjdump(recipe, tools, context),
         files.path("$OUT").with_name("trial"),
-        job,
+        context,
     )
     for check in checks:
-        job.say(f"Canary, {check.title}: {check.outcome}. {check.detail}")
+        context.print(f"Canary, {check.title}: {check.outcome}. {check.detail}")
     if failed := next((check for check in checks if check.outcome == "failed"), None):
         raise BuildFailure(
             "preflight-failed",

@@ -33,8 +33,8 @@ def collect(
     # This machine's memory and tools say nothing about the one that will build.
     assignment = with_hidden_credentials(Assignment(build=0, recipe=recipe, overruled=True))
     reporter = narrator = Narrator(reporter, assignment.secrets)
-    recipe, job = assignment.recipe, narrator.job
-    with workspace(job) as space, cache.recording() as used:
+    recipe, context = assignment.recipe, narrator.context
+    with workspace(context) as space, cache.recording() as used:
         # An empty cache, so that it ends up with this recipe's dependencies alone.
         downloaded = space.folder / "cache"
         downloaded.mkdir()
@@ -47,18 +47,18 @@ def collect(
                 lacking += uncollected.by_bazel(attempt, box)
             _fetch_locked_packages(attempt, downloaded / BUNDLED_WHEELS)
         cache.remove_tree(downloaded / "disk")
-        verify.prefetch(attempt.plan.recipe, job)
-        artifacts.cuobjdump(recipe, attempt.tools, job)
+        verify.prefetch(attempt.plan.recipe, context)
+        artifacts.cuobjdump(recipe, attempt.tools, context)
         if sys.platform == "linux":
-            sandbox.installed_bubblewrap(job)
-        more(job)
+            sandbox.installed_bubblewrap(context)
+        more(context)
         named = {entry.relative_to(cache_folder()).as_posix(): entry for entry in used}
         folders = {
             name: entry for name, entry in named.items() if re.fullmatch(bundles.ENTRY, name)
         }
-        job.say(f"Writing {out}")
+        context.print(f"Writing {out}")
         folders[bundles.COMPILE] = downloaded
-        bundles.write(out, recipe, folders, _addresses(attempt.plan), job)
+        bundles.write(out, recipe, folders, _addresses(attempt.plan), context)
     return lacking
 
 
@@ -98,10 +98,10 @@ def _fetch_locked_packages(attempt: Attempt, folder: Path) -> None:
     lock = attempt.files.path(f"$SRC/requirements_lock_{python.replace('.', '_')}.txt")
     if not lock.is_file():
         return
-    attempt.job.say(f"Downloading the packages of {lock.name}")
-    program = toolchains.python(python, attempt.job).folder / toolchains.PYTHON
+    attempt.context.print(f"Downloading the packages of {lock.name}")
+    program = toolchains.python(python, attempt.context).folder / toolchains.PYTHON
     argv = ["download", "--no-deps", "--prefer-binary", "--dest", str(folder), "-r", str(lock)]
-    attempt.recovering(lambda: pypi.run_pip(program, argv, attempt.job))
+    attempt.recovering(lambda: pypi.run_pip(program, argv, attempt.context))
 
 
 def _addresses(plan: Plan) -> set[str]:

@@ -28,10 +28,12 @@ def run_step(
     on_output: Callable[[bytes], None] | None = None,
 ) -> None:
     argv = [expand(argument, files.seen) for argument in step.argv]
-    env = {name: session.job.reveal(expand(value, files.seen)) for name, value in step.env.items()}
-    session.job.say(f"$ {shlex.join(argv)}")
+    env = {
+        name: session.context.reveal(expand(value, files.seen)) for name, value in step.env.items()
+    }
+    session.context.print(f"$ {shlex.join(argv)}")
     status = session.run(
-        list(map(session.job.reveal, argv)),
+        list(map(session.context.reveal, argv)),
         env={**_required_by_system(), **(machine_env or {}), **env},
         cwd=expand(step.cwd, files.seen),
         stdout=step.stdout and expand(step.stdout, files.seen),

@@ -30,21 +30,21 @@ ADDRESSES = ("url", "channel")  # the keys of a record that hold one
 MACHINE = f"{sys.platform}-{platform.machine()}"
 
 
-def solve(specs: Sequence[str], job: RunContext) -> list[Record]:
+def solve(specs: Sequence[str], context: RunContext) -> list[Record]:
     def make(folder: Path) -> None:
-        job.say(f"Choosing packages for {', '.join(specs)}")
+        context.print(f"Choosing packages for {', '.join(specs)}")
         request = {
             "channel": settings().conda_channel,
             "mirrors": network.rewrites(),
             "specs": list(specs),
             "cache": str(cache_folder() / "conda-index"),
         }
-        records = sorted(_ask_rattler(request, job), key=lambda record: record["name"])
+        records = sorted(_ask_rattler(request, context), key=lambda record: record["name"])
         for record in records:  # a lock travels in bundles
             record.update({name: network.without_password(record[name]) for name in ADDRESSES})
         (folder / "conda.json").write_text(json.dumps(records))
 
-    lock = cache.entry("locks", cache.key("conda", MACHINE, sorted(specs)), make, job)
+    lock = cache.entry("locks", cache.key("conda", MACHINE, sorted(specs)), make, context)
     records: list[Record] = json.loads((lock / "conda.json").read_text())
     return records
 
@@ -55,12 +55,12 @@ def locked(records: Sequence[Record]) -> tuple[LockedPackage, ...]:
     )
 
 
-def fetch(records: Sequence[Record], job: RunContext) -> dict[str, Record]:
+def fetch(records: Sequence[Record], context: RunContext) -> dict[str, Record]:
     """Each record by the path of its archive."""
 
     def fetch_one(record: Record) -> str:
         url = network.with_password_of(settings().conda_channel, record["url"])
-        return str(downloads.download(url, record["sha256"], job, registry=True))
+        return str(downloads.download(url, record["sha256"], context, registry=True))
 
     with ThreadPoolExecutor(4) as pool:
         paths = [pool.submit(contextvars.copy_context().run, fetch_one, each) for each in records]
@@ -70,23 +70,25 @@ def fetch(records: Sequence[Record], job: RunContext) -> dict[str, Record]:
             pool.shutdown(cancel_futures=True)
 
 
-def install(records: Sequence[Record], prefix: Path, final_prefix: Path, job: RunContext) -> None:
+def install(
+    records: Sequence[Record], prefix: Path, final_prefix: Path, context: RunContext
+) -> None:
     """Installs into `prefix` for use at `final_prefix`, where it is about to be moved."""
     megabytes = sum(record.get("size", 0) for record in records) / MB
-    job.say(f"Installing {len(records)} packages from conda-forge ({megabytes:.0f} MB)")
+    context.print(f"Installing {len(records)} packages from conda-forge ({megabytes:.0f} MB)")
     request = {
-        "archives": fetch(records, job),
+        "archives": fetch(records, context),
         "prefix": str(prefix),
         "final_prefix": str(final_prefix),
         "cache": str(unpacked := cache_folder() / "conda-packages"),
     }
-    with cache.exclusive(unpacked, job):
+    with cache.exclusive(unpacked, context):
         for record in records:
             folder = unpacked / "{name}-{version}-{build}".format_map(record)
             if folder.is_dir() and not _is_as_packaged(folder):
                 cache.remove_tree(folder)
                 folder.with_name(f"{folder.name}.lock").unlink(missing_ok=True)
-        _ask_rattler(request, job)
+        _ask_rattler(request, context)
 
 
 def _is_as_packaged(folder: Path) -> bool:
@@ -99,20 +101,22 @@ def _is_as_packaged(folder: Path) -> bool:
         return False
 
 
-def program(spec: str, name: str, job: RunContext | None = None) -> Path:
+def program(spec: str, name: str, context: RunContext | None = None) -> Path:
     """The program `name` of the package `spec`, installed if need be."""
-    job = job or RunContext()
-    records = solve([spec], job)
+    context = context or RunContext()
+    records = solve([spec], context)
     entry = f"{name}-{cache.key([record['sha256'] for record in records])}"
     if cache.is_recording():
-        fetch(records, job)
+        fetch(records, context)
     final = cache.location("programs", entry)
-    prefix = cache.entry("programs", entry, lambda draft: install(records, draft, final, job), job)
+    prefix = cache.entry(
+        "programs", entry, lambda draft: install(records, draft, final, context), context
+    )
     return prefix / "bin" / name
 
 
-def _ask_rattler(request: dict[str, Any], job: RunContext) -> Any:
-    with tempfile.TemporaryDirectory() as scratch, Session(job) as session:
+def _ask_rattler(request: dict[str, Any], context: RunContext) -> Any:
+    with tempfile.TemporaryDirectory() as scratch, Session(context) as session:
         question, answer = Path(scratch, "request.json"), Path(scratch, "answer.json")
         question.write_text(json.dumps(request))
         child = Path(__file__).with_name("conda_child.py")

@@ -40,10 +40,10 @@ class DownloadFailed(BuildFailure):
         self.transient = transient and self.code == "download-failed"
 
 
-def sha256_of_tree(folder: Path, job: RunContext) -> str:
+def sha256_of_tree(folder: Path, context: RunContext) -> str:
     digest = hashlib.sha256()
     for parent, folders, files in os.walk(folder):
-        job.check()
+        context.check()
         folders[:] = sorted(name for name in folders if name != ".git")
         for path in (Path(parent, name) for name in folders + sorted(files)):
             if path.is_symlink():
@@ -56,27 +56,27 @@ def sha256_of_tree(folder: Path, job: RunContext) -> str:
     return digest.hexdigest()
 
 
-def download(url: str, sha256: str, job: RunContext, *, registry: bool = False) -> Path:
+def download(url: str, sha256: str, context: RunContext, *, registry: bool = False) -> Path:
     """The cached file with this checksum. Its folder is named by the checksum."""
 
     def make(folder: Path) -> None:
-        _verify(_save(url, folder, job, registry), sha256, url)
+        _verify(_save(url, folder, context, registry), sha256, url)
 
-    return next(cache.entry("downloads", sha256, make, job).iterdir())
+    return next(cache.entry("downloads", sha256, make, context).iterdir())
 
 
-def download_from_any(urls: Sequence[str], sha256: str, job: RunContext) -> Path:
+def download_from_any(urls: Sequence[str], sha256: str, context: RunContext) -> Path:
     """As `download`, from the first of several addresses that has the file."""
     failures: list[BuildFailure] = []
     for url in urls:
         if not cache.location("downloads", sha256).is_dir():
-            job.say(f"Fetching {network.without_password(url)}")
+            context.print(f"Fetching {network.without_password(url)}")
         try:
-            return download(url, sha256, job)
+            return download(url, sha256, context)
         except BuildFailure as failure:
             failures.append(failure)
             if len(failures) < len(urls):
-                job.say(failure.message)
+                context.print(failure.message)
     # A fault that may pass decides, so that the step is tried again.
     passing = (each for each in failures if isinstance(each, DownloadFailed) and each.transient)
     decisive = next(passing, failures[0])
@@ -84,38 +84,38 @@ def download_from_any(urls: Sequence[str], sha256: str, job: RunContext) -> Path
     raise decisive
 
 
-def download_unpinned(url: str, job: RunContext, *, checksum_url: str | None = None) -> Path:
+def download_unpinned(url: str, context: RunContext, *, checksum_url: str | None = None) -> Path:
     """For an address with no pinned checksum. The first one seen stands from then on."""
 
     def pin(folder: Path) -> None:
         if checksum_url:
-            published = re.search(r"\b[0-9a-f]{64}\b", read_text(checksum_url, job))
+            published = re.search(r"\b[0-9a-f]{64}\b", read_text(checksum_url, context))
             if not published:
                 raise DownloadFailed(checksum_url, "it holds no SHA-256", transient=False)
             sha256 = published[0]
         else:
-            sha256 = keep(url, job).parent.name
-            job.say(f"No checksum is known for this address; pinning the one seen: {sha256}")
+            sha256 = keep(url, context).parent.name
+            context.print(f"No checksum is known for this address; pinning the one seen: {sha256}")
         (folder / "sha256").write_text(sha256)
 
-    pinned = cache.entry("pins", cache.key(url), pin, job)
-    return download(url, (pinned / "sha256").read_text(), job)
+    pinned = cache.entry("pins", cache.key(url), pin, context)
+    return download(url, (pinned / "sha256").read_text(), context)
 
 
-def keep(url: str, job: RunContext, *, registry: bool = False) -> Path:
+def keep(url: str, context: RunContext, *, registry: bool = False) -> Path:
     """Downloads whatever is at `url` now, and files it under its checksum."""
     with _scratch() as scratch:
-        file = _save(url, scratch, job, registry)
+        file = _save(url, scratch, context, registry)
 
         def move(folder: Path) -> None:
             file.rename(folder / file.name)
 
-        return next(cache.entry("downloads", sha256_of_file(file), move, job).iterdir())
+        return next(cache.entry("downloads", sha256_of_file(file), move, context).iterdir())
 
 
-def read_text(url: str, job: RunContext, *, registry: bool = False) -> str:
+def read_text(url: str, context: RunContext, *, registry: bool = False) -> str:
     with _scratch() as scratch:
-        return _save(url, scratch, job, registry).read_text(errors="replace")
+        return _save(url, scratch, context, registry).read_text(errors="replace")
 
 
 def local_path(url: str) -> Path | None:
@@ -140,7 +140,7 @@ def _verify(file: Path, expected: str, url: str) -> None:
         )
 
 
-def _save(url: str, folder: Path, job: RunContext, registry: bool) -> Path:
+def _save(url: str, folder: Path, context: RunContext, registry: bool) -> Path:
     name = re.sub(r"[^\w.+~!-]", "_", unquote(urlsplit(url).path).rpartition("/")[2])
     file = folder / (name.strip(".")[-200:] or "download")
     if (path := local_path(url)) is not None:
@@ -150,7 +150,7 @@ def _save(url: str, folder: Path, job: RunContext, registry: bool) -> Path:
         return file
     address = network.rewritten(url) if registry else network.allowed_address(url)
     try:
-        _stream(address, file, job)
+        _stream(address, file, context)
     except httpx.HTTPStatusError as error:
         status = error.response.status_code
         cause = f"the server answered {status} {error.response.reason_phrase}"
@@ -161,7 +161,7 @@ def _save(url: str, folder: Path, job: RunContext, registry: bool) -> Path:
     return file
 
 
-def _stream(address: str, file: Path, job: RunContext) -> None:
+def _stream(address: str, file: Path, context: RunContext) -> None:
     limit = settings().max_download_mb
     # Raw bytes: a server that labels a .tar.gz as gzip-encoded must not get it decoded.
     with (
@@ -172,7 +172,7 @@ def _stream(address: str, file: Path, job: RunContext) -> None:
         response.raise_for_status()
         since, had = time.monotonic(), 0
         for chunk in response.iter_raw():
-            job.check()
+            context.check()
             out.write(chunk)
             if (seconds := time.monotonic() - since) > SPEED_WINDOW_SECONDS:
                 if out.tell() - had < seconds * LEAST_BYTES_PER_SECOND:

@@ -1,83 +1,76 @@
-"""Carries out an Edit. Nothing is written unless all of it applies."""
+"""Carries out an Edit: a patch, with `git apply`, or an anchored replacement.
 
+This runs outside the sandbox, and a source may bring its own .git and .gitattributes. So git never
+sees the tree. It works on numbered copies of the named files, which replace them if all applies.
+"""
+
+import os
 import re
-import stat
-from dataclasses import dataclass
+import shutil
+import subprocess
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from builds.core.errors import BadInput, BuildFailure
+from builds.plans.routes import windows
 from builds.plans.steps import Edit
-from builds.recipes.diffs import FileChange, Hunk, parse_diff, split_lines
+from builds.recipes.diffs import FileChange, parse_diff, render_diff
+from builds.worker import git
+from builds.worker.run_context import RunContext
 
 REMEDY = "Remove the patch or switch off the cure, or make it again for this source."
-
-
-@dataclass(frozen=True)
-class File:
-    text: str
-    mode: int = 0o644
 
 
 class DoesNotApply(Exception):
     """Its text follows the file's name in a sentence."""
 
 
-class Draft:
-    """The files under a folder, as they will be once the edit is saved."""
+class StagingArea:
+    """Copies of a tree's files, as they will be once the edit is saved."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
-        self.changed: dict[Path, File | None] = {}
+    def __init__(self, root: Path, folder: Path) -> None:
+        self.root, self.folder = root.resolve(), folder
+        self.copies: dict[Path, Path] = {}
 
-    def locate(self, name: str) -> Path:
+    def copy_of(self, name: str, *, must_exist: bool = True) -> Path:
         path = (self.root / name).resolve()
         if not path.is_relative_to(self.root):
             raise DoesNotApply("leads outside the source tree")
         if path.is_dir():
             raise DoesNotApply("is a folder")
-        return path
-
-    def find(self, name: str) -> File | None:
-        path = self.locate(name)
-        if path in self.changed:
-            return self.changed[path]
-        if not path.is_file():
-            return None
-        text = path.read_bytes().decode(errors="surrogateescape")
-        return File(text, stat.S_IMODE(path.stat().st_mode))
-
-    def read(self, name: str) -> File:
-        file = self.find(name)
-        if file is None:
+        if path not in self.copies:
+            self.copies[path] = self.folder / str(len(self.copies))
+            if path.is_file():
+                shutil.copy(path, self.copies[path])
+                self.copies[path].chmod(path.stat().st_mode & 0o777 | 0o200)
+        if must_exist and not self.copies[path].exists():
             raise DoesNotApply("is not in this source")
-        return file
-
-    def put(self, name: str, file: File | None) -> None:
-        self.changed[self.locate(name)] = file
+        return self.copies[path]
 
     def save(self) -> None:
-        for path, file in self.changed.items():
+        for path, copy in self.copies.items():
             # A new inode, since the tree may share its files with the cached source by hard link.
             path.unlink(missing_ok=True)
-            if file is not None:
+            if copy.exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(file.text.encode(errors="surrogateescape"))
-                path.chmod(file.mode)
+                shutil.copy(copy, path)
 
 
-def apply_edit(edit: Edit, root: Path) -> str | None:
+def apply_edit(edit: Edit, root: Path, context: RunContext | None = None) -> str | None:
     """`root` is the folder that `edit.root` stands for. Says why, if an optional one is skipped."""
-    draft, name = Draft(root), edit.file
+    name = edit.file
     try:
-        if edit.diff is None:
-            file = draft.read(name)
-            draft.put(name, File(replace_anchored(edit, file.text), file.mode))
-        else:
-            diff = edit.diff.encode(edit.encoding).decode(errors="surrogateescape")  # as files are
-            for change in parse_diff(diff):
-                name = change.path
-                apply_change(change, draft)
-        draft.save()
+        with tempfile.TemporaryDirectory() as folder:
+            staged = StagingArea(root, Path(folder))
+            if edit.diff is None:
+                _replace_anchored(edit, staged.copy_of(name))
+            else:
+                program = git.program(context or RunContext())
+                for change in parse_diff(_text(edit.diff.encode(edit.encoding))):
+                    name = change.path
+                    _apply_change(change, staged, program)
+            staged.save()
     except DoesNotApply as reason:
         if edit.optional:
             return f"{name} {reason}"
@@ -89,7 +82,8 @@ def apply_edit(edit: Edit, root: Path) -> str | None:
     return None
 
 
-def replace_anchored(edit: Edit, text: str) -> str:
+def _replace_anchored(edit: Edit, file: Path) -> None:
+    text = _text(file.read_bytes())
     if edit.anchor not in text:
         raise DoesNotApply(f"does not hold the anchor {edit.anchor!r}")
     end = text.index(edit.anchor) + len(edit.anchor)
@@ -99,57 +93,59 @@ def replace_anchored(edit: Edit, text: str) -> str:
     if not found:
         place = f" after {edit.anchor!r}" if edit.anchor else ""
         raise DoesNotApply(f"has no match for {edit.pattern}{place}")
-    return head + tail
+    file.write_bytes(_bytes(head + tail))
 
 
-def apply_change(change: FileChange, draft: Draft) -> None:
-    file = draft.read(change.old) if change.old else File("")
-    if change.new and change.new != change.old and draft.find(change.new):
+def _apply_change(change: FileChange, staged: StagingArea, program: str) -> None:
+    old = staged.copy_of(change.old) if change.old else None
+    new = staged.copy_of(change.new, must_exist=False) if change.new else None
+    if new and new != old and new.exists():
         raise DoesNotApply(f"cannot be made, because {change.new} exists already")
-    text = apply_hunks(change.hunks, file.text)
-    if text and not change.new:
+    change = replace(change, old=old.name if old else None, new=new.name if new else None)
+    content = old.read_bytes() if old and change.hunks else b""
+    if not (old and content):
+        _git_apply(change, staged.folder, program)
+        return
+    # git compares line endings too. A file keeps its own, whichever the patch has.
+    newline = "\r\n" if content.partition(b"\n")[0].endswith(b"\r") else "\n"
+    is_mixed = 0 < content.count(b"\r\n") < content.count(b"\n")
+    unended = {line[0] for hunk in change.hunks for line in hunk.lines if line[-1] != "\n"}
+    if was_unended := not content.endswith(b"\n"):
+        old.write_bytes(content + newline.encode())
+    change.hunks = [hunk.with_endings(newline) for hunk in change.hunks]
+    _git_apply(change, staged.folder, program, *(["--ignore-whitespace"] if is_mixed else []))
+    if new and ("+" in unended or (was_unended and "-" not in unended)):
+        new.write_bytes(new.read_bytes().removesuffix(newline.encode()))
+
+
+def _git_apply(change: FileChange, folder: Path, program: str, *options: str) -> None:
+    # Neither the machine's configuration nor the user's, nor a repository above the folder.
+    env = {name: os.environ[name] for name in windows.SYSTEM_VARIABLES if name in os.environ}
+    env |= {"HOME": str(folder), "GIT_DIR": str(folder / "none"), "LC_ALL": "C"}
+    env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+
+    def error_from(change: FileChange, *more: str) -> str | None:
+        argv = [program, "apply", "--unidiff-zero", "--whitespace=nowarn", *options, *more]
+        diff = _bytes(render_diff([change]))
+        result = subprocess.run(argv, input=diff, cwd=folder, env=env, capture_output=True)
+        return result.stderr.decode(errors="replace").strip() if result.returncode else None
+
+    if change.is_empty or (error := error_from(change)) is None:
+        return
+    if "leaves file contents" in error:
         raise DoesNotApply("holds more than the patch deletes")
-    if change.old:
-        draft.put(change.old, None)
-    if change.new:
-        mode = {None: file.mode, True: 0o755, False: 0o644}[change.executable]
-        draft.put(change.new, File(text, mode))
-
-
-def apply_hunks(hunks: list[Hunk], text: str) -> str:
-    """A hunk may have moved, but its lines must match exactly, apart from their endings."""
-    lines = split_lines(text)
-    bare_lines = bare(lines)
-    newline = "\r\n" if lines and lines[0].endswith("\r\n") else "\n"
-    result: list[str] = []
-    done = drift = 0
-    for number, hunk in enumerate(hunks, start=1):
-        expected = hunk.position + drift
-        start = nearest(bare(hunk.before), bare_lines, expected, done)
-        if start is None:
-            applied = hunk.after and nearest(bare(hunk.after), bare_lines, expected, 0) is not None
-            problem = "already has the change in" if applied else "does not match"
+    for number, hunk in enumerate(change.hunks, start=1):
+        if f"patch failed: {change.path}:{hunk.position + bool(hunk.before)}\n" in error:
+            alone = FileChange(change.path, change.path, [hunk])
+            is_applied = hunk.after and error_from(alone, "--reverse", "--check") is None
+            problem = "already has the change in" if is_applied else "does not match"
             raise DoesNotApply(f"{problem} hunk {number}, at line {hunk.position + 1}")
-        result += lines[done:start]
-        done, drift = start, start - hunk.position
-        for line in hunk.lines:
-            if line[0] == "+":
-                result.append(re.sub(r"\r?\n", newline, line[1:]) if lines else line[1:])
-            elif line[0] == " ":
-                result.append(lines[done])
-            done += line[0] != "+"
-    result += lines[done:]
-    ended = [line if line.endswith("\n") else line + newline for line in result[:-1]]
-    return "".join(ended + result[-1:])
+    raise DoesNotApply(f"is refused by git apply ({error})")
 
 
-def bare(lines: list[str]) -> list[str]:
-    return [line.removesuffix("\n").removesuffix("\r") for line in lines]
+def _text(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
 
 
-def nearest(wanted: list[str], lines: list[str], expected: int, earliest: int) -> int | None:
-    starts = range(earliest, len(lines) - len(wanted) + 1)
-    for start in sorted(starts, key=lambda start: (abs(start - expected), -start)):
-        if lines[start : start + len(wanted)] == wanted:
-            return start
-    return None
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

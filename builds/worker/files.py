@@ -17,10 +17,12 @@ FOLDER_ROOTS = ("SRC", "WORK", "TOOLS", "OUT")
 class Files:
     """`host` says where each root is on this machine, and `seen` how the build sees it."""
 
-    def __init__(self, host: Mapping[str, str], seen: Mapping[str, str], job: RunContext) -> None:
+    def __init__(
+        self, host: Mapping[str, str], seen: Mapping[str, str], context: RunContext
+    ) -> None:
         self.host = host
         self.seen = seen
-        self.job = job
+        self.context = context
 
     def execute(self, step: Fetch | Write | Edit) -> None:
         match step:
@@ -29,9 +31,11 @@ class Files:
             case Write():
                 self.write(step)
             case Edit():
-                edit = step.model_copy(update={"diff": step.diff and self.job.reveal(step.diff)})
-                if why := edits.apply_edit(edit, self.path(step.root)):
-                    self.job.say(f"Skipped, as {why}.")
+                edit = step.model_copy(
+                    update={"diff": step.diff and self.context.reveal(step.diff)}
+                )
+                if why := edits.apply_edit(edit, self.path(step.root), self.context):
+                    self.context.print(f"Skipped, as {why}.")
 
     def path(self, template: str) -> Path:
         """A tree's own links must not lead the worker, which is unconfined, to other files."""
@@ -49,7 +53,7 @@ class Files:
         path = self.path(step.path)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a" if step.append else "w", encoding="utf-8", newline="") as file:
-            file.write(self.job.reveal(expand(step.content, self.seen)))
+            file.write(self.context.reveal(expand(step.content, self.seen)))
         if step.executable:
             path.chmod(0o755)
 
@@ -71,7 +75,7 @@ class Files:
         """The cached file or tree, which must never be changed, and its identity."""
         try:
             if step.kind == "git":
-                return git.checkout(self._address(step), step.ref or "HEAD", self.job)
+                return git.checkout(self._address(step), step.ref or "HEAD", self.context)
             file = self._download(step)
         except BuildFailure as failure:
             failure.remedy = step.remedy or failure.remedy
@@ -80,12 +84,12 @@ class Files:
         if step.kind == "file":
             return file, f"sha256:{sha256}"
         tree = cache.entry(
-            "trees", sha256, lambda to: archives.unpack(file, to, self.job), self.job
+            "trees", sha256, lambda to: archives.unpack(file, to, self.context), self.context
         )
         return archives.top_folder(tree, step.strip_prefix), f"sha256:{sha256}"
 
     def _address(self, step: Fetch) -> str:
-        return self.job.reveal(expand(step.url, self.host))
+        return self.context.reveal(expand(step.url, self.host))
 
     def _download(self, step: Fetch) -> Path:
         url = self._address(step)
@@ -99,10 +103,10 @@ class Files:
                 "Set TFWIZARD_DEBIAN_MIRROR to a mirror's address, ending in /debian.",
             )
         if step.sha256:
-            return downloads.download_from_any(urls or [url], step.sha256, self.job)
-        self.job.say(f"Fetching {network.without_password(url)}")
+            return downloads.download_from_any(urls or [url], step.sha256, self.context)
+        self.context.print(f"Fetching {network.without_password(url)}")
         checksum_url = step.sha256_url and expand(step.sha256_url, self.host)
-        return downloads.download_unpinned(url, self.job, checksum_url=checksum_url)
+        return downloads.download_unpinned(url, self.context, checksum_url=checksum_url)
 
     def _fetch_folder(self, folder: Path, into: Path) -> str:
         if not folder.is_dir():
@@ -120,7 +124,7 @@ class Files:
         for leftover in (*into.glob("bazel-*"), into / ".tf_configure.bazelrc"):
             if leftover.is_symlink() or leftover.suffix == ".bazelrc":
                 leftover.unlink(missing_ok=True)
-        return f"sha256:{downloads.sha256_of_tree(into, self.job)}"
+        return f"sha256:{downloads.sha256_of_tree(into, self.context)}"
 
 
 def copy_tree(source: Path, destination: Path) -> None:

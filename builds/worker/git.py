@@ -2,10 +2,11 @@
 
 import re
 import shutil
+import sys
 from pathlib import Path
 
 from builds.core.errors import BuildFailure
-from builds.worker import cache, downloads, network
+from builds.worker import cache, conda, downloads, network
 from builds.worker.run_context import RunContext
 from builds.worker.session import Session
 
@@ -16,29 +17,42 @@ REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJEC
 NETWORK_TROUBLE = re.compile(r"resolve host|onnect|timed out|early EOF|RPC failed|error: 5\d\d")
 
 
-def checkout(url: str, ref: str, job: RunContext) -> tuple[Path, str]:
-    commit = ref if COMMIT.fullmatch(ref) else _resolve(url, ref, job)
+def program(context: RunContext) -> str:
+    """The machine's own git, or else conda-forge's."""
+    if found := shutil.which("git"):
+        return found
+    message = "This worker has no git, which applies patches and fetches repositories."
+    if sys.platform != "win32":  # there, conda's has another layout
+        try:
+            return str(conda.program("git", "git", context))
+        except BuildFailure as failure:
+            message += f" {failure.message}"
+    raise BuildFailure("missing-tool", message, "Install git on it.")
+
+
+def checkout(url: str, ref: str, context: RunContext) -> tuple[Path, str]:
+    commit = ref if COMMIT.fullmatch(ref) else _resolve(url, ref, context)
 
     def make(folder: Path) -> None:
-        job.say(f"Fetching commit {commit} of {network.without_password(url)}")
-        _git(["init", "--quiet"], url, folder, job)
-        _git(["fetch", "--quiet", "--depth=1", "--", _address(url), ref], url, folder, job)
-        _git(["checkout", "--quiet", commit], url, folder, job)
+        context.print(f"Fetching commit {commit} of {network.without_password(url)}")
+        _git(["init", "--quiet"], url, folder, context)
+        _git(["fetch", "--quiet", "--depth=1", "--", _address(url), ref], url, folder, context)
+        _git(["checkout", "--quiet", commit], url, folder, context)
         (folder / ".git/FETCH_HEAD").unlink()  # it holds the address, perhaps with a password
 
-    return cache.entry("trees", f"git-{commit}", make, job), f"git:{commit}"
+    return cache.entry("trees", f"git-{commit}", make, context), f"git:{commit}"
 
 
-def _resolve(url: str, ref: str, job: RunContext) -> str:
+def _resolve(url: str, ref: str, context: RunContext) -> str:
     """A branch moves, so ask each time. A bundle's answer serves where nobody can be asked."""
     remembered = cache.key("git", url, ref)
     try:
-        listing = _git(["ls-remote", "--", _address(url), ref, f"{ref}^{{}}"], url, None, job)
+        listing = _git(["ls-remote", "--", _address(url), ref, f"{ref}^{{}}"], url, None, context)
     except BuildFailure:
         if not (cache.location("git-refs", remembered) / "bundled").exists():
             raise
         commit = (cache.location("git-refs", remembered) / "commit").read_text()
-        job.say(f"The repository is out of reach; using the bundled commit {commit}")
+        context.print(f"The repository is out of reach; using the bundled commit {commit}")
         return commit
     refs = {name: commit for commit, name in re.findall(r"(?m)^([0-9a-f]{40})\t(\S+)", listing)}
     for name in (
@@ -49,7 +63,7 @@ def _resolve(url: str, ref: str, job: RunContext) -> str:
         f"refs/heads/{ref}",
     ):
         if name in refs:
-            note = cache.entry("git-refs", remembered, lambda folder: None, job)
+            note = cache.entry("git-refs", remembered, lambda folder: None, context)
             (note / "commit").write_text(refs[name])
             return str(refs[name])
     raise BuildFailure(
@@ -66,9 +80,7 @@ def _address(url: str) -> str:
     return network.allowed_address(url)
 
 
-def _git(arguments: list[str], url: str, folder: Path | None, job: RunContext) -> str:
-    if (program := shutil.which("git")) is None:
-        raise BuildFailure("missing-tool", "This worker has no git.", "Install git on it.")
+def _git(arguments: list[str], url: str, folder: Path | None, context: RunContext) -> str:
     inherited = network.client_environment()
     env = {
         **{name: value for name, value in inherited.items() if name not in REPOSITORY_VARIABLES},
@@ -77,9 +89,9 @@ def _git(arguments: list[str], url: str, folder: Path | None, job: RunContext) -
         "GIT_HTTP_LOW_SPEED_LIMIT": str(downloads.LEAST_BYTES_PER_SECOND),
         "GIT_HTTP_LOW_SPEED_TIME": str(downloads.SPEED_WINDOW_SECONDS),
     }
-    with Session(job) as session:
+    with Session(context) as session:
         cwd = str(folder) if folder else None
-        status, output = session.capture([program, *arguments], env=env, cwd=cwd)
+        status, output = session.capture([program(context), *arguments], env=env, cwd=cwd)
     if status:
         said = network.without_password(output.strip().partition("\n")[0]).rstrip(".")
         transient = bool(NETWORK_TROUBLE.search(output))

@@ -69,12 +69,12 @@ def _mirror_lines(bazel: Version, files: Files) -> list[str]:
     if not (rewrites := network.rewrites()) or settings().registries_only:
         return []
     if bazel < Version("4.0"):
-        files.job.say("Bazel before 4.0 cannot use mirrors; use a proxy or a bundle for it.")
+        files.context.print("Bazel before 4.0 cannot use mirrors; use a proxy or a bundle for it.")
         return []
     rules, logins = [], dict[str, str]()
     for original, mirror in rewrites.items():
         if bazel < Version("5.0") and urlsplit(mirror).username:
-            files.job.say(
+            files.context.print(
                 f"Bazel 4 sends a mirror no password, so it will not use the one for {original}. "
                 "Use a proxy or a bundle for it."
             )

@@ -30,20 +30,20 @@ def has_registry() -> bool:
     return bool(chosen or shutil.which("npm"))
 
 
-def fetch(spec: str, job: RunContext) -> tuple[Path, LockedPackage]:
+def fetch(spec: str, context: RunContext) -> tuple[Path, LockedPackage]:
     name, _, version = spec.rpartition("@")
 
     def make(folder: Path) -> None:
-        published = _published(name, version, job)
+        published = _published(name, version, context)
         url = network.without_password(published["tarball"])
-        file = downloads.keep(_with_password(url), job, registry=True)
+        file = downloads.keep(_with_password(url), context, registry=True)
         _verify(file, published)
         pin = {"url": url, "sha256": file.parent.name}
         (folder / "npm.json").write_text(json.dumps(pin))
 
-    lock = cache.entry("locks", cache.key("npm", spec), make, job)
+    lock = cache.entry("locks", cache.key("npm", spec), make, context)
     pin = json.loads((lock / "npm.json").read_text())
-    file = downloads.download(_with_password(pin["url"]), pin["sha256"], job, registry=True)
+    file = downloads.download(_with_password(pin["url"]), pin["sha256"], context, registry=True)
     return file, LockedPackage(registry="npm", name=name, version=version, sha256=pin["sha256"])
 
 
@@ -51,14 +51,14 @@ def _with_password(url: str) -> str:
     return network.with_password_of(registry() or "", url)
 
 
-def _published(name: str, version: str, job: RunContext) -> dict[str, str]:
+def _published(name: str, version: str, context: RunContext) -> dict[str, str]:
     if (address := registry()) is None:
         raise BuildFailure(
             "tool-unavailable",
             f"{name} {version} comes from the npm registry, and this worker knows none.",
             "Install npm, or set TFWIZARD_NPM_REGISTRY.",
         )
-    index = json.loads(downloads.read_text(f"{address}/{name}", job, registry=True))
+    index = json.loads(downloads.read_text(f"{address}/{name}", context, registry=True))
     if version not in index["versions"]:
         raise BuildFailure(
             "tool-unavailable", f"The npm registry has no {name} {version}.", "Choose another."

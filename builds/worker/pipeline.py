@@ -25,7 +25,7 @@ class Narrator:
         self.reporter = reporter
         self.cancelled = reporter.cancelled
         self.masker = Masker(secrets)
-        self.job = RunContext(self.log, reporter.cancelled, secrets)
+        self.context = RunContext(self.log, reporter.cancelled, secrets)
         self.offset = 0
         self._at_line_start = True
         self._lock = threading.RLock()
@@ -76,10 +76,10 @@ def run_build(assignment: Assignment, reporter: Reporter) -> Outcome:
     """When it returns, every process that it started has ended. Only a bad setting raises."""
     assignment = with_hidden_credentials(assignment)
     narrator = Narrator(reporter, assignment.secrets)
-    job = narrator.job
+    context = narrator.context
     outcome = Outcome(state="succeeded")
     try:
-        with workspace(job) as space:
+        with workspace(context) as space:
             if assignment.kept:
                 reverification.run(assignment, narrator, narrator.report, space)
             else:
@@ -88,18 +88,18 @@ def run_build(assignment: Assignment, reporter: Reporter) -> Outcome:
         outcome = cancellation()
     except Exception as error:
         narrator.end_line()
-        failure = _explained(error, job)
+        failure = _explained(error, context)
         outcome = Outcome(
             state="failed", code=failure.code, message=failure.message, remedy=failure.remedy
         )
     narrator.end_line()
     if outcome.message:
-        job.say(f"tfwizard: {outcome.message} {outcome.remedy}".strip())
+        context.print(f"tfwizard: {outcome.message} {outcome.remedy}".strip())
     said = narrator.masker.value(outcome).model_dump(exclude={"at", "log_offset"})
     return Outcome(**said, log_offset=narrator.offset)
 
 
-def _explained(error: Exception, job: RunContext) -> UserFacingError:
+def _explained(error: Exception, context: RunContext) -> UserFacingError:
     if isinstance(error, UserFacingError):
         return error
     if isinstance(error, OSError):
@@ -112,7 +112,7 @@ def _explained(error: Exception, job: RunContext) -> UserFacingError:
         return UserFacingError(
             "worker-files", f"The worker could not use a file: {error}.", "Check it, then retry."
         )
-    job.say(traceback.format_exc())
+    context.print(traceback.format_exc())
     return UserFacingError(
         "internal-error",
         f"tfwizard itself failed: {error!r}.",

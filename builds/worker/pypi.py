@@ -23,17 +23,17 @@ UNANSWERED = re.compile(r"Could not fetch URL (\S+): (?!40[34] |410 )(.*) - skip
 
 
 def wheelhouse(
-    python: Callable[[], Path], version: str, requirements: Sequence[str], job: RunContext
+    python: Callable[[], Path], version: str, requirements: Sequence[str], context: RunContext
 ) -> Path:
     """A folder for `pip install --no-index --find-links`. `python` supplies that `version`."""
 
     def make(folder: Path) -> None:
-        job.say(f"Downloading {', '.join(requirements)}")
+        context.print(f"Downloading {', '.join(requirements)}")
         argv = ["download", "--prefer-binary", "--dest", str(folder), "--", *requirements]
-        run_pip(python(), argv, job)
+        run_pip(python(), argv, context)
 
     name = cache.key(conda.MACHINE, version, sorted(requirements))
-    return cache.entry("wheelhouses", name, make, job)
+    return cache.entry("wheelhouses", name, make, context)
 
 
 def locked(folder: Path) -> tuple[LockedPackage, ...]:
@@ -50,7 +50,7 @@ def locked(folder: Path) -> tuple[LockedPackage, ...]:
 def run_pip(
     python: Path,
     arguments: Sequence[str],
-    job: RunContext,
+    context: RunContext,
     variables: Mapping[str, str] | None = None,
 ) -> None:
     """It may write bytecode: conda's is stale, and a sandbox could not refresh it."""
@@ -64,7 +64,7 @@ def run_pip(
         "PIP_USER": "0",
         **(variables or {}),
     }
-    with Session(job) as session, tempfile.TemporaryDirectory() as scratch:
+    with Session(context) as session, tempfile.TemporaryDirectory() as scratch:
         (log := Path(scratch, "log")).touch()
         logging = [] if "--no-index" in arguments else ["--log", str(log)]
         argv = [str(python), "-m", "pip", *logging, *arguments]
@@ -76,7 +76,7 @@ def run_pip(
         if status == 0:
             return
         unanswered = UNANSWERED.search(log.read_text(errors="replace"))
-    job.say(network.without_password(output))
+    context.print(network.without_password(output))
     last_line = network.without_password((output.strip().splitlines() or ["no output"])[-1])
     if UNTRUSTED in output:
         raise downloads.DownloadFailed("Python packages", f"pip said {UNTRUSTED}", transient=False)

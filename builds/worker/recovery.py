@@ -18,8 +18,8 @@ MEMORY_RETRIES = 3
 
 
 class Recovery:
-    def __init__(self, job: RunContext, report: Callable[[Event], None]) -> None:
-        self.job = job
+    def __init__(self, context: RunContext, report: Callable[[Event], None]) -> None:
+        self.context = context
         self.report = report
         self.tries: Counter[tuple[str, str]] = Counter()
 
@@ -34,16 +34,16 @@ class Recovery:
             return jobs // 2
         if kind == "download-failed" and count <= len(DOWNLOAD_PAUSES):
             pause = DOWNLOAD_PAUSES[count - 1]
-            self.job.say(failure.message)
+            self.context.print(failure.message)
             message = f"A download failed. Retry {count} of {len(DOWNLOAD_PAUSES)}, in {pause} s."
             self.announce(Recovered(kind="download-failed", message=message))
-            self.job.wait(pause)
+            self.context.wait(pause)
             return jobs
         return None
 
     def announce(self, event: Recovered) -> None:
         self.report(event)
-        self.job.say(f"tfwizard: {event.message}")
+        self.context.print(f"tfwizard: {event.message}")
 
 
 def _cause(failure: BuildFailure, output: Path) -> tuple[str, str]:

@@ -19,30 +19,34 @@ UNRECORDED = "The build's compile commands were not recorded."
 def run(
     assignment: Assignment, reporter: Reporter, report: Callable[[Event], None], space: Workspace
 ) -> None:
-    job = space.job
+    context = space.context
 
     def start_publishing() -> bool:
-        job.check()
+        context.check()
         report(StageStarted(stage="publish"))
-        job.say("==> publish")
+        context.print("==> publish")
         return True
 
     report(StageStarted(stage="verify"))
-    job.say("==> verify")
-    verifier = artifacts.Verifier(assignment.recipe, assignment.build, space.folder / "trial", job)
+    context.print("==> verify")
+    verifier = artifacts.Verifier(
+        assignment.recipe, assignment.build, space.folder / "trial", context
+    )
     finished = []
     for kept in assignment.kept:
-        job.say(f"Fetching {kept.filename}, which an earlier attempt kept")
+        context.print(f"Fetching {kept.filename}, which an earlier attempt kept")
         file = space.folder / "out" / Path(kept.filename).name
         reporter.fetch_upload(kept.sha256, file)
         file, product = verifier.finish(file, partial(_build_record, kept, file, assignment))
         changes = {
             "replaces": kept.sha256,
             "build_record": kept.build_record,
-            "verification": _with_standing_failures(product.verification, kept.verification, job),
+            "verification": _with_standing_failures(
+                product.verification, kept.verification, context
+            ),
         }
         finished.append(artifacts.BuiltArtifact(file, product.model_copy(update=changes)))
-    artifacts.hand_over(finished, reporter.deliver, start_publishing, assignment.build, job)
+    artifacts.hand_over(finished, reporter.deliver, start_publishing, assignment.build, context)
 
 
 def _build_record(kept: ArtifactInfo, wheel: Path, assignment: Assignment) -> BuildRecord:
@@ -64,7 +68,7 @@ def _build_record(kept: ArtifactInfo, wheel: Path, assignment: Assignment) -> Bu
 
 
 def _with_standing_failures(
-    now: Verification | None, before: Verification | None, job: RunContext
+    now: Verification | None, before: Verification | None, context: RunContext
 ) -> Verification | None:
     """A failure stands until its check is made again, so a lesser machine cannot clear it."""
     if now is None or before is None:
@@ -81,6 +85,6 @@ def _with_standing_failures(
         skipped = (check.detail for check in now.checks if check.name == first.name)
         why = next(skipped, now.summary)
         summary = fitted(f"“{first.title}” failed before, and could not be repeated here. {why}")
-        job.say(f"Failed. {summary}")
+        context.print(f"Failed. {summary}")
     checks = (*others, *standing.values())
     return now.model_copy(update={"status": "failed", "summary": summary, "checks": checks})

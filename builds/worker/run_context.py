@@ -17,7 +17,7 @@ class RunContext:
     def reveal(self, text: str) -> str:
         return credentials.reveal(text, self.secrets)
 
-    def say(self, line: str) -> None:
+    def print(self, line: str) -> None:
         self.log(f"{line}\n".encode(errors="replace"))
 
     def check(self) -> None:

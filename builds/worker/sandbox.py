@@ -47,14 +47,14 @@ class Sandbox(Session):
         self,
         mounts: Mapping[str, Mount],
         scratch: Path,
-        job: RunContext,
+        context: RunContext,
         *,
         network: bool = False,
         gpu: bool = False,
         host_folders: Sequence[Path] = (),
     ) -> None:
         """`scratch` becomes /tmp. `host_folders` appear read-only, under their own paths."""
-        super().__init__(job)
+        super().__init__(context)
         self.mounts = mounts
         self.scratch = scratch
         self.network = network
@@ -138,8 +138,8 @@ def supports_overlays() -> bool:
         remove_tree(probe)
 
 
-def installed_bubblewrap(job: RunContext) -> Path:
-    return conda.program("bubblewrap>=0.11", "bwrap", job)
+def installed_bubblewrap(context: RunContext) -> Path:
+    return conda.program("bubblewrap>=0.11", "bwrap", context)
 
 
 @functools.cache

@@ -23,8 +23,8 @@ AGENT = Path(agent.__file__)
 class Session:
     """By itself it confines nothing. `Sandbox` does."""
 
-    def __init__(self, job: RunContext) -> None:
-        self.job = job
+    def __init__(self, context: RunContext) -> None:
+        self.context = context
         self.stall_seconds: float = settings().stalled_after_minutes * 60
         self._frames: queue.Queue[tuple[bytes, bytes] | None] = queue.Queue(maxsize=256)
 
@@ -85,12 +85,12 @@ class Session:
 
         A timeout or a cancellation raises, and the session must then be left.
         """
-        self.job.check()
+        self.context.check()
         self._send({"argv": list(argv), "env": dict(env), "cwd": cwd, "stdout": stdout})
         started = time.monotonic()
         watch = stalls.Watch(Path(argv[0]).name, self.stall_seconds)
         while timeout is None or time.monotonic() - started < timeout:
-            self.job.check()
+            self.context.check()
             watch.check()
             try:
                 frame = self._frames.get(timeout=0.1)
@@ -101,7 +101,7 @@ class Session:
             if frame[0] == agent.EXIT:
                 return int(frame[1])
             watch.read(frame[1])
-            (on_output or self.job.log)(frame[1])
+            (on_output or self.context.log)(frame[1])
         raise BuildFailure(
             "timeout",
             f"{Path(argv[0]).name} was still running after {timeout:.0f} seconds.",

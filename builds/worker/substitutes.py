@@ -14,7 +14,9 @@ from builds.worker import cache, conda
 from builds.worker.run_context import RunContext
 
 
-def with_available_cuda(recipe: Recipe, plan: Callable[[Recipe], Plan], job: RunContext) -> Recipe:
+def with_available_cuda(
+    recipe: Recipe, plan: Callable[[Recipe], Plan], context: RunContext
+) -> Recipe:
     """A version that the user chose is never replaced."""
     if not _specs(plan(recipe)) or "version" in changes.minimal_data(recipe)["cuda"]:
         return recipe
@@ -24,7 +26,7 @@ def with_available_cuda(recipe: Recipe, plan: Callable[[Recipe], Plan], job: Run
         failures = []
         for version, choice in choices.items():
             try:
-                conda.solve(_specs(plan(choice)), job)
+                conda.solve(_specs(plan(choice)), context)
             except BuildFailure as failure:
                 if failure.code != "tool-unavailable":
                     raise
@@ -36,7 +38,7 @@ def with_available_cuda(recipe: Recipe, plan: Callable[[Recipe], Plan], job: Run
 
     # Kept as a lock is, so that later builds and an offline bundle get the same one.
     name = cache.key("cuda", conda.MACHINE, _specs(plan(recipe)), list(choices))
-    return choices[(cache.entry("locks", name, choose, job) / "version").read_text()]
+    return choices[(cache.entry("locks", name, choose, context) / "version").read_text()]
 
 
 def _specs(plan: Plan) -> tuple[str, ...]:

@@ -30,7 +30,7 @@ ROOM_TO_PARK = 2**30
 @dataclass(frozen=True)
 class Workspace:
     folder: Path
-    job: RunContext
+    context: RunContext
 
     @property
     def source(self) -> Path:
@@ -38,7 +38,7 @@ class Workspace:
 
     def files(self, seen: dict[str, str]) -> Files:
         host = {name.upper(): str(self.folder / name) for name in FOLDERS}
-        return Files({**host, "DEBIAN_MIRROR": network.debian_mirror() or ""}, seen, self.job)
+        return Files({**host, "DEBIAN_MIRROR": network.debian_mirror() or ""}, seen, self.context)
 
     def park(self, key: str) -> bool:
         """Has it outlast its attempt, for `resume`. One is parked at a time, as each is large."""
@@ -70,17 +70,17 @@ class Workspace:
         box = Sandbox(
             {**mounts, "cache": compile_cache},
             self.folder / "tmp",
-            self.job,
+            self.context,
             network=online,
             host_folders=machine.tool_folders(),
         )
         if not box.confined:
-            _link_tools(tools, tools_key, self.job)
+            _link_tools(tools, tools_key, self.context)
         return box
 
 
 @contextmanager
-def workspace(job: RunContext) -> Iterator[Workspace]:
+def workspace(context: RunContext) -> Iterator[Workspace]:
     remove_abandoned()
     with _workspaces() as parent:
         folder = Path(tempfile.mkdtemp(prefix="build-", dir=parent))
@@ -89,11 +89,11 @@ def workspace(job: RunContext) -> Iterator[Workspace]:
     with _held(folder, in_use):
         for name in (*FOLDERS, "work/home"):
             (folder / name).mkdir()
-        yield Workspace(folder, job)
+        yield Workspace(folder, context)
 
 
 @contextmanager
-def resume(key: str, job: RunContext) -> Iterator[Workspace | None]:
+def resume(key: str, context: RunContext) -> Iterator[Workspace | None]:
     """The workspace that was parked under this key, in its old place and with an empty $OUT."""
     with _workspaces() as parent:
         markers = (each for each in parent.glob(f"*/{PARKED}") if each.read_text() == key)
@@ -107,7 +107,7 @@ def resume(key: str, job: RunContext) -> Iterator[Workspace | None]:
     with _held(marker.parent, in_use):
         cache.remove_tree(marker.with_name("out"))
         marker.with_name("out").mkdir()
-        yield Workspace(marker.parent, job)
+        yield Workspace(marker.parent, context)
 
 
 @contextmanager
@@ -160,10 +160,14 @@ def compile_cache(owner: str | None, space: Workspace) -> Iterator[Mount]:
         return
     # Workers that share a cache folder each get their own, as only one can mount it at a time.
     name = f"own-{cache.key(owner, worker_key())}"
-    own = cache.entry("compile", name, lambda folder: None, space.job)
+    own = cache.entry("compile", name, lambda folder: None, space.context)
     if not sandbox.supports_overlays():
-        space.job.say("This build has its own code, and this worker cannot lay its compile cache")
-        space.job.say("over the shared one (that needs bubblewrap 0.11), so it uses its own alone.")
+        space.context.print(
+            "This build has its own code, and this worker cannot lay its compile cache"
+        )
+        space.context.print(
+            "over the shared one (that needs bubblewrap 0.11), so it uses its own alone."
+        )
         yield Mount(own, writable=True)
         return
     with ExitStack() as held:
@@ -193,8 +197,8 @@ def _is_abandoned(folder: Path) -> bool:
         return False
 
 
-def _link_tools(tools: Sequence[Tool], tools_key: str, job: RunContext) -> None:
-    links = cache.entry("tool-sets", tools_key, lambda folder: None, job)
+def _link_tools(tools: Sequence[Tool], tools_key: str, context: RunContext) -> None:
+    links = cache.entry("tool-sets", tools_key, lambda folder: None, context)
     for tool in tools:
         with suppress(FileExistsError):
             if sys.platform == "win32":  # a symbolic link needs a privilege there

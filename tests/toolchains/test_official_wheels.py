@@ -116,7 +116,7 @@ def test_an_official_wheel_goes_from_labelling_to_a_users_saved_model(
         toolchain_roots=(),
         cuobjdump=None,
         scratch=folder / "scratch",
-        job=RunContext(log.extend),
+        context=RunContext(log.extend),
     )
     assert verification.status == "verified", log.decode()[-6000:]
     print(*verification.installed)

@@ -41,10 +41,10 @@ def list_commands(tmp_path):
         target = next(step for step in steps if step.title == "Compile").argv[-1]
         write_tree(tmp_path / "src", release, target)
         log = bytearray()
-        job = RunContext(log.extend)
+        context = RunContext(log.extend)
         mounts = {"src": Mount(tmp_path / "src", writable=True)}
-        mounts["bazel"] = Mount(toolchains.install(install, job).folder)
-        with Sandbox(mounts, tmp_path / "tmp", job) as box:
+        mounts["bazel"] = Mount(toolchains.install(install, context).folder)
+        with Sandbox(mounts, tmp_path / "tmp", context) as box:
             asked = [word for word in query.argv[1:-1] if word.startswith(("aquery", "--noinc"))]
             argv = [f"{box.path('bazel')}/launcher/bazel", "--batch", "--output_user_root=/tmp/b"]
             argv += [*asked, "-c", "opt", f"--copt={WANTED[0]}"]

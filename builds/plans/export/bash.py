@@ -3,6 +3,7 @@
 from builds.plans.export import outline
 from builds.plans.export.bash_words import command, fed, glob, text, word
 from builds.plans.steps import Edit, Fetch, Install, Plan, Run, Step, Write, literal
+from builds.recipes.diffs import split_series
 
 USAGE = "Usage: bash build.sh [--from STAGE] [--until STAGE]"
 INDENT = "  "
@@ -24,6 +25,8 @@ def render(plan: Plan) -> str:
     ]
     for stage, steps in stages.items():
         blocks = [titled(step, shared, INDENT) for step in steps]
+        if outline.has_patches(steps):
+            blocks.insert(0, f'{INDENT}step "Look for git, to apply patches"\n{INDENT}need git git')
         if stage == "verify":
             blocks.append(trial(plan))
         sections.append(function(f"stage_{stage}", blocks))
@@ -103,7 +106,8 @@ def write(step: Write, indent: str) -> str:
 def edit(step: Edit, indent: str) -> str:
     if step.diff is not None:
         encoding = [] if step.encoding == "utf-8" else [step.encoding]
-        return fed(["apply_diff", word(step.root), *encoding], literal(step.diff), indent)
+        words = ["apply_diff", word(step.root), *encoding]
+        return "\n".join(fed(words, literal(diff), indent) for diff in split_series(step.diff))
     texts = (
         step.file,
         step.anchor,

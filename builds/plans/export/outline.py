@@ -13,7 +13,18 @@ from builds.core.errors import BadInput
 from builds.core.hashing import sha256_of
 from builds.plans import smoke_tests
 from builds.plans.routes import windows
-from builds.plans.steps import STAGES, Install, Plan, Run, RunBazel, Stage, Step, Write, literal
+from builds.plans.steps import (
+    STAGES,
+    Edit,
+    Install,
+    Plan,
+    Run,
+    RunBazel,
+    Stage,
+    Step,
+    Write,
+    literal,
+)
 from builds.recipes import variants
 from builds.recipes.recipe import Recipe
 
@@ -103,6 +114,10 @@ def trial_commands(recipe: Recipe) -> list[list[str]]:
     no_xla = [] if recipe.features.get("xla") else ["--no-xla"]
     runs = [["trial", name, *(no_xla if name == "gpu" else [])] for name in trials_of(recipe)]
     return [["install", *variants.requirements(recipe)], *runs]
+
+
+def has_patches(steps: Iterable[Step]) -> bool:
+    return any(isinstance(step, Edit) and step.diff is not None for step in steps)
 
 
 def passed_on(recipe: Recipe) -> tuple[str, ...]:

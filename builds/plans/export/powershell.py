@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from builds.plans.export import outline
 from builds.plans.export.outline import Root
 from builds.plans.steps import Edit, Fetch, Install, Plan, Run, Step, Write, literal
+from builds.recipes.diffs import split_series
 
 USAGE = "Usage: powershell -ExecutionPolicy Bypass -File build.ps1 [-From STAGE] [-Until STAGE]"
 INDENT = "    "
@@ -31,6 +32,9 @@ def render(plan: Plan) -> str:
     ]
     for stage, steps in stages.items():
         blocks = [titled(step, shared, INDENT) for step in steps]
+        if outline.has_patches(steps):
+            title = call("Start-Step", INDENT, Title=text("Look for git, to apply patches"))
+            blocks.insert(0, f"{title}\n{INDENT}[void](Find-Program git $env:PATH)")
         if stage == "verify":
             blocks.append(trial(plan))
         sections.append(function(f"Invoke-{stage.title()}Stage", blocks))
@@ -167,8 +171,11 @@ def install(step: Install, indent: str) -> str:
 
 def edit(step: Edit, indent: str) -> str:
     if step.diff is not None:
-        diff, is_latin = block(literal(step.diff)), step.encoding == "latin-1"
-        return call("Invoke-Patch", indent, Root=word(step.root), Diff=diff, Latin1=is_latin)
+        root, is_latin = word(step.root), step.encoding == "latin-1"
+        return "\n".join(
+            call("Invoke-Patch", indent, Root=root, Diff=block(literal(diff)), Latin1=is_latin)
+            for diff in split_series(step.diff)
+        )
     return call(
         "Edit-File",
         indent,

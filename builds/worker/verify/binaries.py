@@ -44,12 +44,12 @@ def can_read(recipe: Recipe) -> bool:
     return sys.platform == "linux" and recipe.target.system == "linux"
 
 
-def unpack(wheel: Path, folder: Path, job: RunContext) -> list[Library]:
+def unpack(wheel: Path, folder: Path, context: RunContext) -> list[Library]:
     libraries: list[Library] = []
     folder.mkdir(parents=True)
     with archive.opened(wheel) as members:
         for member in members.infolist():
-            job.check()
+            context.check()
             with members.open(member) as content:
                 if content.read(len(ELF)) != ELF:
                     continue

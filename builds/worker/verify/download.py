@@ -54,30 +54,32 @@ def limits(recipe: Recipe) -> Limits:
 
 
 def gather(
-    python: Path, folder: Path, recipe: Recipe, wanted: Sequence[str], job: RunContext
+    python: Path, folder: Path, recipe: Recipe, wanted: Sequence[str], context: RunContext
 ) -> None:
     """Fills `folder` with wheels. The limits give way where the wheel's own requirements must."""
     strict = limits(recipe)
     *first, last = dict.fromkeys([strict, Limits(strict.ceilings), Limits()])
     for each in first:
         try:
-            return _gather(python, folder, wanted, each, RunContext(cancelled=job.cancelled))
+            return _gather(python, folder, wanted, each, RunContext(cancelled=context.cancelled))
         except downloads.DownloadFailed:
             raise
         except BuildFailure:
             for file in folder.iterdir():
                 file.unlink()
-    return _gather(python, folder, wanted, last, job)
+    return _gather(python, folder, wanted, last, context)
 
 
-def copy(python: Path, source: Path, folder: Path, wanted: Sequence[str], job: RunContext) -> bool:
+def copy(
+    python: Path, source: Path, folder: Path, wanted: Sequence[str], context: RunContext
+) -> bool:
     """Whether an earlier download held all that is wanted."""
     offline = ["--no-index", "--find-links", str(source)]
-    return _pip_wheel(python, folder, offline, wanted, {}, job) is None
+    return _pip_wheel(python, folder, offline, wanted, {}, context) is None
 
 
 def _gather(
-    python: Path, folder: Path, wanted: Sequence[str], within: Limits, job: RunContext
+    python: Path, folder: Path, wanted: Sequence[str], within: Limits, context: RunContext
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         constraints = Path(scratch, "constraints.txt")
@@ -86,7 +88,12 @@ def _gather(
             module = MANYLINUX.format(tuple(versions.numbers(within.glibc)[:2]))
             Path(scratch, "_manylinux.py").write_text(module, encoding="utf-8")
         _retry(
-            python, folder, [f"--constraint={constraints}"], wanted, {"PYTHONPATH": scratch}, job
+            python,
+            folder,
+            [f"--constraint={constraints}"],
+            wanted,
+            {"PYTHONPATH": scratch},
+            context,
         )
 
 
@@ -96,13 +103,13 @@ def _retry(
     options: Sequence[str],
     wanted: Sequence[str],
     variables: Mapping[str, str],
-    job: RunContext,
+    context: RunContext,
 ) -> None:
     from_source = list(ALWAYS_FROM_SOURCE)
     pauses = list(RETRY_SECONDS)
     while True:
         given = [*options, *(f"--no-binary={name}" for name in from_source)]
-        if (outcome := _pip_wheel(python, folder, given, wanted, variables, job)) is None:
+        if (outcome := _pip_wheel(python, folder, given, wanted, variables, context)) is None:
             return
         error, output = outcome
         missing = MISSING.search(output)
@@ -111,11 +118,11 @@ def _retry(
         if isinstance(error, downloads.DownloadFailed):
             if not pauses:
                 raise error
-            job.wait(pauses.pop(0))
+            context.wait(pauses.pop(0))
         elif name in AT_TIMES_FROM_SOURCE and name not in from_source:
             from_source.append(name)
         else:
-            job.say(output)
+            context.print(output)
             conflict = re.search(r"Cannot install .*", output)
             # NVIDIA's packages are our addition, so an index without them is not the wheel's fault.
             if (cause := missing or conflict) and not name.startswith("nvidia-"):
@@ -129,13 +136,13 @@ def _pip_wheel(
     options: Sequence[str],
     wanted: Sequence[str],
     variables: Mapping[str, str],
-    job: RunContext,
+    context: RunContext,
 ) -> tuple[BuildFailure, str] | None:
     """The failure and pip's output, if it failed. Some failures are expected, so none is logged."""
     output = bytearray()
     argv = ["wheel", "--wheel-dir", str(folder), "--only-binary=:all:", *options, "--", *wanted]
     try:
-        pypi.run_pip(python, argv, RunContext(output.extend, job.cancelled), variables)
+        pypi.run_pip(python, argv, RunContext(output.extend, context.cancelled), variables)
     except BuildFailure as error:
         return error, output.decode(errors="replace")
     return None

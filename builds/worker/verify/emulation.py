@@ -48,17 +48,17 @@ def chosen_model(name: str, recipe: Recipe) -> str:
     return str(model)
 
 
-def try_as(model: str, room: Venv, trial: str, recipe: Recipe) -> Check:
+def try_as(model: str, venv: Venv, trial: str, recipe: Recipe) -> Check:
     """The trial itself, on a CPU that the user chose."""
     # Only to leave bytecode behind, as compiling it under emulation takes minutes.
-    room.run([room.interpreter, room.script(trial)], env=gpu.HIDDEN, logged=False)
-    result = _run(model, room, trial, recipe)
+    venv.run([venv.interpreter, venv.script(trial)], env=gpu.HIDDEN, logged=False)
+    result = _run(model, venv, trial, recipe)
     if result.passed:
         return Check.of("trial", "passed", f"On an emulated {model}: {result.passed}")
     return Check.of("trial", "failed", f"On an emulated {model}: {result.why}")
 
 
-def prove_level(demands: Demands, room: Venv, trial: str, recipe: Recipe) -> Check:
+def prove_level(demands: Demands, venv: Venv, trial: str, recipe: Recipe) -> Check:
     """For a wheel that has passed on the real CPU, so that only the CPU can make a difference."""
     level = " with ".join(filter(None, (demands.cpu, ", ".join(demands.cpu_extensions))))
     if not level:
@@ -74,14 +74,14 @@ def prove_level(demands: Demands, room: Venv, trial: str, recipe: Recipe) -> Che
         return unproved("QEMU has no such CPU.")
     wanted = required_flags(demands.cpu, demands.cpu_extensions)
     model = ",".join([cpu.qemu, *(f"+{flag}" for flag in sorted(wanted - cpu.flags))])
-    probe = _probe(qemu, model, room)
+    probe = _probe(qemu, model, venv)
     lacking = wanted & {re.sub(r"[.-]", "_", flag) for flag in UNSUPPORTED.findall(probe.output)}
     if lacking:
         return unproved(f"This QEMU cannot emulate {', '.join(sorted(lacking))}.")
     if probe.status != 0:
         return unproved(f"Python itself does not start on an emulated {model} here.")
 
-    result = _run(model, room, trial, recipe)
+    result = _run(model, venv, trial, recipe)
     if result.passed:
         return Check.of("emulation", "passed", f"{level}: it computes on an emulated {model}.")
     is_verdict = result.status in (1, -signal.SIGILL) or OWN_REFUSAL in result.output
@@ -91,14 +91,14 @@ def prove_level(demands: Demands, room: Venv, trial: str, recipe: Recipe) -> Che
     return Check.of("emulation", "failed", detail)
 
 
-def _probe(qemu: str, model: str, room: Venv) -> Result:
-    argv = [qemu, "-cpu", model, room.bare, "-S", "-c", ""]
-    return room.run(argv, host_folders=[Path(qemu)], logged=False)
+def _probe(qemu: str, model: str, venv: Venv) -> Result:
+    argv = [qemu, "-cpu", model, venv.bare, "-S", "-c", ""]
+    return venv.run(argv, host_folders=[Path(qemu)], logged=False)
 
 
-def _run(model: str, room: Venv, trial: str, recipe: Recipe) -> Result:
+def _run(model: str, venv: Venv, trial: str, recipe: Recipe) -> Result:
     qemu = program(recipe)
     assert qemu
-    room.job.say(f"Running the trial on an emulated {model}")
+    venv.context.print(f"Running the trial on an emulated {model}")
     cpu = f"{model},{QUIET}" if recipe.target.arch == "x86_64" else model
-    return room.try_out(trial, under=(qemu, "-cpu", cpu), env=gpu.HIDDEN, with_cuda=recipe.cuda)
+    return venv.try_out(trial, under=(qemu, "-cpu", cpu), env=gpu.HIDDEN, with_cuda=recipe.cuda)

@@ -30,7 +30,7 @@ def read_code(
     cuobjdump: Path | None,
     cuda: Cuda,
     needs: Needs,
-    job: RunContext,
+    context: RunContext,
 ) -> tuple[Needs, Check]:
     carriers = [library for library in libraries if library.has_gpu_code]
     if not carriers:
@@ -39,7 +39,7 @@ def read_code(
         return needs, Check.of("gpu-code", "skipped", "This machine has no cuobjdump.")
     found: dict[str, set[str]] = {"cubin": set(), "ptx": set()}
     mounts = {"libraries": Mount(folder), "cuda": Mount(cuobjdump.parent)}
-    with Sandbox(mounts, folder / "tmp", job) as box:
+    with Sandbox(mounts, folder / "tmp", context) as box:
         for library in carriers:
             file = f"{box.path('libraries')}/{library.file.name}"
             argv = [f"{box.path('cuda')}/{cuobjdump.name}", "--list-elf", "--list-ptx", file]
@@ -79,16 +79,16 @@ def obstacle(demands: fit.Demands, hardware: Hardware) -> str | None:
     return next(fit.gpu_problems(demands, hardware), None)
 
 
-def try_out(room: Venv, recipe: Recipe, demands: fit.Demands, hardware: Hardware) -> Check:
+def try_out(venv: Venv, recipe: Recipe, demands: fit.Demands, hardware: Hardware) -> Check:
     if reason := obstacle(demands, hardware):
         return Check.of("gpu", "skipped", reason)
     env = {name: os.environ[name] for name in CHOICE if name in os.environ}
     if variants.needs_library_path(recipe):  # as the install line does
-        env["LD_LIBRARY_PATH"] = ":".join(room.installed("nvidia/*/lib"))
-        for folder in room.installed(f"nvidia/{variants.nvcc_folder(recipe)}"):
+        env["LD_LIBRARY_PATH"] = ":".join(venv.installed("nvidia/*/lib"))
+        for folder in venv.installed(f"nvidia/{variants.nvcc_folder(recipe)}"):
             env["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={folder}"
     arguments = [] if recipe.features.get("xla") else ["--no-xla"]
-    result = room.try_out("gpu", *arguments, env=env, with_cuda=recipe.cuda)
+    result = venv.try_out("gpu", *arguments, env=env, with_cuda=recipe.cuda)
     if result.passed:
         return Check.of("gpu", "passed", result.passed)
     if result.status == smoke_tests.NO_GPU:

@@ -40,11 +40,11 @@ class Python:
     pip_folder: Path  # holds the package `pip`
 
 
-def find_python(version: str, job: RunContext) -> Python:
+def find_python(version: str, context: RunContext) -> Python:
     """conda-forge's, as in a build. Where that cannot be had, the machine's own."""
     version = versions.series(version)
     try:
-        tool = toolchains.python(version, job)
+        tool = toolchains.python(version, context)
     except BuildFailure:
         if own := _own_python(version):
             return own
@@ -71,35 +71,39 @@ def _own_python(version: str) -> Python | None:
         return None
 
 
-def prefetch(recipe: Recipe, job: RunContext) -> None:
+def prefetch(recipe: Recipe, context: RunContext) -> None:
     """Caches what verification will need, for a worker without a network.
 
     The wheel is not built yet, so the official one of that release says what it will depend on.
     """
     if recipe.route == "makefile":
         return
-    python = find_python(recipe.python, job)
+    python = find_python(recipe.python, context)
     beside = variants.requirements(recipe)
 
     def make(folder: Path) -> None:
-        job.say("Downloading the packages that the wheel will depend on")
+        context.print("Downloading the packages that the wheel will depend on")
         if declared := recipe.product.dependencies:
-            download.gather(python.with_pip, folder, recipe, (*declared, *beside), job)
+            download.gather(python.with_pip, folder, recipe, (*declared, *beside), context)
             return
         try:
             download.gather(
-                python.with_pip, folder, recipe, (f"tensorflow=={recipe.tensorflow}", *beside), job
+                python.with_pip,
+                folder,
+                recipe,
+                (f"tensorflow=={recipe.tensorflow}", *beside),
+                context,
             )
         except Unsatisfiable as error:
-            job.say(f"NOTE: Without a network, this wheel may stay untried. {error.message}")
-            download.gather(python.with_pip, folder, recipe, ("numpy", *beside), job)
+            context.print(f"NOTE: Without a network, this wheel may stay untried. {error.message}")
+            download.gather(python.with_pip, folder, recipe, ("numpy", *beside), context)
         for official in folder.glob("tensorflow-*.whl"):
             official.unlink()
 
-    cache.entry("wheelhouses", _prefetched_name(recipe), make, job)
+    cache.entry("wheelhouses", _prefetched_name(recipe), make, context)
 
 
-def wheelhouse(python: Python, recipe: Recipe, info: WheelInfo, job: RunContext) -> Path:
+def wheelhouse(python: Python, recipe: Recipe, info: WheelInfo, context: RunContext) -> Path:
     """A folder with all that the install line needs, but for the wheel."""
     wanted = sorted({*_declared(info), *variants.requirements(recipe)})
     prefetched = cache.location("wheelhouses", _prefetched_name(recipe))
@@ -107,11 +111,13 @@ def wheelhouse(python: Python, recipe: Recipe, info: WheelInfo, job: RunContext)
     def make(folder: Path) -> None:
         if not wanted:
             return
-        job.say(f"Downloading {', '.join(wanted)}")
-        if prefetched.is_dir() and download.copy(python.with_pip, prefetched, folder, wanted, job):
+        context.print(f"Downloading {', '.join(wanted)}")
+        if prefetched.is_dir() and download.copy(
+            python.with_pip, prefetched, folder, wanted, context
+        ):
             return
         try:
-            download.gather(python.with_pip, folder, recipe, wanted, job)
+            download.gather(python.with_pip, folder, recipe, wanted, context)
         except Unsatisfiable as error:
             if recipe.platform == "linux-x86_64":
                 raise
@@ -119,7 +125,7 @@ def wheelhouse(python: Python, recipe: Recipe, info: WheelInfo, job: RunContext)
             raise BuildFailure("python-packages-unavailable", error.message) from error
 
     name = cache.key("trial", conda.MACHINE, python.version, wanted, download.limits(recipe))
-    return cache.entry("wheelhouses", name, make, job)
+    return cache.entry("wheelhouses", name, make, context)
 
 
 def _prefetched_name(recipe: Recipe) -> str:

@@ -28,7 +28,7 @@ class Subject:
     info: archive.WheelInfo
     stamp: Stamp
     scratch: Path
-    job: RunContext
+    context: RunContext
     cuobjdump: Path | None = None
     toolchain_roots: Sequence[str] = ()
     chosen_cpu: str = ""  # a QEMU model, to use in place of the real CPU
@@ -63,7 +63,7 @@ def finish_wheel(
     toolchain_roots: Sequence[str],
     cuobjdump: Path | None,
     scratch: Path,
-    job: RunContext,
+    context: RunContext,
     build_checks: Sequence[Check] = (),
     source_version: str = "",
 ) -> tuple[Path, Verification]:
@@ -77,28 +77,28 @@ def finish_wheel(
         labelled = wheel  # one that is verified again keeps its name and bytes
         if not _has_stamp(wheel, stamp, build_tag):
             labelled = labelling.apply(
-                wheel, scratch / "labelled", stamp, build_tag, _narrated(job)
+                wheel, scratch / "labelled", stamp, build_tag, _narrated(context)
             )
     except BadInput as error:
-        job.say(error.message)
+        context.print(error.message)
         check = Check.of("label", "failed", error.message)
         checks = (*build_checks, check)
         return wheel, Verification(status="failed", summary=check.detail, checks=checks)
-    job.say(f"Trying {labelled.name}")
+    context.print(f"Trying {labelled.name}")
     info = replace(archive.read(labelled), is_retagged=archive.read(wheel).is_retagged)
-    subject = Subject(labelled, info, stamp, scratch / "trial", job, cuobjdump, toolchain_roots)
+    subject = Subject(labelled, info, stamp, scratch / "trial", context, cuobjdump, toolchain_roots)
     subject = replace(subject, build_checks=build_checks, source_version=source_version)
     return labelled, _verify(subject)
 
 
-def _narrated(job: RunContext) -> OnProgress:
+def _narrated(context: RunContext) -> OnProgress:
     said = time.monotonic()
 
     def on_progress(share: float) -> None:
         nonlocal said
-        job.check()
+        context.check()
         if time.monotonic() - said > 5:
-            job.say(f"Labelling the wheel: {share:.0%}")
+            context.print(f"Labelling the wheel: {share:.0%}")
             said = time.monotonic()
 
     return on_progress
@@ -112,7 +112,7 @@ def _has_stamp(wheel: Path, stamp: Stamp, build_tag: int) -> bool:
 def verify_file(
     wheel: Path,
     scratch: Path,
-    job: RunContext,
+    context: RunContext,
     *,
     recipe: Recipe | None = None,
     recorded: Stamp | None = None,
@@ -128,7 +128,7 @@ def verify_file(
     model = emulation.chosen_model(cpu, stamp.recipe) if cpu else ""
     found = shutil.which("cuobjdump") or shutil.which("/usr/local/cuda/bin/cuobjdump")
     cuobjdump = Path(found).resolve() if found else None
-    subject = Subject(wheel, info, stamp, scratch / "trial", job, cuobjdump, (), model)
+    subject = Subject(wheel, info, stamp, scratch / "trial", context, cuobjdump, (), model)
     is_uploaded = "uploaded" in (info.version.local or "").split(".")
     record = _verify(replace(subject, built_here=bool(stamp.source) and not is_uploaded))
     return record.model_copy(update={"as_recorded": bool(known and not recipe)})
@@ -140,10 +140,12 @@ def verify_canary(
     toolchain_roots: Sequence[str],
     cuobjdump: Path | None,
     scratch: Path,
-    job: RunContext,
+    context: RunContext,
 ) -> list[Check]:
     """Audits, installs and imports preflight's wheel, by the code that will judge the real one."""
-    subject = Subject(wheel, archive.read(wheel), stamp, scratch, job, cuobjdump, toolchain_roots)
+    subject = Subject(
+        wheel, archive.read(wheel), stamp, scratch, context, cuobjdump, toolchain_roots
+    )
     subject = replace(subject, is_canary=True)
     cache.remove_tree(scratch)
     try:
@@ -160,7 +162,7 @@ def _verify(subject: Subject) -> Verification:
     learned = _Learned()
 
     def note(check: Check) -> None:
-        subject.job.say(f"{check.title}: {check.outcome}. {check.detail}")
+        subject.context.print(f"{check.title}: {check.outcome}. {check.detail}")
         checks.append(check)
 
     hardware = this_machine()
@@ -192,13 +194,13 @@ def _verify(subject: Subject) -> Verification:
         machine=_described(hardware),
         chosen_cpu=subject.chosen_cpu,
     )
-    subject.job.say(f"{verification.label}. {summary}")
+    subject.context.print(f"{verification.label}. {summary}")
     return verification
 
 
 def _inspect(subject: Subject) -> tuple[Needs, list[Check]]:
     """What can be told without running it. The first check is that of its tags."""
-    stamp, job = subject.stamp, subject.job
+    stamp, context = subject.stamp, subject.context
     checks = [labelling.check_tags(subject.info, stamp.recipe)]
     needs = stamp.needs(subject.info)
     if not binaries.can_read(stamp.recipe):
@@ -206,7 +208,7 @@ def _inspect(subject: Subject) -> tuple[Needs, list[Check]]:
         return needs, checks
     folder = subject.scratch / "libraries"
     try:
-        libraries = binaries.unpack(subject.wheel, folder, job)
+        libraries = binaries.unpack(subject.wheel, folder, context)
     except BadInput as error:
         return needs, [Check.of("install", "failed", error.message)]
     floors = binaries.Floors.of(libraries)
@@ -215,36 +217,36 @@ def _inspect(subject: Subject) -> tuple[Needs, list[Check]]:
     checks.append(needed.check(libraries, stamp.recipe, own_compiler=stamp.own_compiler))
     needs = needs.model_copy(update={"glibc": floors.glibc, "glibcxx": floors.glibcxx})
     if cuda := stamp.recipe.cuda:
-        needs, check = gpu.read_code(libraries, folder, subject.cuobjdump, cuda, needs, job)
+        needs, check = gpu.read_code(libraries, folder, subject.cuobjdump, cuda, needs, context)
         checks.append(check)
     cache.remove_tree(folder)
     return needs, checks
 
 
 def _try(subject: Subject, needs: Needs, hardware: Hardware, learned: _Learned) -> Iterator[Check]:
-    recipe, job, installed = subject.stamp.recipe, subject.job, learned.installed
+    recipe, context, installed = subject.stamp.recipe, subject.context, learned.installed
     demands = fit.Demands.of(recipe, needs)
     host = hardware.model_copy(update={"cpu_flags": ()}) if subject.chosen_cpu else hardware
     if obstacle := next(fit.host_problems(demands, host), None) or binaries.host_problem(needs):
         yield Check.of("trial", "skipped", obstacle)
         return
     try:
-        python = packages.find_python(recipe.python, job)
+        python = packages.find_python(recipe.python, context)
         wheelhouse = subject.wheel.parent  # which holds no package
         if not subject.is_canary:
-            wheelhouse = packages.wheelhouse(python, recipe, subject.info, job)
+            wheelhouse = packages.wheelhouse(python, recipe, subject.info, context)
     except BuildFailure as error:
         is_at_fault = isinstance(error, download.Unsatisfiable)
         learned.is_postponed = isinstance(error, DownloadFailed) and error.transient
         yield Check.of("install", "failed" if is_at_fault else "skipped", error.message)
         return
-    room = Venv(subject.scratch / "room", python, job)
+    venv = Venv(subject.scratch / "room", python, context)
     wanted = install_lines.requirements(subject.info.project, str(subject.info.version), recipe)
-    result = room.install(subject.wheel, wheelhouse, wanted[:1] if subject.is_canary else wanted)
+    result = venv.install(subject.wheel, wheelhouse, wanted[:1] if subject.is_canary else wanted)
     if result.status != 0:
         yield learned.failure("install", result, f"pip could not install it. {result.why}")
         return
-    installed.update(room.versions())  # before any of the wheel's code has run
+    installed.update(venv.versions())  # before any of the wheel's code has run
     installed.pop(subject.info.project, None)
     beside = ", ".join(f"{name} {version}" for name, version in installed.items()) or "nothing else"
     detail = f"pip installed {wanted[0]} into a new environment, with {beside}."
@@ -252,18 +254,18 @@ def _try(subject: Subject, needs: Needs, hardware: Hardware, learned: _Learned) 
 
     trial: str = "canary" if subject.is_canary else recipe.product.smoke_test
     if subject.chosen_cpu:
-        yield emulation.try_as(subject.chosen_cpu, room, trial, recipe)
+        yield emulation.try_as(subject.chosen_cpu, venv, trial, recipe)
         return
-    result = room.try_out(trial, env=gpu.HIDDEN, with_cuda=recipe.cuda)
+    result = venv.try_out(trial, env=gpu.HIDDEN, with_cuda=recipe.cuda)
     if not result.passed:
         lacking = gpu.lacking_library(result.output) if recipe.cuda else None
         skipped = Check.of("trial", "skipped", lacking) if lacking else None
         yield skipped or learned.failure("trial", result, result.why)
         return
     yield Check.of("trial", "passed", result.passed)
-    yield emulation.prove_level(demands, room, trial, recipe)
+    yield emulation.prove_level(demands, venv, trial, recipe)
     if recipe.cuda and not subject.is_canary:
-        yield gpu.try_out(room, recipe, demands, hardware)
+        yield gpu.try_out(venv, recipe, demands, hardware)
 
 
 def _verdict(checks: Sequence[Check], recipe: Recipe) -> tuple[Status, str]:

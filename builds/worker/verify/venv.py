@@ -67,10 +67,10 @@ class Result:
 
 
 class Venv:
-    def __init__(self, folder: Path, python: Python, job: RunContext) -> None:
+    def __init__(self, folder: Path, python: Python, context: RunContext) -> None:
         self.folder = folder
         self.python = python
-        self.job = job
+        self.context = context
         self.mounts = {"python": Mount(python.prefix), "trial": Mount(folder / "home", True)}
         self.home = self._seen("trial")
         self.has_venv = versions.at_least(python.version, "3.4")
@@ -153,13 +153,13 @@ class Venv:
 
         def on_output(data: bytes) -> None:
             if logged:
-                self.job.log(data)
+                self.context.log(data)
             kept.extend(data)
             del kept[:-KEPT_OUTPUT]
 
         variables = {**self._environment(), **(env or {})}
         mounts = {**self.mounts, **(mounts or {})}
-        box = Sandbox(mounts, self.folder / "tmp", self.job, gpu=gpu, host_folders=host_folders)
+        box = Sandbox(mounts, self.folder / "tmp", self.context, gpu=gpu, host_folders=host_folders)
         try:
             with box:
                 status = box.run(

@@ -27,7 +27,7 @@ def finish(tmp_path, log):
             toolchain_roots=["/opt/toolchain"],
             cuobjdump=cuobjdump,
             scratch=tmp_path / "scratch",
-            job=RunContext(log.extend),
+            context=RunContext(log.extend),
         )
 
     return run

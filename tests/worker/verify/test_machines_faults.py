@@ -73,8 +73,8 @@ def test_a_postponed_verification_is_repeated_later(stored_wheel):
 
 
 def test_labelling_can_be_cancelled(tmp_path):
-    job = RunContext()
-    job.cancelled.set()
+    context = RunContext()
+    context.cancelled.set()
     details = {"source": "", "own_compiler": True, "machine_flags": (), "toolchain_roots": ()}
     recipe = resolve({"tensorflow": "2.21", "python": "3.11"})
     with pytest.raises(Cancelled):
@@ -84,7 +84,7 @@ def test_labelling_can_be_cancelled(tmp_path):
             build_tag=1,
             cuobjdump=None,
             scratch=tmp_path / "scratch",
-            job=job,
+            context=context,
             **details,
         )
     assert not list(tmp_path.glob("scratch/**/*.whl"))

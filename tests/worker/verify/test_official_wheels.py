@@ -37,13 +37,13 @@ def test_the_gpu_trials_computations_run_in_real_tensorflow(tmp_path):
     wheel = official("tensorflow-cpu==2.15.1", "3.11")
     recipe, info = resolve({"tensorflow": "2.15.1", "python": "3.11"}), archive.read(wheel)
     python = packages.find_python("3.11", RunContext())
-    room = Venv(tmp_path / "room", python, RunContext())
+    venv = Venv(tmp_path / "room", python, RunContext())
     wanted = install_lines.requirements(info.project, "2.15.1", recipe)
     assert (
-        room.install(wheel, packages.wheelhouse(python, recipe, info, RunContext()), wanted).status
+        venv.install(wheel, packages.wheelhouse(python, recipe, info, RunContext()), wanted).status
         == 0
     )
-    result = room.try_out("gpu", "--device", "/cpu:0")
+    result = venv.try_out("gpu", "--device", "/cpu:0")
     assert "a training step, an XLA function" in result.passed, result.output
-    assert room.try_out("gpu").status == 77
+    assert venv.try_out("gpu").status == 77
     cache.remove_tree(tmp_path / "room")

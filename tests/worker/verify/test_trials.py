@@ -269,8 +269,8 @@ def test_what_was_prefetched_serves_once_the_index_is_gone(own_index, tmp_path):
 
 def test_cancelling_stops_a_trial_that_hangs(tmp_path):
     cancelled = threading.Event()
-    job = RunContext(lambda data: cancelled.set() if b"hanging" in data else None, cancelled)
+    context = RunContext(lambda data: cancelled.set() if b"hanging" in data else None, cancelled)
     wheel = write_wheel(tmp_path, code="import time; print('hanging'); time.sleep(9999)")
     with pytest.raises(Cancelled):
-        verify_file(wheel, tmp_path / "scratch", job)
+        verify_file(wheel, tmp_path / "scratch", context)
     assert not list((tmp_path / "scratch").iterdir())

@@ -157,9 +157,13 @@ function Write-File($Path, [string] $Content, [switch] $Append, [switch] $Execut
 function Invoke-Patch($Root, $Diff, [switch] $Latin1) {
     Write-File "$Scratch/diff" $Diff
     if ($Latin1) { [IO.File]::WriteAllBytes("$Scratch/diff", $Bytewise.GetBytes($Diff)) }
-    # Inside another repository, git would skip the paths and report success.
-    Invoke-Host @('git', '-C', $Root, "--git-dir=$Scratch/none", '-c', 'core.autocrlf=false',
-        'apply', '--unidiff-zero', '--whitespace=nowarn', "$Scratch/diff")
+    # An empty repository keeps git from the one that the source may hold or lie in, and from its
+    # attributes.
+    $git = @{ Folder = $Root; Variables = "HOME=$Scratch", 'GIT_CONFIG_NOSYSTEM=1', "GIT_DIR=$Scratch/git" }
+    Invoke-Program @git -Command 'git', 'init', '--quiet', '--template='
+    Write-File "$Scratch/git/info/attributes" '* -text -ident !working-tree-encoding'
+    Invoke-Program @git -Command @('git', '--work-tree=.', 'apply', '--unidiff-zero',
+        '--whitespace=nowarn', "$Scratch/diff")
 }
 
 # After the anchor, replaces the first match of the regular expression, or every one.

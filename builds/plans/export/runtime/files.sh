@@ -176,11 +176,14 @@ write_file() {
   [[ " ${*:2} " != *" --executable "* ]] || chmod 755 "$1"
 }
 
-# apply_diff ROOT < DIFF
+# apply_diff ROOT [latin-1] < DIFF. An empty repository keeps git from the one that the source may
+# hold or lie in, and from its attributes.
 apply_diff() {
+  local git=("HOME=$SCRATCH" GIT_CONFIG_NOSYSTEM=1 "GIT_DIR=$SCRATCH/git" -- "$(command -v git)")
   if [ "${2-}" = latin-1 ]; then iconv -f UTF-8 -t ISO-8859-1; else cat; fi >"$SCRATCH/diff"
-  need patch patch
-  patch -d "$1" -p1 --force --fuzz=0 --binary --no-backup-if-mismatch <"$SCRATCH/diff"
+  run "$1" "${git[@]}" init --quiet --template=
+  echo '* -text -ident !working-tree-encoding' | write_file "$SCRATCH/git/info/attributes"
+  run "$1" "${git[@]}" --work-tree=. apply --unidiff-zero --whitespace=nowarn "$SCRATCH/diff"
 }
 
 # replace_first ROOT FILE ANCHOR PATTERN REPLACEMENT: after the anchor, replaces a match of the
