@@ -1,0 +1,1 @@
+"""Runs builds, without Django. The road is pipeline, stages, artifacts, and then verify."""

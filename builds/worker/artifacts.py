@@ -1,187 +1,125 @@
-"""Takes what a build left in $OUT, and verifies each wheel. No failure here costs the file."""
+"""Verifies what a build left in $OUT, and hands it over. No failure here costs the file."""
 
-import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from builds.core.errors import BuildFailure, Cancelled, UserFacingError
+from builds.core.errors import BadInput, BuildFailure, Cancelled
 from builds.core.hashing import sha256_of_file
-from builds.plans import configuration
-from builds.plans.bazel_commands import COMPILE_COMMANDS
-from builds.products.verification import BuildRecord, Check, Verification, fitted
-from builds.protocol.events import ArtifactInfo
+from builds.plans import preflight
+from builds.products.verification import BuildRecord, Check, CompileFlags, Verification, fitted
+from builds.products.wheels import archive, labelling
+from builds.protocol.events import ArtifactInfo, Assignment, Reporter
 from builds.recipes.recipe import Recipe
-from builds.worker import cache, compile_flags, conda, rescue, verify
+from builds.worker import cache, rescue
 from builds.worker.files import Files
 from builds.worker.run_context import RunContext
-from builds.worker.toolchains import Tool
+from builds.worker.running.reporting import explained, start_stage
+from builds.worker.verify import packages, wheels
+from builds.worker.workspace import Workspace
 
 REMEDY = "If the fault is the wheel's, correct it and build again. If not, verify it again."
+UNRECORDED = "The build's compile commands were not recorded."
+
+
+class Format(NamedTuple):
+    """How the files of one `format` of product are labelled and verified."""
+
+    suffix: str  # a build's other files are handed over as they are
+    # From the file, its recipe, record and build tag, and a scratch folder: the labelled file.
+    finish: Callable[[Path, Recipe, BuildRecord, int, Path, RunContext], tuple[Path, Verification]]
+    prefetch: Callable[[Recipe, RunContext], None]  # caches what `finish` needs, for a bundle
+
+
+FORMATS = {"wheel": Format(".whl", wheels.finish, packages.prefetch)}
 
 
 class BuiltArtifact(NamedTuple):
     file: Path
-    product: ArtifactInfo
+    info: ArtifactInfo
 
 
 class Verifier(NamedTuple):
     """All that verifying needs, which is the same after the compile and at any later time."""
 
     recipe: Recipe
-    build_tag: int
-    scratch: Path
-    context: RunContext
+    build: int
+    space: Workspace
+
+    def check_canary(self, files: Files, record: BuildRecord) -> None:
+        """Judges preflight's canary as the wheel will be judged, hours before there is a wheel."""
+        context = self.space.context
+        if not preflight.sources.has_module(self.recipe):
+            context.print("Canary: skipped. Only on Linux is it audited, installed and imported.")
+            return
+        wheel = regular_files(files.path(preflight.CANARY_WHEELS))[0]
+        checks = wheels.verify_canary(wheel, self.recipe, record, self._scratch_for(wheel), context)
+        for check in checks:
+            context.print(f"Canary, {check.title}: {check.outcome}. {check.detail}")
+        if failed := next((check for check in checks if check.outcome == "failed"), None):
+            raise BuildFailure(
+                "preflight-failed",
+                f"A small module that was built like the wheel failed the check “{failed.title}”. "
+                f"{failed.detail}",
+                "The wheel would fail in the same way, so nothing else was compiled.",
+            )
 
     def finish(self, file: Path, describe: Callable[[], BuildRecord]) -> BuiltArtifact:
         """Raises only for a cancel. A fault of the checks themselves gives a failed record."""
+        file_format = FORMATS[self.recipe.product.format]
         verification = record = None
-        if file.suffix == ".whl":
+        if file.name.endswith(file_format.suffix):
             try:
-                record = describe()
-                file, verification = self._verify(file, record)
+                record, scratch = describe(), self._scratch_for(file)
+                file, verification = file_format.finish(
+                    file, self.recipe, record, self.build, scratch, self.space.context
+                )
             except Cancelled:
                 raise
             except Exception as error:
                 verification = self._unfinished(error, file)
-        product = ArtifactInfo(
+        info = ArtifactInfo(
             filename=file.name,
             sha256=sha256_of_file(file),
             size=file.stat().st_size,
             verification=verification,
             build_record=record,
         )
-        return BuiltArtifact(file, product)
+        return BuiltArtifact(file, info)
 
-    def _verify(self, wheel: Path, record: BuildRecord) -> tuple[Path, Verification]:
-        check, flags = compile_flags.judge(
-            record.compile_flags, configuration.cpu_flags(self.recipe)
-        )
-        folders = [cache.location("tools", name) for name in record.cuda_tools]
-        return verify.finish_wheel(
-            wheel,
-            self.recipe,
-            build_tag=self.build_tag,
-            source=record.source,
-            own_compiler=record.own_compiler,
-            machine_flags=flags,
-            build_checks=(check,),
-            source_version=record.source_version,
-            toolchain_roots=record.toolchain_roots,
-            cuobjdump=_cuobjdump(self.recipe, folders, self.context),
-            scratch=self._scratch_for(wheel),
-            context=self.context,
-        )
+    def hand_over(self, built: Sequence[BuiltArtifact], reporter: Reporter, publish: bool) -> None:
+        """Files that failed are delivered too, but within the verify stage, which then fails."""
+        failure, context = _failure(built), self.space.context
+        if failure is None:
+            if not publish:
+                return
+            start_stage("publish", reporter)
+        try:
+            for file, info in built:
+                context.print(f"{info.filename}: {info.size:,} bytes, SHA-256 {info.sha256}")
+                reporter.deliver(file, info)
+        except OSError as error:
+            where = rescue.keep({info.filename: file for file, info in built}, self.build)
+            message = f"The build's files could not be saved: {error}."
+            remedy = where or "Retry. Compiled work is kept."
+            raise BuildFailure("not-saved", message, remedy) from error
+        if failure:
+            raise failure
 
-    def _scratch_for(self, wheel: Path) -> Path:
-        return self.scratch / cache.key(wheel.name)[:6]  # short, for the sake of Windows
+    def _scratch_for(self, file: Path) -> Path:
+        return (
+            self.space.folder / "verify" / cache.key(file.name)[:6]
+        )  # short, for the sake of Windows
 
-    def _unfinished(self, error: Exception, wheel: Path) -> Verification:
-        cache.remove_tree(self._scratch_for(wheel))  # the disk may be full
-        if isinstance(error, UserFacingError):
-            cause = str(error)
-        elif isinstance(error, OSError):
-            cause = f"The worker could not use a file: {error}."
-        else:
-            self.context.print(traceback.format_exc())
-            cause = f"tfwizard itself failed: {error!r}. Please report it, with the end of the log."
+    def _unfinished(self, error: Exception, file: Path) -> Verification:
+        cache.remove_tree(self._scratch_for(file))  # the disk may be full
+        cause = str(explained(error, self.space.context))
         summary = fitted(f"The checks did not finish. {cause}")
-        self.context.print(summary)
+        self.space.context.print(summary)
         check = Check.of("unfinished", "skipped", cause)
         return Verification(status="failed", summary=summary, checks=(check,))
-
-
-def finish(
-    recipe: Recipe,
-    files: Files,
-    tools: Sequence[Tool],
-    *,
-    build_tag: int,
-    source: str,
-    source_version: str,
-) -> list[BuiltArtifact]:
-    def describe() -> BuildRecord:
-        return BuildRecord(
-            source=source,
-            source_version=source_version[:100],
-            own_compiler=has_own_compiler(tools),
-            toolchain_roots=toolchain_roots(files, tools),
-            cuda_tools=tuple(tool.folder.name for tool in tools if tool.name == "cuda"),
-            compile_flags=compile_flags.read(files.path(COMPILE_COMMANDS)),
-        )
-
-    out = files.path("$OUT")
-    verifier = Verifier(recipe, build_tag, out.with_name("trial"), files.context)
-    return [verifier.finish(file, describe) for file in regular_files(out)]
-
-
-def has_own_compiler(tools: Sequence[Tool]) -> bool:
-    return not any(tool.name == "compiler" for tool in tools)
-
-
-def toolchain_roots(files: Files, tools: Sequence[Tool]) -> tuple[str, ...]:
-    return (files.seen["TOOLS"], *(str(tool.folder) for tool in tools))
-
-
-def hand_over(
-    finished: Sequence[BuiltArtifact],
-    deliver: Callable[[Path, ArtifactInfo], None],
-    start_publishing: Callable[[], bool],
-    build: int,
-    context: RunContext,
-) -> None:
-    """Files that failed are delivered too, but within the verify stage, which then fails.
-
-    `start_publishing` says whether files that passed are wanted.
-    """
-    failure = _failure(finished)
-    if failure is None and not start_publishing():
-        return
-    try:
-        for file, product in finished:
-            context.print(f"{product.filename}: {product.size:,} bytes, SHA-256 {product.sha256}")
-            deliver(file, product)
-    except OSError as error:
-        where = rescue.keep({product.filename: file for file, product in finished}, build)
-        message = f"The build's files could not be saved: {error}."
-        raise BuildFailure(
-            "not-saved", message, where or "Retry. Compiled work is kept."
-        ) from error
-    if failure:
-        raise failure
-
-
-def _failure(finished: Sequence[BuiltArtifact]) -> BuildFailure | None:
-    for _, product in finished:
-        if (verification := product.verification) and verification.status == "failed":
-            reason = verification.summary.removesuffix(".")
-            message = f"The wheel was built, but failed verification. {reason}."
-            if any(check.name == "cpu-flags" for check in verification.failed_checks):
-                remedy = "Remove the patch or flag that resets the compiler's options."
-                return BuildFailure("cpu-not-applied", message, remedy)
-            return BuildFailure("verification-failed", message, REMEDY)
-    return None
-
-
-def cuobjdump(recipe: Recipe, tools: Sequence[Tool], context: RunContext) -> Path | None:
-    return _cuobjdump(recipe, [tool.folder for tool in tools if tool.name == "cuda"], context)
-
-
-def _cuobjdump(recipe: Recipe, toolkits: Sequence[Path], context: RunContext) -> Path | None:
-    """The toolkit's own where there is one, as a newer one cannot read the oldest GPUs' code."""
-    if recipe.cuda is None or recipe.target.system != "linux":
-        return None
-    folders = [*toolkits, *([Path(recipe.cuda.path)] if recipe.cuda.path else [])]
-    folders += [Path(f"/usr/local/cuda-{recipe.cuda.version}")]
-    for folder in folders:
-        if (program := folder / "bin/cuobjdump").is_file():
-            return program
-    major = max(12, int(recipe.cuda.version.partition(".")[0]))
-    try:
-        return conda.program(f"cuda-cuobjdump={major}", "cuobjdump", context)
-    except BuildFailure as failure:  # the check that needs it is then skipped
-        context.print(f"WARNING: cuobjdump is not available. {failure.message}")
-        return None
 
 
 def regular_files(out: Path) -> list[Path]:
@@ -192,3 +130,75 @@ def regular_files(out: Path) -> list[Path]:
             "no-product", "The build succeeded, but left no file.", "Read the end of its log."
         )
     return found
+
+
+def _failure(built: Sequence[BuiltArtifact]) -> BuildFailure | None:
+    for _, info in built:
+        if (verification := info.verification) and verification.status == "failed":
+            reason = verification.summary.removesuffix(".")
+            message = f"The wheel was built, but failed verification. {reason}."
+            if any(check.name == "cpu-flags" for check in verification.failed_checks):
+                remedy = "Remove the patch or flag that resets the compiler's options."
+                return BuildFailure("cpu-not-applied", message, remedy)
+            return BuildFailure("verification-failed", message, REMEDY)
+    return None
+
+
+def verify_again(assignment: Assignment, reporter: Reporter, space: Workspace) -> None:
+    """Verifies the files that an earlier attempt kept. Nothing is compiled."""
+    start_stage("verify", reporter)
+    verifier, context = Verifier(assignment.recipe, assignment.build, space), space.context
+    built = []
+    for kept in assignment.kept:
+        context.print(f"Fetching {kept.filename}, which an earlier attempt kept")
+        file = space.folder / "out" / Path(kept.filename).name
+        reporter.fetch_upload(kept.sha256, file)
+        file, info = verifier.finish(file, partial(_build_record, kept, file, assignment))
+        changes = {
+            "replaces": kept.sha256,
+            "build_record": kept.build_record,
+            "verification": _with_standing_failures(info.verification, kept.verification, context),
+        }
+        built.append(BuiltArtifact(file, info.model_copy(update=changes)))
+    verifier.hand_over(built, reporter, publish=True)
+
+
+def _build_record(kept: ArtifactInfo, wheel: Path, assignment: Assignment) -> BuildRecord:
+    """Where none was stored, the wheel's own stamp tells what it can."""
+    if kept.build_record:
+        return kept.build_record
+    stamp = None
+    with suppress(BadInput):  # labelling will say what is wrong with it
+        stamp = labelling.stamp_in(archive.read(wheel))
+    if stamp is None:
+        unknown = CompileFlags(unknown_because=UNRECORDED)
+        return BuildRecord(source=assignment.pinned_source or "", compile_flags=unknown)
+    assumed = (f"-march={stamp.cpu}", *(f"-m{name}" for name in stamp.cpu_extensions))
+    return BuildRecord(
+        source=stamp.source,
+        own_compiler=stamp.own_compiler,
+        compile_flags=CompileFlags(unknown_because=UNRECORDED, assumed=assumed),
+    )
+
+
+def _with_standing_failures(
+    now: Verification | None, before: Verification | None, context: RunContext
+) -> Verification | None:
+    """A failure stands until its check is made again, so a lesser machine cannot clear it."""
+    if now is None or before is None:
+        return now
+    repeated = {check.name for check in now.checks if check.outcome != "skipped"}
+    repeated.add("label")  # recorded only when it fails, and nothing is published without one
+    standing = {check.name: check for check in before.failed_checks if check.name not in repeated}
+    if not standing:
+        return now
+    others = [check for check in now.checks if check.name not in standing]
+    summary = now.summary
+    if now.status != "failed":
+        first = next(iter(standing.values()))
+        skipped = (check.detail for check in now.checks if check.name == first.name)
+        why = next(skipped, now.summary)
+        summary = fitted(f"“{first.title}” failed before, and could not be repeated here. {why}")
+        context.print(f"Failed. {summary}")
+    checks = (*others, *standing.values())
+    return now.model_copy(update={"status": "failed", "summary": summary, "checks": checks})

@@ -15,8 +15,8 @@ from builds.core.errors import BadInput, BuildFailure
 from builds.core.folders import cache_folder
 from builds.core.values import Value
 from builds.recipes.recipe import Recipe
-from builds.worker import archives, bundled, cache, conda, seals, workspace
-from builds.worker.downloads import sha256_of_tree
+from builds.worker import bundled, cache, conda, workspace
+from builds.worker.fetching import archives
 from builds.worker.run_context import RunContext
 
 BUNDLE_FORMAT = 1
@@ -44,7 +44,7 @@ def write(
     context: RunContext,
 ) -> None:
     """`folders` are the cache's entries by name, and COMPILE."""
-    checksums = {name: sha256_of_tree(folder, context) for name, folder in sorted(folders.items())}
+    checksums = {name: cache.sha256_of_tree(folders[name], context) for name in sorted(folders)}
     manifest = Manifest(
         recipe=recipe,
         machine=conda.MACHINE,
@@ -52,14 +52,14 @@ def write(
         checksums=checksums,
     )
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".bundle-") as scratch:
-        draft, described = Path(scratch, "bundle.tar"), Path(scratch, MANIFEST)
+        pending, described = Path(scratch, "bundle.tar"), Path(scratch, MANIFEST)
         described.write_text(manifest.model_dump_json(indent=1))
-        with tarfile.open(draft, "w") as tar:
+        with tarfile.open(pending, "w") as tar:
             tar.add(described, MANIFEST)
             for name in checksums:
                 context.check()
                 tar.add(folders[name], name)
-        draft.replace(out)
+        pending.replace(out)
 
 
 def load(bundle: Path, context: RunContext) -> Manifest:
@@ -67,7 +67,8 @@ def load(bundle: Path, context: RunContext) -> Manifest:
     with _unpacked(bundle, context) as staged:
         manifest = _manifest(bundle, staged)
         for name, expected in manifest.checksums.items():
-            if not (staged / name).is_dir() or sha256_of_tree(staged / name, context) != expected:
+            folder = staged / name
+            if not folder.is_dir() or cache.sha256_of_tree(folder, context) != expected:
                 raise _damaged(bundle, f"{name} does not match its checksum")
         entries = [name for name in manifest.checksums if name != COMPILE]
         for name in entries:
@@ -126,11 +127,11 @@ def _adopt(name: str, staged: Path, context: RunContext) -> None:
     kind, _, key = name.partition("/")
     if kind == "git-refs":
         (staged / "bundled").touch()
-    entry = cache.entry(kind, key, lambda draft: _move_contents(staged, draft), context)
+    entry = cache.entry(kind, key, lambda new: _move_contents(staged, new), context)
     if kind in CHOICES:
         _move_contents(staged, entry)
-        if kind in cache.SEALED:
-            seals.write(entry, entry)
+        if kind in cache.CHECKSUMMED:
+            cache.write_checksums(entry, entry)
 
 
 def _move_contents(source: Path, destination: Path) -> None:

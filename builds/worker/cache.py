@@ -1,4 +1,8 @@
-"""The cache folder: entries that are made once, appear whole, and are checked at each use."""
+"""The cache folder: entries that are made once, appear whole, and are checked at each use.
+
+Beside an entry lie its files' checksums. A file is read again only if its size or one of its times
+has changed, so an intact entry is quick to check.
+"""
 
 import json
 import os
@@ -18,11 +22,11 @@ from filelock import FileLock, Timeout
 from builds.core.disk import files_under
 from builds.core.folders import cache_folder
 from builds.core.hashing import sha256_of, sha256_of_file
-from builds.worker import seals
+from builds.core.retry import every, retry
 from builds.worker.run_context import RunContext
 
 # The others, such as the compile caches, change as they are used.
-SEALED = ("downloads", "trees", "tools", "programs", "wheelhouses", "locks", "pins")
+CHECKSUMMED = ("downloads", "trees", "tools", "programs", "wheelhouses", "locks", "pins")
 FEW_FILES = 100
 _used: ContextVar[set[Path] | None] = ContextVar("used", default=None)
 
@@ -36,9 +40,9 @@ def location(kind: str, name: str) -> Path:
 
 
 def entry(kind: str, name: str, make: Callable[[Path], None], context: RunContext) -> Path:
-    """The folder `kind/name`. If it is missing or damaged, `make` fills a draft of it."""
+    """The folder `kind/name`. If it is missing or damaged, `make` fills a new one."""
     folder = location(kind, name)
-    if not is_sound(kind, name):
+    if not _is_intact(kind, name):
         with exclusive(folder, context):
             if folder.is_dir() and (damaged := _damage(kind, folder)):
                 context.print(
@@ -46,17 +50,17 @@ def entry(kind: str, name: str, make: Callable[[Path], None], context: RunContex
                 )
                 discard(folder)
             if not folder.is_dir():
-                _make_whole(folder, make, is_sealed=kind in SEALED)
+                _make_whole(folder, make, has_checksums=kind in CHECKSUMMED)
     os.utime(folder)  # retention removes the entries unused for longest
     if (used := _used.get()) is not None:
         used.add(folder)
     return folder
 
 
-def is_sound(kind: str, name: str) -> bool:
+def _is_intact(kind: str, name: str) -> bool:
     folder = location(kind, name)
     try:
-        return folder.is_dir() and (kind not in SEALED or seals.damage(folder) is None)
+        return folder.is_dir() and (kind not in CHECKSUMMED or _changed_file(folder) is None)
     except (OSError, ValueError):
         return False
 
@@ -66,32 +70,34 @@ def discard(folder: Path) -> None:
     doomed = folder.with_name(f".{folder.name}.draft")
     remove_tree(doomed)
     folder.rename(doomed)
-    seals.path_of(folder).unlink(missing_ok=True)
+    _checksums_file(folder).unlink(missing_ok=True)
     remove_tree(doomed)
 
 
 def _damage(kind: str, folder: Path) -> str | None:
-    if kind not in SEALED:
+    if kind not in CHECKSUMMED:
         return None
-    if not seals.path_of(folder).exists():
-        if doubtful := _doubtful_without_seal(kind, folder):
+    if not _checksums_file(folder).exists():
+        if doubtful := _doubtful_without_checksums(kind, folder):
             return doubtful
-        seals.write(folder, folder)
+        write_checksums(folder, folder)
     try:
-        return seals.damage(folder)
+        return _changed_file(folder)
     except (OSError, ValueError):
-        return "its seal"
+        return "its list of checksums"
 
 
-def _doubtful_without_seal(kind: str, folder: Path) -> str | None:
-    """An earlier version made it. What cannot be had again offline is kept if it can be."""
+def _doubtful_without_checksums(kind: str, folder: Path) -> str | None:
+    """An earlier version made it. What is not available offline is kept, if it can be."""
     files = list(folder.iterdir())
     if kind == "downloads":
         return None if [sha256_of_file(file) for file in files] == [folder.name] else "its file"
     if kind == "wheelhouses":
         wheels = (file for file in files if file.suffix == ".whl")
         return next((file.name for file in wheels if not zipfile.is_zipfile(file)), None)
-    return "its seal" if kind == "trees" and not folder.name.startswith("git-") else None
+    return (
+        "its list of checksums" if kind == "trees" and not folder.name.startswith("git-") else None
+    )
 
 
 @contextmanager
@@ -122,25 +128,25 @@ def remove_tree(folder: Path) -> None:
     shutil.rmtree(folder)
 
 
-def _make_whole(folder: Path, make: Callable[[Path], None], *, is_sealed: bool) -> None:
-    draft = folder.with_name(f".{folder.name}.draft")
-    remove_tree(draft)
-    draft.mkdir()
+def _make_whole(folder: Path, make: Callable[[Path], None], *, has_checksums: bool) -> None:
+    pending = folder.with_name(f".{folder.name}.draft")
+    remove_tree(pending)
+    pending.mkdir()
     try:
-        make(draft)
-        if is_sealed:
-            seals.write(folder, draft)
-            _sync(draft)
-        draft.rename(folder)
+        make(pending)
+        if has_checksums:
+            write_checksums(folder, pending)
+            _sync(pending)
+        pending.rename(folder)
     finally:
-        remove_tree(draft)
+        remove_tree(pending)
 
 
-def _sync(draft: Path) -> None:
+def _sync(pending: Path) -> None:
     """After a power cut, an entry must not have its name and lack its content."""
-    files = [name for name, _ in islice(files_under(draft), FEW_FILES + 1)]
+    files = [name for name, _ in islice(files_under(pending), FEW_FILES + 1)]
     if len(files) > FEW_FILES and sys.platform == "linux":
-        subprocess.run(["sync", "-f", draft], check=False)  # one call for the whole disk
+        subprocess.run(["sync", "-f", pending], check=False)  # one call for the whole disk
         return
     for name in files:
         # A link may lead nowhere, and Windows syncs only what it may write.
@@ -151,18 +157,83 @@ def _sync(draft: Path) -> None:
 @contextmanager
 def exclusive(folder: Path, context: RunContext) -> Iterator[None]:
     folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.with_name(f".{folder.name}.lock"))
-    announced = False
-    while True:
-        try:
-            lock.acquire(timeout=0.5)
-            break
-        except Timeout:
-            context.check()
-            if not announced:
-                context.print(f"Waiting for another build, which is preparing {folder.name}")
-                announced = True
+    lock = FileLock(folder.with_name(f".{folder.name}.lock"), timeout=0.5)
+    try:
+        lock.acquire()
+    except Timeout:
+        context.print(f"Waiting for another build, which is preparing {folder.name}")
+        retry(lock.acquire, on=Timeout, pauses=every(0), wait=context.wait)
     try:
         yield
     finally:
         lock.release()
+
+
+def _checksums_file(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.seal")
+
+
+def write_checksums(folder: Path, content: Path) -> None:
+    """Records that `folder` holds what is now in `content`, which may be about to become it."""
+    stamps = dict(_stamps(str(content), ""))
+    _save_checksums(folder, stamps, {name: _digest(content / name) for name in stamps})
+
+
+def _changed_file(folder: Path) -> str | None:
+    """The name of a file that is changed, missing or added. Raises if there are no checksums."""
+    stamps = dict(_stamps(str(folder), ""))
+    with _checksums_file(folder).open() as file:
+        if file.readline().strip() == _summary(stamps):
+            return None
+        recorded_stamps, digests = json.load(file)
+    for name in sorted(stamps.keys() | digests.keys()):
+        if name not in stamps or name not in digests:
+            return str(name)
+        if stamps[name] != recorded_stamps[name] and _digest(folder / name) != digests[name]:
+            return str(name)
+    with suppress(OSError):  # only their times have changed, as after a move
+        _save_checksums(folder, stamps, digests)
+    return None
+
+
+def _stamps(folder: str, prefix: str) -> Iterator[tuple[str, str]]:
+    """Bytecode is left out, as Python writes it beside the packages that it imports."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name == "__pycache__" or entry.name.endswith((".pyc", ".pyo")):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from _stamps(entry.path, f"{prefix}{entry.name}/")
+            else:
+                status = entry.stat(follow_symlinks=False)
+                yield prefix + entry.name, f"{status.st_size} {status.st_mtime} {status.st_ctime}"
+
+
+def _digest(file: Path) -> str:
+    if file.is_symlink():
+        return f"link {file.readlink()}"
+    return f"{sha256_of_file(file)} {bool(file.stat().st_mode & stat.S_IXUSR)}"
+
+
+def sha256_of_tree(folder: Path, context: RunContext) -> str:
+    listing = []
+    for parent, folders, files in os.walk(folder):
+        context.check()
+        folders[:] = sorted(name for name in folders if name != ".git")
+        for path in (Path(parent, name) for name in folders + sorted(files)):
+            if path.is_symlink() or path.is_file():
+                listing.append(f"{path.relative_to(folder).as_posix()}\0{_digest(path)}\0")
+    return sha256_of(os.fsencode("".join(listing)))
+
+
+def _summary(stamps: dict[str, str]) -> str:
+    return sha256_of(json.dumps(stamps, sort_keys=True))
+
+
+def _save_checksums(folder: Path, stamps: dict[str, str], digests: dict[str, str]) -> None:
+    pending = _checksums_file(folder).with_suffix(f".seal-{os.getpid()}")
+    with pending.open("w") as file:
+        file.write(f"{_summary(stamps)}\n{json.dumps([stamps, digests])}")
+        file.flush()
+        os.fsync(file.fileno())
+    pending.replace(_checksums_file(folder))

@@ -22,7 +22,7 @@ from builds.core.settings import MB, settings
 from builds.protocol.events import LockedPackage
 from builds.worker import cache, downloads, network
 from builds.worker.run_context import RunContext
-from builds.worker.session import Session
+from builds.worker.running.session import Session
 
 Record = dict[str, Any]  # a package as the channel's index describes it
 
@@ -110,7 +110,7 @@ def program(spec: str, name: str, context: RunContext | None = None) -> Path:
         fetch(records, context)
     final = cache.location("programs", entry)
     prefix = cache.entry(
-        "programs", entry, lambda draft: install(records, draft, final, context), context
+        "programs", entry, lambda new: install(records, new, final, context), context
     )
     return prefix / "bin" / name
 
@@ -122,16 +122,16 @@ def _ask_rattler(request: dict[str, Any], context: RunContext) -> Any:
         child = Path(__file__).with_name("conda_child.py")
         argv = [sys.executable, "-P", str(child), str(question), str(answer)]
         _, output = session.capture(argv, env=network.client_environment())
-        reply = json.loads(answer.read_text()) if answer.exists() else {"said": output}
+        reply = json.loads(answer.read_text()) if answer.exists() else {"message": output}
     if "result" in reply:
         return reply["result"]
-    said = network.without_password(" ".join(reply["said"].split()))[:1000]
+    message = network.without_password(" ".join(reply["message"].split()))[:1000]
     if reply.get("error") == "GatewayError":
-        is_final = re.search(r"\b40[1347] [A-Z]", said)
-        raise downloads.DownloadFailed("the index of conda-forge", said, transient=not is_final)
+        is_final = re.search(r"\b40[1347] [A-Z]", message)
+        raise downloads.DownloadFailed("the index of conda-forge", message, transient=not is_final)
     raise BuildFailure(
         "tool-unavailable",
         f"conda-forge cannot supply {', '.join(request.get('specs', ['the locked packages']))}: "
-        f"{said}",
+        f"{message}",
         "Choose another version, or install the tool on the worker.",
     )

@@ -68,13 +68,10 @@ def main(request_file: str, answer_file: str) -> None:
     request = json.loads(Path(request_file).read_text())
     try:
         work = solve(request) if "specs" in request else install(request)
-        answer = {"result": asyncio.run(work)}
+        answer: dict[str, Any] = {"result": asyncio.run(work)}
     except Exception as error:
-        Path(answer_file).write_text(
-            json.dumps({"error": type(error).__name__, "said": str(error)})
-        )
-    else:
-        Path(answer_file).write_text(json.dumps(answer))
+        answer = {"error": type(error).__name__, "message": str(error)}
+    Path(answer_file).write_text(json.dumps(answer))
     os._exit(0)
 
 

@@ -1,10 +1,7 @@
 """Files from the network, verified and kept by checksum."""
 
-import hashlib
-import os
 import re
 import shutil
-import stat
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -38,22 +35,6 @@ class DownloadFailed(BuildFailure):
         )
         self.url = url
         self.transient = transient and self.code == "download-failed"
-
-
-def sha256_of_tree(folder: Path, context: RunContext) -> str:
-    digest = hashlib.sha256()
-    for parent, folders, files in os.walk(folder):
-        context.check()
-        folders[:] = sorted(name for name in folders if name != ".git")
-        for path in (Path(parent, name) for name in folders + sorted(files)):
-            if path.is_symlink():
-                content = f"link {path.readlink()}"
-            elif path.is_file():
-                content = f"{sha256_of_file(path)} {bool(path.stat().st_mode & stat.S_IXUSR)}"
-            else:
-                continue
-            digest.update(os.fsencode(f"{path.relative_to(folder).as_posix()}\0{content}\0"))
-    return digest.hexdigest()
 
 
 def download(url: str, sha256: str, context: RunContext, *, registry: bool = False) -> Path:

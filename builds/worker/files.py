@@ -8,8 +8,10 @@ from pathlib import Path
 
 from builds.core.errors import BuildFailure
 from builds.plans.steps import Edit, Fetch, Write, expand
-from builds.worker import archives, cache, downloads, edits, git, network
+from builds.worker import cache, downloads, git, network
+from builds.worker.fetching import archives
 from builds.worker.run_context import RunContext
+from builds.worker.source import edits
 
 FOLDER_ROOTS = ("SRC", "WORK", "TOOLS", "OUT")
 
@@ -20,7 +22,7 @@ class Files:
     def __init__(
         self, host: Mapping[str, str], seen: Mapping[str, str], context: RunContext
     ) -> None:
-        self.host = host
+        self.host = {"DEBIAN_MIRROR": network.debian_mirror() or "", **host}
         self.seen = seen
         self.context = context
 
@@ -29,7 +31,9 @@ class Files:
             case Fetch():
                 self.fetch(step)
             case Write():
-                self.write(step)
+                path = self.write(step.path, step.content, append=step.append)
+                if step.executable:
+                    path.chmod(0o755)
             case Edit():
                 edit = step.model_copy(
                     update={"diff": step.diff and self.context.reveal(step.diff)}
@@ -49,13 +53,12 @@ class Files:
             )
         return path
 
-    def write(self, step: Write) -> None:
-        path = self.path(step.path)
+    def write(self, template: str, content: str, *, append: bool = False) -> Path:
+        path = self.path(template)
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a" if step.append else "w", encoding="utf-8", newline="") as file:
-            file.write(self.context.reveal(expand(step.content, self.seen)))
-        if step.executable:
-            path.chmod(0o755)
+        with path.open("a" if append else "w", encoding="utf-8", newline="") as file:
+            file.write(self.context.reveal(expand(content, self.seen)))
+        return path
 
     def fetch(self, step: Fetch) -> str:
         """Replaces `into`, and returns what identifies the content."""
@@ -124,7 +127,7 @@ class Files:
         for leftover in (*into.glob("bazel-*"), into / ".tf_configure.bazelrc"):
             if leftover.is_symlink() or leftover.suffix == ".bazelrc":
                 leftover.unlink(missing_ok=True)
-        return f"sha256:{downloads.sha256_of_tree(into, self.context)}"
+        return f"sha256:{cache.sha256_of_tree(into, self.context)}"
 
 
 def copy_tree(source: Path, destination: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from builds.core.errors import BuildFailure
 from builds.worker import cache, conda, downloads, network
 from builds.worker.run_context import RunContext
-from builds.worker.session import Session
+from builds.worker.running.session import Session
 
 COMMIT = re.compile(r"[0-9a-f]{40}")
 SCP_STYLE = re.compile(r"[\w.-]+@([\w.-]+):")
@@ -52,16 +52,11 @@ def _resolve(url: str, ref: str, context: RunContext) -> str:
         if not (cache.location("git-refs", remembered) / "bundled").exists():
             raise
         commit = (cache.location("git-refs", remembered) / "commit").read_text()
-        context.print(f"The repository is out of reach; using the bundled commit {commit}")
+        context.print(f"The repository is unreachable; using the bundled commit {commit}")
         return commit
     refs = {name: commit for commit, name in re.findall(r"(?m)^([0-9a-f]{40})\t(\S+)", listing)}
-    for name in (
-        f"{ref}^{{}}",
-        ref,
-        f"refs/tags/{ref}^{{}}",
-        f"refs/tags/{ref}",
-        f"refs/heads/{ref}",
-    ):
+    tag = f"refs/tags/{ref}"
+    for name in (f"{ref}^{{}}", ref, f"{tag}^{{}}", tag, f"refs/heads/{ref}"):
         if name in refs:
             note = cache.entry("git-refs", remembered, lambda folder: None, context)
             (note / "commit").write_text(refs[name])
@@ -93,7 +88,7 @@ def _git(arguments: list[str], url: str, folder: Path | None, context: RunContex
         cwd = str(folder) if folder else None
         status, output = session.capture([program(context), *arguments], env=env, cwd=cwd)
     if status:
-        said = network.without_password(output.strip().partition("\n")[0]).rstrip(".")
+        error = network.without_password(output.strip().partition("\n")[0]).rstrip(".")
         transient = bool(NETWORK_TROUBLE.search(output))
-        raise downloads.DownloadFailed(url, f"git said {said!r}", transient=transient)
+        raise downloads.DownloadFailed(url, f"git said {error!r}", transient=transient)
     return output

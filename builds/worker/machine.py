@@ -21,13 +21,6 @@ from builds.recipes.facts import Gpu, WorkerFacts
 from builds.recipes.hardware import this_machine
 from builds.worker import bundled, network, npm, sandbox
 
-PLATFORMS: dict[tuple[str, str], str] = {
-    ("linux", "x86_64"): "linux-x86_64",
-    ("linux", "aarch64"): "linux-aarch64",
-    ("darwin", "arm64"): "macos-arm64",
-    ("darwin", "x86_64"): "macos-x86_64",
-    ("win32", "amd64"): "windows-x86_64",
-}
 CGROUP_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -95,10 +88,11 @@ _hardware = functools.cache(this_machine)
 
 
 def _platform() -> str:
-    key = (sys.platform, platform.machine().lower())
-    if key not in PLATFORMS:
-        raise BadInput("unknown-platform", f"tfwizard cannot build on {' '.join(key)}.")
-    return PLATFORMS[key]
+    name = f"{sys.platform.removesuffix('32')}-{platform.machine().lower()}"
+    for row in catalog.platforms().values():
+        if name in (row.name, *row.aliases):
+            return row.name
+    raise BadInput("unknown-platform", f"tfwizard cannot build on {name}.")
 
 
 def _can_get_debians_source() -> bool:

@@ -28,10 +28,10 @@ def releases() -> list[str]:
     }
     if not found:
         lines = [line for line in answers[0].splitlines() if NOT_FOR_THIS_PYTHON not in line]
-        said = f" pip said: {network.without_password(lines[-1])}" if lines else ""
+        detail = f" pip said: {network.without_password(lines[-1])}" if lines else ""
         raise BuildFailure(
             "index-unreadable",
-            f"pip found no release of tensorflow on its index.{said}",
+            f"pip found no release of tensorflow on its index.{detail}",
             "Check that this Python has pip, and what `pip config list` shows.",
         )
     return sorted(found, key=versions.numbers)

@@ -11,7 +11,7 @@ from builds.core.hashing import sha256_of_file
 from builds.protocol.events import LockedPackage
 from builds.worker import cache, conda, downloads, network
 from builds.worker.run_context import RunContext
-from builds.worker.session import Session
+from builds.worker.running.session import Session
 
 UNTRUSTED = "CERTIFICATE_VERIFY_FAILED"
 NETWORK_TROUBLE = re.compile(

@@ -17,7 +17,7 @@ from builds.recipes.facts import SANDBOX_IS_OFF
 from builds.worker import conda
 from builds.worker.cache import remove_tree
 from builds.worker.run_context import RunContext
-from builds.worker.session import AGENT, Session
+from builds.worker.running.session import AGENT, Session
 
 # Paths inside end up in Bazel's cache keys, so they are the same on every worker.
 INSIDE = "/tfwizard"
@@ -61,10 +61,6 @@ class Sandbox(Session):
         self.gpu = gpu
         self.host_folders = host_folders
         self.confined = confines()
-
-    @property
-    def host_path(self) -> str:
-        return host_path()
 
     def path(self, name: str) -> str:
         return seen_at(name, self.mounts[name].host)

@@ -26,7 +26,8 @@ from builds.protocol.events import (
     StageStarted,
 )
 from builds.recipes.recipe import Recipe
-from builds.worker.pipeline import run_build, with_hidden_credentials
+from builds.worker.pipeline import run_build
+from builds.worker.running.reporting import with_hidden_credentials
 
 EXIT_STATUS = {"succeeded": 0, "failed": 1, "cancelled": 130}
 
@@ -65,7 +66,7 @@ def read_note(wheel: Path) -> Assignment:
         raise BadInput(
             "checksum-mismatch",
             f"{wheel.name} has changed since it was built.",
-            "Use `tfwizard verify` to try it as it is.",
+            "Use `tfwizard verify` to check it as it is.",
         )
     return assignment
 
@@ -109,13 +110,13 @@ class TerminalReporter:
         # Apart, so that `pip install DIR/*.whl` never picks a wheel that failed.
         folder = self.out / FAILED_FOLDER if _has_failed(product) else self.out
         folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f".{product.filename}.part"
+        pending = folder / f".{product.filename}.part"
         try:
-            shutil.copyfile(file, draft)
+            shutil.copyfile(file, pending)
         except OSError:
-            draft.unlink(missing_ok=True)
+            pending.unlink(missing_ok=True)
             raise
-        self.delivered.append((draft.replace(folder / product.filename), product))
+        self.delivered.append((pending.replace(folder / product.filename), product))
 
     def fetch_upload(self, sha256: str, destination: Path) -> None:
         if sha256 not in self.uploads:

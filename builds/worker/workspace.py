@@ -15,16 +15,16 @@ from filelock import BaseFileLock, FileLock, Timeout
 from builds.core.disk import DAY
 from builds.core.folders import private_data_folder
 from builds.core.keys import worker_key
-from builds.worker import cache, machine, network, sandbox
+from builds.worker import cache, machine, sandbox
 from builds.worker.files import Files
 from builds.worker.run_context import RunContext
 from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.toolchains import Tool
 
 FOLDERS = ("src", "work", "out", "uploads")
-PARKED = "parked"  # a file in a workspace that waits for a retry. It holds the compile's key
-PARKED_SECONDS = 7 * DAY
-ROOM_TO_PARK = 2**30
+KEPT = "parked"  # a file in a workspace that waits for a retry. It holds the compile's key
+KEPT_SECONDS = 7 * DAY
+FREE_BYTES_TO_KEEP = 2**30
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,15 @@ class Workspace:
 
     def files(self, seen: dict[str, str]) -> Files:
         host = {name.upper(): str(self.folder / name) for name in FOLDERS}
-        return Files({**host, "DEBIAN_MIRROR": network.debian_mirror() or ""}, seen, self.context)
+        return Files(host, seen, self.context)
 
-    def park(self, key: str) -> bool:
-        """Has it outlast its attempt, for `resume`. One is parked at a time, as each is large."""
+    def keep_for_retry(self, key: str) -> bool:
+        """Has it outlast its attempt, for `resume`. One is kept at a time, as each is large."""
         with suppress(OSError), _workspaces() as parent:
-            if shutil.disk_usage(parent).free >= ROOM_TO_PARK:
-                for earlier in parent.glob(f"*/{PARKED}"):
+            if shutil.disk_usage(parent).free >= FREE_BYTES_TO_KEEP:
+                for earlier in parent.glob(f"*/{KEPT}"):
                     earlier.unlink()
-                (self.folder / PARKED).write_text(key)
+                (self.folder / KEPT).write_text(key)
                 return True
         return False
 
@@ -58,12 +58,7 @@ class Workspace:
         return {**roots, "TOOLS": tools, "HOST_PATH": sandbox.host_path()}
 
     def sandbox(
-        self,
-        tools: Sequence[Tool],
-        tools_key: str,
-        compile_cache: Mount,
-        *,
-        online: bool,
+        self, tools: Sequence[Tool], tools_key: str, compile_cache: Mount, *, online: bool
     ) -> Sandbox:
         mounts = {name: Mount(self.folder / name, writable=name != "uploads") for name in FOLDERS}
         mounts |= {f"tools-{tools_key}/{tool.name}": Mount(tool.folder) for tool in tools}
@@ -94,9 +89,9 @@ def workspace(context: RunContext) -> Iterator[Workspace]:
 
 @contextmanager
 def resume(key: str, context: RunContext) -> Iterator[Workspace | None]:
-    """The workspace that was parked under this key, in its old place and with an empty $OUT."""
+    """The workspace that was kept under this key, in its old place and with an empty $OUT."""
     with _workspaces() as parent:
-        markers = (each for each in parent.glob(f"*/{PARKED}") if each.read_text() == key)
+        markers = (each for each in parent.glob(f"*/{KEPT}") if each.read_text() == key)
         if marker := next(markers, None):
             in_use = FileLock(marker.with_name("in-use"), thread_local=False)
             in_use.acquire()
@@ -115,9 +110,9 @@ def _held(folder: Path, in_use: BaseFileLock) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        is_parked = (folder / PARKED).exists()
+        is_kept = (folder / KEPT).exists()
         in_use.release()
-        if not is_parked:
+        if not is_kept:
             cache.remove_tree(folder)  # at once: a full disk needs room for the outcome
         raise
     # Deleting a tree of this size takes many seconds, which a finished wheel need not wait for.
@@ -163,10 +158,8 @@ def compile_cache(owner: str | None, space: Workspace) -> Iterator[Mount]:
     own = cache.entry("compile", name, lambda folder: None, space.context)
     if not sandbox.supports_overlays():
         space.context.print(
-            "This build has its own code, and this worker cannot lay its compile cache"
-        )
-        space.context.print(
-            "over the shared one (that needs bubblewrap 0.11), so it uses its own alone."
+            "This build has its own code, and this worker cannot lay its compile cache over the "
+            "shared one (that needs bubblewrap 0.11), so it uses its own alone."
         )
         yield Mount(own, writable=True)
         return
@@ -188,7 +181,7 @@ def _is_abandoned(folder: Path) -> bool:
     if not folder.is_dir():
         return False
     with suppress(FileNotFoundError):
-        if time.time() - (folder / PARKED).stat().st_mtime < PARKED_SECONDS:
+        if time.time() - (folder / KEPT).stat().st_mtime < KEPT_SECONDS:
             return False
     try:
         with FileLock(folder / "in-use", timeout=0):

@@ -14,8 +14,8 @@ from builds.protocol.events import Assignment
 from builds.recipes import changes
 from builds.recipes.files import load_recipe
 from builds.worker import workspace
-from builds.worker.attempt import Attempt
 from builds.worker.run_context import RunContext
+from builds.worker.stages import BuildRunner
 from builds.worker.terminal import TerminalReporter
 from tests.fixtures.headers import Headers
 from tests.plans.routes.plans import compile_step
@@ -73,19 +73,19 @@ def configured(folder, files, changed):
         workspace.workspace(RunContext(reporter.log)) as space,
         workspace.compile_cache(None, space) as cache,
     ):
-        attempt = Attempt(Assignment(build=1, recipe=made), reporter, reporter.report, space)
-        attempt.prepare(cache)
+        runner = BuildRunner(Assignment(build=1, recipe=made), reporter, space)
+        runner.prepare(cache)
         for name, text in files.items():
             path = f"$SRC/{SAMPLE}/{name}"
-            attempt.files.write(Write(title=name, stage="source", path=path, content=text))
-        with attempt.sandbox(cache) as box:
-            attempt.run_stage("configure", box)
-            planned = compile_step(attempt.plan)
+            runner.files.write(Write(title=name, stage="source", path=path, content=text))
+        with runner.sandbox(cache) as box:
+            runner.run_stage("configure", box)
+            planned = compile_step(runner.plan)
 
             def bazel(command, *words):
                 argv = ("bazel", command, *planned.argv[2:-1], *words)
                 step = planned.model_copy(update={"argv": argv, "stdout": "$WORK/said"})
-                attempt.run_command(step, box)
+                runner.run_command(step, box)
                 return (space.folder / "work/said").read_text()
 
             yield bazel, space.folder
@@ -111,7 +111,7 @@ def test_lite_for_any_x86_runs_on_a_cpu_without_sse4(tmp_path, is_cured, status)
 def test_mkl_compiles_from_2_16_and_needs_no_openmp_runtime(tmp_path):
     """2.14.1's BUILD files turn the plan's options into macros, for the later releases' headers."""
 
-    def attempt(bazel, release, is_cured):
+    def runner(bazel, release, is_cured):
         made = recipe(release, features={"mkl": True}, cures={"mkl-openmp": is_cured})
         headers = Headers(made, tmp_path / f"{release}-{is_cured}")
         argv = compile_step(headers.plan).argv
@@ -124,8 +124,8 @@ def test_mkl_compiles_from_2_16_and_needs_no_openmp_runtime(tmp_path):
 
     with configured(tmp_path, {"BUILD": MKL_KERNEL}, {}) as (bazel, _):
         for release in ("2.17", "2.20"):
-            needs_runtime, result = attempt(bazel, release, True)
+            needs_runtime, result = runner(bazel, release, True)
             assert (needs_runtime, result.returncode) == (False, 0), result.stdout
-            needs_runtime, result = attempt(bazel, release, False)
+            needs_runtime, result = runner(bazel, release, False)
             assert needs_runtime
             assert diagnose(BytesIO(result.stdout.encode()))[0].rule == "mkl-openmp"

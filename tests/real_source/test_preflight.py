@@ -7,8 +7,8 @@ from builds.plans.steps import Run
 from builds.protocol.events import Assignment
 from builds.recipes.files import load_recipe
 from builds.worker import workspace
-from builds.worker.attempt import Attempt
 from builds.worker.run_context import RunContext
+from builds.worker.stages import BuildRunner
 from builds.worker.terminal import TerminalReporter
 from tests.fixtures.offline import run_tfwizard
 
@@ -34,15 +34,15 @@ def test_a_small_real_target_compiles_for_the_chosen_cpu(tmp_path):
         workspace.workspace(RunContext(reporter.log)) as space,
         workspace.compile_cache(None, space) as cache,
     ):
-        attempt = Attempt(assignment, reporter, reporter.report, space)
-        attempt.prepare(cache)
-        with attempt.sandbox(cache) as box:
-            attempt.run_stage("configure", box)
-            compile_all, list_commands = attempt.plan.steps_in("compile")
+        runner = BuildRunner(assignment, reporter, space)
+        runner.prepare(cache)
+        with runner.sandbox(cache) as box:
+            runner.run_stage("configure", box)
+            compile_all, list_commands = runner.plan.steps_in("compile")
             assert isinstance(compile_all, Run)
             for step in (compile_all, list_commands):
                 argv = [word.replace(compile_all.argv[-1], target) for word in step.argv]
-                attempt.run_command(step.model_copy(update={"argv": argv}), box)
+                runner.run_command(step.model_copy(update={"argv": argv}), box)
         assert list(space.folder.glob("work/bazel/*/execroot/*/bazel-out/*/bin/**/libcommon.so"))
         commands = (space.folder / "work/compile-commands.txt").read_text()
     assert "tensorflow/lite/core/c/common.cc" in commands

@@ -7,7 +7,7 @@ from builds.plans.planner import plan
 from builds.plans.steps import Install
 from builds.worker import toolchains
 from builds.worker.run_context import RunContext
-from builds.worker.sandbox import Mount, Sandbox
+from builds.worker.sandbox import Mount, Sandbox, host_path
 from tests.recipes.judging import recipe
 
 PLATFORM = "linux-x86_64"
@@ -26,6 +26,6 @@ def test_a_bazel_from_conda_starts_while_its_folder_is_read_only(version, tmp_pa
     tool = toolchains.install(step, RunContext())
     with Sandbox({"bazel": Mount(tool.folder)}, tmp_path, RunContext()) as box:
         argv = [f"{box.path('bazel')}/launcher/bazel", "--batch", "version"]
-        env = {"PATH": box.host_path, "HOME": "/tmp", "USER": "builder"}
+        env = {"PATH": host_path(), "HOME": "/tmp", "USER": "builder"}
         status, output = box.capture(argv, env=env)
     assert (status, f"Build label: {version}" in output) == (0, True), output

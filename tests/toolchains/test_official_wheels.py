@@ -11,11 +11,12 @@ import pytest
 from builds import catalog
 from builds.artifacts import store
 from builds.core import versions
+from builds.products.verification import BuildRecord
 from builds.products.wheels import archive
 from builds.recipes.resolve import resolve
 from builds.worker import cache
 from builds.worker.run_context import RunContext
-from builds.worker.verify import emulation, finish_wheel, packages
+from builds.worker.verify import emulation, packages, wheels
 from tests.fixtures.wheels import official, product_of
 
 SERIES = sorted((release.series for release in catalog.releases()), key=versions.numbers)
@@ -106,18 +107,9 @@ def test_an_official_wheel_goes_from_labelling_to_a_users_saved_model(
     monkeypatch.setattr(emulation, "program", lambda recipe: None)  # minutes for each series
     plain, recipe = official_of(series)
     build, log = recorded_build(**recipe.as_data()), bytearray()
-    wheel, verification = finish_wheel(
-        plain,
-        recipe,
-        build_tag=build.pk,
-        source="sha256:" + "0" * 64,
-        own_compiler=False,
-        machine_flags=(),
-        toolchain_roots=(),
-        cuobjdump=None,
-        scratch=folder / "scratch",
-        context=RunContext(log.extend),
-    )
+    record = BuildRecord(source="sha256:" + "0" * 64, own_compiler=False)
+    context = RunContext(log.extend)
+    wheel, verification = wheels.finish(plain, recipe, record, build.pk, folder / "out", context)
     assert verification.status == "verified", log.decode()[-6000:]
     print(*verification.installed)
     artifact = store.add(build, wheel, product_of(wheel, verification), publish=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from builds.plans.steps import Fetch, Install
-from builds.worker import cache, downloads, pypi, toolchains, workspace
+from builds.worker import cache, pypi, toolchains, workspace
 from builds.worker.run_context import RunContext
 from tests.fixtures.wheels import write_wheel
 
@@ -47,7 +47,7 @@ def test_a_source_is_as_its_checksum_says(empty_cache, tiny_tree, tmp_path, vict
             shutil.rmtree(empty_cache / "trees")
         space.files({}).fetch(step)
         trees = (space.source, tiny_tree.folder)
-        assert len({downloads.sha256_of_tree(tree, RunContext()) for tree in trees}) == 1
+        assert len({cache.sha256_of_tree(tree, RunContext()) for tree in trees}) == 1
 
 
 @pytest.mark.parametrize("is_sealed", [True, False], ids=["ours", "of an earlier version"])

@@ -10,9 +10,10 @@ from builds.plans.bazel_commands import COMPILE_COMMANDS
 from builds.plans.planner import plan
 from builds.plans.steps import expand
 from builds.recipes.resolve import resolve
-from builds.worker import compile_flags, machine, toolchains
+from builds.worker import machine, toolchains
 from builds.worker.run_context import RunContext
-from builds.worker.sandbox import Mount, Sandbox
+from builds.worker.sandbox import Mount, Sandbox, host_path
+from builds.worker.verify import compile_flags
 from tests.fixtures.trees import TinyTree
 
 WANTED = ["-march=sandybridge"]
@@ -49,7 +50,7 @@ def list_commands(tmp_path):
             argv = [f"{box.path('bazel')}/launcher/bazel", "--batch", "--output_user_root=/tmp/b"]
             argv += [*asked, "-c", "opt", f"--copt={WANTED[0]}"]
             argv += ["--noenable_bzlmod"] if int(bazel[0]) >= 7 else []
-            env = {"PATH": box.host_path, "HOME": "/tmp", "USER": "builder"}
+            env = {"PATH": host_path(), "HOME": "/tmp", "USER": "builder"}
             argv.append(expand(query.argv[-1], {}))
             listing = f"{box.path('src')}/listing"
             assert box.run(argv, env=env, cwd=box.path("src"), stdout=listing) == 0, log.decode()

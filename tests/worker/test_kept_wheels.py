@@ -12,8 +12,9 @@ from builds.core.errors import BuildFailure
 from builds.products.verification import BuildRecord, CompileFlags, FlagSet
 from builds.products.wheels import labelling
 from builds.recipes.resolve import resolve
-from builds.worker import artifacts, attempt, rescue, workspace
+from builds.worker import artifacts, rescue, stages, workspace
 from builds.worker.run_context import RunContext
+from builds.worker.terminal import TerminalReporter
 from builds.worker.verify import binaries, packages
 from tests.fixtures.service import TFWIZARD
 from tests.fixtures.trees import TinyTree
@@ -33,7 +34,9 @@ def verified(tmp_path):
     def run(wheel=None, flags=("-march=x86-64-v2",), **content):
         wheel = wheel or write_wheel(tmp_path / "out", **content)
         seen = CompileFlags(sets=(FlagSet(flags=flags, commands=9),))
-        verifier = artifacts.Verifier(resolve(RECIPE), 1, tmp_path / "trial", RunContext())
+        verifier = artifacts.Verifier(
+            resolve(RECIPE), 1, workspace.Workspace(tmp_path, RunContext())
+        )
         return verifier.finish(wheel, lambda: BuildRecord(source="git:1", compile_flags=seen))
 
     return run
@@ -43,9 +46,9 @@ def test_a_crash_in_the_checks_keeps_the_wheel_for_a_second_try(verified, build,
     with monkeypatch.context() as broken:
         broken.setattr(binaries, "check_paths", lambda *_: {}["oops"])
         first = verified()
-    assert first.product.verification.status == "failed"
-    assert "tfwizard itself failed: KeyError('oops')" in first.product.verification.summary
-    assert outcomes(first.product) == {"unfinished": "skipped"}
+    assert first.info.verification.status == "failed"
+    assert "tfwizard itself failed: KeyError('oops')" in first.info.verification.summary
+    assert outcomes(first.info) == {"unfinished": "skipped"}
 
     again = build(resolve(RECIPE), kept=first)
     assert (again.outcome.state, again.stages) == ("succeeded", ["verify", "publish"]), again.text
@@ -57,7 +60,7 @@ def test_a_crash_in_the_checks_keeps_the_wheel_for_a_second_try(verified, build,
 def test_a_wheel_for_another_cpu_fails_in_the_verify_stage_each_time(verified, build):
     again = build(resolve(RECIPE), kept=(first := verified(flags=())))
     assert (again.outcome.code, again.stages) == ("cpu-not-applied", ["verify"])
-    assert again.products[0].sha256 == first.product.sha256
+    assert again.products[0].sha256 == first.info.sha256
 
 
 def test_a_file_that_cannot_be_labelled_is_kept_as_it_is(verified, tmp_path):
@@ -92,9 +95,12 @@ def test_a_file_that_cannot_be_delivered_stays_on_the_machine(tmp_path, monkeypa
 
     monkeypatch.setenv("TFWIZARD_DATA", str(tmp_path / "data"))
     wheel = write_wheel(tmp_path / "out")
+    verifier = artifacts.Verifier(resolve(RECIPE), 7, workspace.Workspace(tmp_path, RunContext()))
+    reporter = TerminalReporter(tmp_path, {})
+    reporter.deliver = disk_is_full
     finished = [artifacts.BuiltArtifact(wheel, product_of(wheel))]
     with pytest.raises(BuildFailure) as raised:
-        artifacts.hand_over(finished, disk_is_full, lambda: True, 7, RunContext())
+        verifier.hand_over(finished, reporter, publish=True)
     [kept] = rescue.folder().glob("*/*")
     assert kept.read_bytes() == wheel.read_bytes() and str(kept.parent) in raised.value.remedy
     rescue.prune()
@@ -154,7 +160,7 @@ def test_without_a_compile_cache_a_retry_starts_at_packaging(
     build, tiny_tree, tmp_path, monkeypatch
 ):
     """No registry has a Bazel so old, so a later one is treated as if it had no cache."""
-    monkeypatch.setattr(attempt, "has_compile_cache", lambda _: False)
+    monkeypatch.setattr(stages, "has_compile_cache", lambda _: False)
     monkeypatch.setenv("TFWIZARD_DATA", str(tmp_path / "data"))
     tiny_tree.hook("package", "[ -e tried ] || { touch tried; exit 1; }")
     assert build(tiny_tree.recipe(), jobs=2).outcome.code == "package-failed"
@@ -166,18 +172,18 @@ def test_without_a_compile_cache_a_retry_starts_at_packaging(
 
 
 def test_only_the_latest_workspace_waits_for_its_retry_and_not_for_ever(tmp_path, monkeypatch):
-    def park(key):
+    def keep(key):
         with suppress(BuildFailure), workspace.workspace(RunContext()) as space:
-            assert space.park(key)
+            assert space.keep_for_retry(key)
             raise BuildFailure("package-failed", "It failed.")
         workspace.remove_abandoned()
         return space.folder
 
     monkeypatch.setenv("TFWIZARD_DATA", str(tmp_path / "data"))
-    first, second = park("first"), park("second")
+    first, second = keep("first"), keep("second")
     assert (first.exists(), second.exists()) == (False, True)
     with workspace.resume("first", RunContext()) as found:
         assert found is None
-    os.utime(second / workspace.PARKED, (0, 0))
+    os.utime(second / workspace.KEPT, (0, 0))
     workspace.remove_abandoned()
     assert not second.exists()

@@ -5,7 +5,7 @@ import pytest
 
 from builds.recipes import credentials
 from builds.recipes.resolve import resolve
-from builds.worker.masking import Masker
+from builds.worker.running.reporting import Masker
 
 BASE = {"tensorflow": "2.15"}
 

@@ -7,9 +7,10 @@ from contextlib import suppress
 import pytest
 
 from builds.core.errors import BuildFailure
-from builds.worker import downloads, recovery
+from builds.worker import downloads
 from builds.worker.run_context import RunContext
-from builds.worker.session import Session
+from builds.worker.running import commands
+from builds.worker.running.session import Session
 from tests.fixtures.networks import FileHandler, serving
 
 
@@ -24,8 +25,8 @@ class Trickling(FileHandler):
 
 
 def test_each_download_has_its_own_retries(monkeypatch, tmp_path):
-    monkeypatch.setattr(recovery, "DOWNLOAD_PAUSES", (0, 0, 0))
-    decider = recovery.Recovery(RunContext(), lambda event: None)
+    monkeypatch.setattr(commands, "DOWNLOAD_PAUSES", (0, 0, 0))
+    decider = commands.Recovery(RunContext(), lambda event: None)
 
     def is_retried(name):
         failure = downloads.DownloadFailed(f"https://example.org/{name}", "503", transient=True)
@@ -37,15 +38,15 @@ def test_each_download_has_its_own_retries(monkeypatch, tmp_path):
 
 def test_so_has_each_of_bazels(monkeypatch, tmp_path):
     monkeypatch.setenv("TFWIZARD_DOWNLOADS", "any")
-    monkeypatch.setattr(recovery, "DOWNLOAD_PAUSES", (0, 0, 0))
-    decider = recovery.Recovery(RunContext(), lambda event: None)
+    monkeypatch.setattr(commands, "DOWNLOAD_PAUSES", (0, 0, 0))
+    decider = commands.Recovery(RunContext(), lambda event: None)
 
     def is_retried(name):
         (tmp_path / "output").write_text(
             f"ERROR: no such package '@{name}//': java.io.IOException: Error downloading "
             f"[https://example.org/{name}.zip] to /x/temp{time.time_ns()}/a.zip: Read timed out\n"
         )
-        failure = recovery.CommandFailed("compile-failed", "It failed.")
+        failure = commands.CommandFailed("compile-failed", "It failed.")
         return decider.next_try(failure, tmp_path / "output", 2) is not None
 
     assert [is_retried(name) for name in "abcd"] == [True] * 4

@@ -1,6 +1,6 @@
 import os
 
-from builds.worker.progress import Monitor
+from builds.worker.running.progress import Monitor
 
 OLD_BAZEL = b"""\
 ____Loading package: tensorflow/core

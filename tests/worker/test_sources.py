@@ -10,8 +10,9 @@ import pytest
 from builds.core.errors import BadInput, BuildFailure
 from builds.plans import debian
 from builds.recipes.files import load_recipe
-from builds.worker import archives, recovery
+from builds.worker.fetching import archives
 from builds.worker.run_context import RunContext
+from builds.worker.running import commands
 
 
 def archive_source(url, content):
@@ -51,7 +52,7 @@ def failing_server(tarball):
 def test_a_passing_fault_is_retried_a_few_times(
     build, tiny_tree, tarball, failing_server, monkeypatch, statuses, code, retries
 ):
-    monkeypatch.setattr(recovery, "DOWNLOAD_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(commands, "DOWNLOAD_PAUSES", (0, 0, 0))
     url, pending = failing_server
     pending += statuses
     built = build(tiny_tree.recipe(source=archive_source(url, tarball)), until="source")

@@ -1,12 +1,21 @@
 """A plan as a bash script: its steps first, and then the functions that carry them out."""
 
+import re
+from collections.abc import Iterable
+
 from builds.plans.export import outline
-from builds.plans.export.bash_words import command, fed, glob, text, word
+from builds.plans.export.outline import Root, pieces, unused_word
 from builds.plans.steps import Edit, Fetch, Install, Plan, Run, Step, Write, literal
+from builds.recipes import variants
 from builds.recipes.diffs import split_series
 
 USAGE = "Usage: bash build.sh [--from STAGE] [--until STAGE]"
 INDENT = "  "
+PLAIN = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
+# Control characters, and the typographic spaces, dashes and quotes that editors "correct".
+FRAGILE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\xa0\u2000-\u203a\ufeff]+")
+FRAGILE_OR_NEWLINE = re.compile(f"(?:{FRAGILE.pattern}|\n)+")
+LINE_WIDTH = 100
 
 
 def render(plan: Plan) -> str:
@@ -28,7 +37,7 @@ def render(plan: Plan) -> str:
         if outline.has_patches(steps):
             blocks.insert(0, f'{INDENT}step "Look for git, to apply patches"\n{INDENT}need git git')
         if stage == "verify":
-            blocks.append(trial(plan))
+            blocks.append(verification(plan))
         sections.append(function(f"stage_{stage}", blocks))
     stops = [f"{run(step, shared, INDENT)} || true" for step in outline.shutdowns(plan)]
     sections.append(function("stop_bazel", stops or [f"{INDENT}true"]))
@@ -131,9 +140,68 @@ def run(step: Run, shared: dict[str, str], indent: str) -> str:
     return "\n".join(lines)
 
 
-def trial(plan: Plan) -> str:
-    names = {"install": "install_wheel --", "trial": "run_trial"}
-    lines = [command(["step", text("Try the wheel"), text(outline.TRIAL_REMEDY)], INDENT)]
-    for name, *arguments in outline.trial_commands(plan.recipe):
-        lines.append(command([names[name], *map(text, arguments)], INDENT))
+def verification(plan: Plan) -> str:
+    calls = [
+        ["step", "Verify the wheel", outline.SMOKE_TEST_REMEDY],
+        ["install_wheel", "--", *variants.requirements(plan.recipe)],
+        *(["run_smoke_test", *words] for words in outline.smoke_test_arguments(plan.recipe)),
+    ]
+    return "\n".join(command(map(text, words), INDENT) for words in calls)
+
+
+def word(template: str) -> str:
+    """Text as bash must see it for it to stay text."""
+    if PLAIN.fullmatch(template):
+        return template
+    return f'"{interpolated(template, quotes=True)}"'
+
+
+def text(value: str) -> str:
+    return word(literal(value))
+
+
+def glob(template: str) -> str:
+    """Like `word`, but the pattern's own wildcards stay outside the quotes."""
+    parts = re.split(r"([*?])", template)
+    return "".join(part if part in "*?" else word(part) for part in parts)
+
+
+def interpolated(template: str, *, quotes: bool) -> str:
+    # A word in several quoted parts stays on one line, or it looks like an unclosed quote.
+    spelt_out = FRAGILE_OR_NEWLINE if FRAGILE.search(template) else FRAGILE
+    parts = []
+    for piece in pieces(template):
+        if isinstance(piece, Root):
+            parts.append(f"${{{piece.name}}}")
+        else:
+            escaped = re.sub(r'[\\$`"]' if quotes else r"[\\$`]", r"\\\g<0>", piece)
+            parts.append(spelt_out.sub(lambda odd: f"\"$'{as_bytes(odd[0])}'\"", escaped))
+    return "".join(parts)
+
+
+def as_bytes(value: str) -> str:
+    return "".join(f"\\x{byte:02x}" for byte in value.encode())
+
+
+def command(words: Iterable[str], indent: str = "") -> str:
+    """Long commands are folded between their words."""
+    first, *others = words
+    lines = [indent + first]
+    for each in others:
+        if len(lines[-1]) + len(each) + 3 > LINE_WIDTH:
+            lines[-1] += " \\"
+            lines.append(f"{indent}  {each}")
+        else:
+            lines[-1] += f" {each}"
     return "\n".join(lines)
+
+
+def fed(words: Iterable[str], template: str, indent: str = "") -> str:
+    """A command with the text as its input: a here-document, if the text can be one."""
+    if FRAGILE.search(template) or not template.endswith("\n"):
+        return command(["printf", "%s", word(template), "|", *words], indent)
+    end = unused_word("END", template)
+    parts = pieces(template)
+    if any(isinstance(part, Root) for part in parts):
+        return f"{command(words, indent)} <<{end}\n{interpolated(template, quotes=False)}{end}"
+    return f"{command(words, indent)} <<'{end}'\n{''.join(map(str, parts))}{end}"

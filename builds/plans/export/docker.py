@@ -11,7 +11,7 @@ from builds.catalog.compilers import Compiler
 from builds.core import versions
 from builds.core.errors import BadInput
 from builds.plans.export import bash, outline
-from builds.plans.export.bash_words import command, text
+from builds.plans.export.bash import command, text
 from builds.plans.steps import Plan
 from builds.recipes.recipe import FolderSource, Recipe
 
@@ -67,7 +67,7 @@ def heading(plan: Plan) -> str:
     if any(step.licence for step in outline.installs(plan)):
         usage += " --build-arg TFWIZARD_ACCEPT_NVIDIA_LICENCE=1"
     lines = [*outline.wrapped(outline.purpose(plan.recipe)), "", f"  {usage} .", ""]
-    lines.append("The wheel lands in dist. --build-arg TRY_WHEEL=0 leaves out its trial.")
+    lines.append("The wheel lands in dist. --build-arg TRY_WHEEL=0 leaves out its smoke test.")
     for sha256, meaning in outline.uploads(plan.recipe).items():
         lines += outline.wrapped(f"Put {meaning} beside this file, named {sha256}")
     if needs_toolkit(plan):

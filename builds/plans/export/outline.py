@@ -13,19 +13,7 @@ from builds.core.errors import BadInput
 from builds.core.hashing import sha256_of
 from builds.plans import smoke_tests
 from builds.plans.routes import windows
-from builds.plans.steps import (
-    STAGES,
-    Edit,
-    Install,
-    Plan,
-    Run,
-    RunBazel,
-    Stage,
-    Step,
-    Write,
-    literal,
-)
-from builds.recipes import variants
+from builds.plans.steps import STAGES, Install, Plan, Run, RunBazel, Stage, Step, Write, literal
 from builds.recipes.recipe import Recipe
 
 SETTINGS = """\
@@ -43,7 +31,7 @@ Settings, all optional, come from the environment:
 # Where plans look for these tools, inside their folders. The others have a bin folder.
 OWN_TOOL_PLACES = {"bazel": "launcher", "cuda": "toolkit"}
 
-TRIAL_REMEDY = "The wheel is kept, but it did not pass on this machine."
+SMOKE_TEST_REMEDY = "The wheel is kept, but it did not pass on this machine."
 PROXIES = ("http_proxy", "https_proxy", "no_proxy", "all_proxy")
 AUTHORITIES = (
     "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
@@ -92,32 +80,30 @@ def stages(plan: Plan) -> dict[Stage, list[Step]]:
     found = {stage: plan.steps_in(stage) for stage in STAGES}
     found["verify"] += [
         Write(
-            title=f"Write the {trial} trial",
+            title=f"Write the {name} smoke test",
             stage="verify",
-            path=f"$WORK/trial/{trial}.py",
-            content=literal(smoke_tests.scripts()[trial]),
+            path=f"$WORK/verify/{name}.py",
+            content=literal(smoke_tests.scripts()[name]),
         )
-        for trial in trials_of(plan.recipe)
+        for name in smoke_tests_of(plan.recipe)
     ]
     return {stage: steps for stage, steps in found.items() if steps}
 
 
-def trials_of(recipe: Recipe) -> list[str]:
+def smoke_tests_of(recipe: Recipe) -> list[str]:
     if recipe.route == "makefile":  # it makes a library, not a wheel
         return []
     first = recipe.product.smoke_test
     return [first, "gpu"] if recipe.cuda else [first]
 
 
-def trial_commands(recipe: Recipe) -> list[list[str]]:
-    """Calls of two functions that each script defines: `install` and `trial`."""
+def smoke_test_arguments(recipe: Recipe) -> list[list[str]]:
     no_xla = [] if recipe.features.get("xla") else ["--no-xla"]
-    runs = [["trial", name, *(no_xla if name == "gpu" else [])] for name in trials_of(recipe)]
-    return [["install", *variants.requirements(recipe)], *runs]
+    return [[name, *no_xla] if name == "gpu" else [name] for name in smoke_tests_of(recipe)]
 
 
 def has_patches(steps: Iterable[Step]) -> bool:
-    return any(isinstance(step, Edit) and step.diff is not None for step in steps)
+    return any(step.type == "edit" and step.diff is not None for step in steps)
 
 
 def passed_on(recipe: Recipe) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from builds.plans.export import outline
 from builds.plans.export.outline import Root
 from builds.plans.steps import Edit, Fetch, Install, Plan, Run, Step, Write, literal
+from builds.recipes import variants
 from builds.recipes.diffs import split_series
 
 USAGE = "Usage: powershell -ExecutionPolicy Bypass -File build.ps1 [-From STAGE] [-Until STAGE]"
@@ -36,7 +37,7 @@ def render(plan: Plan) -> str:
             title = call("Start-Step", INDENT, Title=text("Look for git, to apply patches"))
             blocks.insert(0, f"{title}\n{INDENT}[void](Find-Program git $env:PATH)")
         if stage == "verify":
-            blocks.append(trial(plan))
+            blocks.append(verification(plan))
         sections.append(function(f"Invoke-{stage.title()}Stage", blocks))
     stops = [run(step, shared, INDENT) for step in outline.shutdowns(plan)]
     return "\n\n".join([*sections, function("Stop-Bazel", stops), outline.runtime(".ps1")])
@@ -205,10 +206,10 @@ def run(step: Run, shared: dict[str, str], indent: str) -> str:
     )
 
 
-def trial(plan: Plan) -> str:
-    names = {"install": "Install-Wheel", "trial": "Invoke-Trial"}
-    remedy = text(outline.TRIAL_REMEDY)
-    lines = [call("Start-Step", INDENT, Title="'Try the wheel'", Remedy=remedy)]
-    for name, *arguments in outline.trial_commands(plan.recipe):
-        lines.append(f"{INDENT}{names[name]} {texts(arguments, INDENT)}")
+def verification(plan: Plan) -> str:
+    remedy = text(outline.SMOKE_TEST_REMEDY)
+    lines = [call("Start-Step", INDENT, Title="'Verify the wheel'", Remedy=remedy)]
+    lines.append(f"{INDENT}Install-Wheel {texts(variants.requirements(plan.recipe), INDENT)}")
+    for words in outline.smoke_test_arguments(plan.recipe):
+        lines.append(f"{INDENT}Invoke-SmokeTest {texts(words, INDENT)}")
     return "\n".join(lines)

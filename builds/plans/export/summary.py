@@ -3,7 +3,7 @@
 import re
 
 from builds.plans.export import outline
-from builds.plans.export.bash_words import command, word
+from builds.plans.export.bash import command, word
 from builds.plans.steps import STAGES, Edit, Fetch, Install, Plan, Run, Step, Write, literal
 
 

@@ -1,6 +1,5 @@
-"""Labels a built wheel, finds out what it needs, and tries it."""
+"""Labels a built file, finds out what it needs, and runs its smoke test."""
 
-from builds.worker.verify.packages import prefetch
-from builds.worker.verify.record import finish_wheel, verify_canary, verify_file
+from builds.worker.verify.wheels import verify_file
 
-__all__ = ["finish_wheel", "prefetch", "verify_canary", "verify_file"]
+__all__ = ["verify_file"]

@@ -3,6 +3,7 @@
 import platform
 import re
 import shutil
+import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,6 +29,22 @@ GLIBCXX_FOR_CXXABI = {
     "1.3.12": "3.4.26", "1.3.13": "3.4.29", "1.3.14": "3.4.31", "1.3.15": "3.4.33",
 }  # fmt: skip
 GLIBC_WITH_RELR = "2.36"
+# Parts of glibc and of GCC's run time, and zlib, which manylinux lets a wheel take for granted.
+EVERYWHERE = re.compile(
+    r"(ld-linux[\w-]*|lib(c|m|mvec|dl|rt|pthread|util|anl|nsl|resolv|gcc_s|stdc\+\+|atomic|z))"
+    r"\.so\.\d+"
+)
+# Every distribution has these, though a small image may lack them.
+USUAL = r"lib(gomp|crypt)\.so\.1"
+# What a recipe's choice asks its users to install.
+CUDA = r"lib(cu[a-z]|nccl|nv).*"
+BY_FEATURE = {
+    "rocm": r"lib(amd|hip|hsa|hc_|mcwamp|MIOpen|rccl|roc).*",
+    "opencl": r"lib(OpenCL|ComputeCpp).*",
+    "verbs": r"lib(ibverbs|rdmacm).*",
+    "gdr": r"lib(ibverbs|rdmacm).*",
+    "mpi": r"libmpi.*",
+}
 
 
 @dataclass(frozen=True)
@@ -85,23 +102,23 @@ def _read(name: str, file: Path) -> Library:
 
 
 @dataclass(frozen=True)
-class Floors:
-    """The oldest system that has every symbol, and the library that sets each floor."""
+class RequiredVersions:
+    """The oldest system that has every symbol, and the library that requires each version."""
 
     glibc: str
     glibcxx: str
     set_by: dict[str, str]
 
     @classmethod
-    def of(cls, libraries: Sequence[Library]) -> "Floors":
+    def of(cls, libraries: Sequence[Library]) -> "RequiredVersions":
         carried = {PurePosixPath(library.name).name for library in libraries}
         highest = {"glibc": "", "GLIBCXX": ""}
         set_by = {}
         for library in libraries:
             for provider, symbol_version in library.symbol_versions:
-                if provider in carried or not (floor := _floor(symbol_version)):
+                if provider in carried or not (required := _required_by(symbol_version)):
                     continue
-                kind, version = floor
+                kind, version = required
                 if versions.numbers(version) > versions.numbers(highest[kind]):
                     highest[kind], set_by[kind] = version, library.name
         return cls(highest["glibc"], highest["GLIBCXX"], set_by)
@@ -126,7 +143,7 @@ class Floors:
         return Check.of("floors", "passed", f"{fact} {within}")
 
 
-def _floor(symbol_version: str) -> tuple[str, str] | None:
+def _required_by(symbol_version: str) -> tuple[str, str] | None:
     if symbol_version == "GLIBC_ABI_DT_RELR":
         return "glibc", GLIBC_WITH_RELR
     named = re.fullmatch(r"(GLIBC|GLIBCXX|CXXABI)_(\d{1,3}(?:\.\d{1,3}){1,3})", symbol_version)
@@ -157,3 +174,41 @@ def host_problem(needs: Needs) -> str | None:
     if needs.glibc and name == "glibc" and not versions.at_least(version, needs.glibc):
         return f"It needs glibc {needs.glibc}, and this machine has {version}."
     return None
+
+
+def check_needed(libraries: Sequence[Library], recipe: Recipe, *, own_compiler: bool) -> Check:
+    """An import does not show this: it loads only some libraries, and on a better-stocked system.
+
+    With the worker's own compiler or a user's own flags, whatever this machine has may be meant.
+    """
+    shipped = {PurePosixPath(library.name).name for library in libraries}
+    lacking = {
+        name: library.name
+        for library in reversed(libraries)
+        for name in library.needed
+        if PurePosixPath(name).name not in shipped and not EVERYWHERE.fullmatch(name)
+    }
+    if not lacking:
+        return Check.of("needed-libraries", "passed", "It holds all that a plain Linux lacks.")
+    expected = [USUAL, *(BY_FEATURE[name] for name in BY_FEATURE if recipe.features.get(name))]
+    expected += [CUDA] if recipe.cuda else []
+    may_be_meant = own_compiler or recipe.compiler_flags or recipe.bazel_flags or recipe.patches
+    here = _on_this_machine() if may_be_meant else set()
+    faults = [
+        f"{needer} needs {name}, which the wheel does not hold."
+        for name, needer in sorted(lacking.items())
+        if name not in here and not re.fullmatch("|".join(expected), name)
+    ]
+    if faults:
+        remedy = "Link it statically, or have it packaged."
+        return Check.of("needed-libraries", "failed", " ".join([*faults, remedy]))
+    detail = f"The machine that runs it must have {', '.join(sorted(lacking))}."
+    return Check.of("needed-libraries", "noted", detail)
+
+
+def _on_this_machine() -> set[str]:
+    try:
+        listing = subprocess.run(["/sbin/ldconfig", "-p"], capture_output=True, check=False).stdout
+    except OSError:
+        return set()
+    return set(re.findall(r"(?m)^\s+(\S+) \(", listing.decode(errors="replace")))

@@ -1,4 +1,4 @@
-"""Proves a wheel's CPU level by running its trial under QEMU's user mode."""
+"""Proves a wheel's CPU level by running its smoke test under QEMU's user mode."""
 
 import re
 import shutil
@@ -48,17 +48,17 @@ def chosen_model(name: str, recipe: Recipe) -> str:
     return str(model)
 
 
-def try_as(model: str, venv: Venv, trial: str, recipe: Recipe) -> Check:
-    """The trial itself, on a CPU that the user chose."""
+def check_on(model: str, venv: Venv, smoke_test: str, recipe: Recipe) -> Check:
+    """The smoke test, on a CPU that the user chose."""
     # Only to leave bytecode behind, as compiling it under emulation takes minutes.
-    venv.run([venv.interpreter, venv.script(trial)], env=gpu.HIDDEN, logged=False)
-    result = _run(model, venv, trial, recipe)
+    venv.run([venv.interpreter, venv.script(smoke_test)], env=gpu.HIDDEN, logged=False)
+    result = _run(model, venv, smoke_test, recipe)
     if result.passed:
         return Check.of("trial", "passed", f"On an emulated {model}: {result.passed}")
     return Check.of("trial", "failed", f"On an emulated {model}: {result.why}")
 
 
-def prove_level(demands: Demands, venv: Venv, trial: str, recipe: Recipe) -> Check:
+def prove_level(demands: Demands, venv: Venv, smoke_test: str, recipe: Recipe) -> Check:
     """For a wheel that has passed on the real CPU, so that only the CPU can make a difference."""
     level = " with ".join(filter(None, (demands.cpu, ", ".join(demands.cpu_extensions))))
     if not level:
@@ -81,11 +81,11 @@ def prove_level(demands: Demands, venv: Venv, trial: str, recipe: Recipe) -> Che
     if probe.status != 0:
         return unproved(f"Python itself does not start on an emulated {model} here.")
 
-    result = _run(model, venv, trial, recipe)
+    result = _run(model, venv, smoke_test, recipe)
     if result.passed:
         return Check.of("emulation", "passed", f"{level}: it computes on an emulated {model}.")
     is_verdict = result.status in (1, -signal.SIGILL) or OWN_REFUSAL in result.output
-    if result.lacked_room or not is_verdict:
+    if result.lacked_resources or not is_verdict:
         return unproved(f"The emulator gave no verdict. {result.why}")
     detail = f"Its flags say {level}, but it fails on an emulated {model}. {result.why}"
     return Check.of("emulation", "failed", detail)
@@ -96,9 +96,10 @@ def _probe(qemu: str, model: str, venv: Venv) -> Result:
     return venv.run(argv, host_folders=[Path(qemu)], logged=False)
 
 
-def _run(model: str, venv: Venv, trial: str, recipe: Recipe) -> Result:
+def _run(model: str, venv: Venv, smoke_test: str, recipe: Recipe) -> Result:
     qemu = program(recipe)
     assert qemu
-    venv.context.print(f"Running the trial on an emulated {model}")
+    venv.context.print(f"Running the smoke test on an emulated {model}")
     cpu = f"{model},{QUIET}" if recipe.target.arch == "x86_64" else model
-    return venv.try_out(trial, under=(qemu, "-cpu", cpu), env=gpu.HIDDEN, with_cuda=recipe.cuda)
+    under = (qemu, "-cpu", cpu)
+    return venv.run_smoke_test(smoke_test, under=under, env=gpu.HIDDEN, with_cuda=recipe.cuda)

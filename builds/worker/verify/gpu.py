@@ -1,4 +1,4 @@
-"""The GPU code in a wheel, and the trial on a GPU."""
+"""The GPU code in a wheel, and its smoke test on a GPU."""
 
 import os
 import re
@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from builds.core import versions
+from builds.core.errors import BuildFailure
 from builds.plans import smoke_tests
 from builds.products.verification import Check, Needs
 from builds.products.wheels import fit
 from builds.recipes import variants
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Cuda, Recipe
+from builds.worker import cache, conda
 from builds.worker.run_context import RunContext
-from builds.worker.sandbox import Mount, Sandbox
+from builds.worker.sandbox import Mount, Sandbox, host_path
 from builds.worker.verify.binaries import Library
 from builds.worker.verify.venv import Venv
 
@@ -22,6 +24,22 @@ CHOICE = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 LISTED = re.compile(r"\bsm_(\d{1,2})(\d)[a-z]?\.(cubin|ptx)\b")
 # Up to 1.13 these are linked, so the import fails without them. Later releases only warn.
 NOT_LOADED = re.compile(r"ImportError: (libcu\w+\.so[\d.]*): cannot open shared object")
+
+
+def cuobjdump(recipe: Recipe, cuda_tools: Sequence[str], context: RunContext) -> Path | None:
+    """The toolkit's own where there is one, as a newer one cannot read the oldest GPUs' code."""
+    if recipe.cuda is None or recipe.target.system != "linux":
+        return None
+    installed = (cache.location("tools", name) for name in cuda_tools)
+    for folder in (*installed, recipe.cuda.path, f"/usr/local/cuda-{recipe.cuda.version}"):
+        if folder and (program := Path(folder, "bin/cuobjdump")).is_file():
+            return program
+    major = max(12, versions.major(recipe.cuda.version))
+    try:
+        return conda.program(f"cuda-cuobjdump={major}", "cuobjdump", context)
+    except BuildFailure as failure:  # the check that needs it is then skipped
+        context.print(f"WARNING: cuobjdump is not available. {failure.message}")
+        return None
 
 
 def read_code(
@@ -43,7 +61,7 @@ def read_code(
         for library in carriers:
             file = f"{box.path('libraries')}/{library.file.name}"
             argv = [f"{box.path('cuda')}/{cuobjdump.name}", "--list-elf", "--list-ptx", file]
-            status, output = box.capture(argv, env={"PATH": box.host_path})
+            status, output = box.capture(argv, env={"PATH": host_path()})
             if status != 0:
                 detail = f"cuobjdump could not read {library.name}: {output.strip()}"
                 return needs, Check.of("gpu-code", "skipped", detail)
@@ -79,7 +97,7 @@ def obstacle(demands: fit.Demands, hardware: Hardware) -> str | None:
     return next(fit.gpu_problems(demands, hardware), None)
 
 
-def try_out(venv: Venv, recipe: Recipe, demands: fit.Demands, hardware: Hardware) -> Check:
+def check_on_gpu(venv: Venv, recipe: Recipe, demands: fit.Demands, hardware: Hardware) -> Check:
     if reason := obstacle(demands, hardware):
         return Check.of("gpu", "skipped", reason)
     env = {name: os.environ[name] for name in CHOICE if name in os.environ}
@@ -88,7 +106,7 @@ def try_out(venv: Venv, recipe: Recipe, demands: fit.Demands, hardware: Hardware
         for folder in venv.installed(f"nvidia/{variants.nvcc_folder(recipe)}"):
             env["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={folder}"
     arguments = [] if recipe.features.get("xla") else ["--no-xla"]
-    result = venv.try_out("gpu", *arguments, env=env, with_cuda=recipe.cuda)
+    result = venv.run_smoke_test("gpu", *arguments, env=env, with_cuda=recipe.cuda)
     if result.passed:
         return Check.of("gpu", "passed", result.passed)
     if result.status == smoke_tests.NO_GPU:

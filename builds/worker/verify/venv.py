@@ -13,18 +13,18 @@ from packaging.utils import canonicalize_name
 from builds.core import versions
 from builds.core.errors import BuildFailure
 from builds.plans import smoke_tests
-from builds.plans.routes import windows
 from builds.products.verification import PUBLIC_VERSION
 from builds.recipes.recipe import Cuda
 from builds.worker import sandbox
 from builds.worker.run_context import RunContext
+from builds.worker.running.session import system_variables
 from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.verify.packages import Python
 
 TIMEOUT_SECONDS = 1800
 KEPT_OUTPUT = 20_000
 KILLED = -9  # as the kernel ends a process for lack of memory
-NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|^MemoryError|std::bad_alloc")
+EXHAUSTED = re.compile(r"No space left on device|Disk quota exceeded|^MemoryError|std::bad_alloc")
 MAX_INSTALLED = 300
 DIST_INFO = re.compile(
     rf"(?=.{{,200}}$)([A-Za-z0-9][\w.]*)-({PUBLIC_VERSION})(\+.*)?\.dist-info", re.A
@@ -43,16 +43,16 @@ class Result:
 
     @property
     def passed(self) -> str:
-        """What a trial reported, if it passed."""
+        """What a smoke test reported, if it passed."""
         lines = self.output.splitlines() if self.status == 0 else []
-        said = [line for line in lines if line.startswith(smoke_tests.PASSED)]
-        return said[-1].removeprefix(smoke_tests.PASSED) if said else ""
+        reports = [line for line in lines if line.startswith(smoke_tests.PASSED)]
+        return reports[-1].removeprefix(smoke_tests.PASSED) if reports else ""
 
     @property
-    def lacked_room(self) -> bool:
+    def lacked_resources(self) -> bool:
         """Whether the machine ran out of memory or disk, which says nothing of the wheel."""
         last = self.output.strip().rpartition("\n")[2]
-        return self.status == KILLED or bool(self.status and NO_ROOM.search(last))
+        return self.status == KILLED or bool(self.status and EXHAUSTED.search(last))
 
     @property
     def why(self) -> str:
@@ -71,16 +71,15 @@ class Venv:
         self.folder = folder
         self.python = python
         self.context = context
-        self.mounts = {"python": Mount(python.prefix), "trial": Mount(folder / "home", True)}
-        self.home = self._seen("trial")
+        self.mounts = {"python": Mount(python.prefix), "home": Mount(folder / "home", True)}
+        self.home = sandbox.seen_at("home", folder / "home")
         self.has_venv = versions.at_least(python.version, "3.4")
         in_venv = "Scripts/python.exe" if os.name == "nt" else "bin/python"
-        self.bare = f"{self._seen('python')}/{python.program.as_posix()}"
+        self.bare = f"{sandbox.seen_at('python', python.prefix)}/{python.program.as_posix()}"
         self.interpreter = f"{self.home}/env/{in_venv}" if self.has_venv else self.bare
         (folder / "home" / "tmp").mkdir(parents=True)
-        for trial in smoke_tests.scripts():
-            script = folder / "home" / f"{trial}_trial.py"
-            script.write_text(smoke_tests.scripts()[trial], encoding="utf-8")
+        for name, text in smoke_tests.scripts().items():
+            (folder / "home" / f"{name}{smoke_tests.SUFFIX}").write_text(text, encoding="utf-8")
 
     def install(self, wheel: Path, wheelhouse: Path, requirements: Sequence[str]) -> Result:
         """As the install line does, with two folders in place of the indexes."""
@@ -96,22 +95,21 @@ class Venv:
         argv = [self.interpreter, "-c", BORROWED_PIP, seen["pip"], "install", "--quiet"]
         argv += ["--isolated", "--disable-pip-version-check", "--no-cache-dir", "--no-compile"]
         argv += ["--no-index", "--find-links", seen["index"], "--find-links", seen["packages"]]
-        argv += (
-            [] if self.has_venv else ["--user", "--ignore-installed", "--no-warn-script-location"]
-        )
+        if not self.has_venv:
+            argv += ["--user", "--ignore-installed", "--no-warn-script-location"]
         mounts = {name: Mount(folder) for name, folder in lent.items()}
         return self.run([*argv, "--", *requirements], mounts=mounts)
 
-    def try_out(
+    def run_smoke_test(
         self,
-        trial: str,
+        name: str,
         *arguments: str,
         under: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
         with_cuda: Cuda | None = None,
     ) -> Result:
         """`under` is an emulator's command. `with_cuda` lets it see the machine's GPUs and CUDA."""
-        argv = [*under, self.interpreter, self.script(trial), *arguments]
+        argv = [*under, self.interpreter, self.script(name), *arguments]
         folders = [Path(under[0])] if under else []
         variables = dict(env or {})
         if with_cuda:
@@ -122,11 +120,11 @@ class Venv:
             variables["LD_LIBRARY_PATH"] = ":".join(filter(None, path))
         return self.run(argv, env=variables, gpu=bool(with_cuda), host_folders=folders)
 
-    def script(self, trial: str) -> str:
-        return f"{self.home}/{trial}_trial.py"
+    def script(self, name: str) -> str:
+        return f"{self.home}/{name}{smoke_tests.SUFFIX}"
 
     def installed(self, pattern: str) -> list[str]:
-        """The paths in site-packages that match, as a trial sees them."""
+        """The paths in site-packages that match, as a smoke test sees them."""
         home = self.folder / "home"
         found = sorted(home.glob(f"env/lib/python{self.python.version}/site-packages/{pattern}"))
         return [f"{self.home}/{path.relative_to(home).as_posix()}" for path in found]
@@ -169,12 +167,8 @@ class Venv:
             return Result(None, error.message)
         return Result(status, kept.decode(errors="replace"))
 
-    def _seen(self, name: str) -> str:
-        return sandbox.seen_at(name, self.mounts[name].host)
-
     def _environment(self) -> dict[str, str]:
-        system = windows.SYSTEM_VARIABLES if os.name == "nt" else ()
-        variables = {name: os.environ[name] for name in system if name in os.environ}
+        variables = system_variables()
         variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), f"{self.home}/tmp")
         return variables | {
             "PATH": sandbox.host_path(),

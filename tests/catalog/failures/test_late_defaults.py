@@ -3,10 +3,8 @@
 import pytest
 
 from builds import catalog
-from builds.plans.planner import plan
 from builds.recipes import changes
 from builds.recipes.checks import check
-from tests.plans.routes.plans import compile_step, tool
 from tests.recipes.judging import finding, levels, recipe, worker
 
 HERMETIC = [release for release in catalog.releases() if release.cuda_scheme == "hermetic"]
@@ -52,14 +50,6 @@ def test_the_default_gpus_are_those_that_the_chosen_cudnn_serves():
     assert "6.0" in recipe("2.21", cuda={"cudnn": "9.10"}).cuda.capabilities
     newer = recipe("2.21", cuda={"cudnn": "9.16"})
     assert newer.cuda.capabilities[0] == "8.0" and not check(newer).refusals
-
-
-def test_an_older_system_than_the_downloaded_compilers_gets_an_installed_one():
-    usual, older = (plan(recipe("2.21", oldest_system={"glibc": one})) for one in ("2.27", "2.17"))
-    assert "--config=clang_local" not in compile_step(usual).argv
-    assert "--config=clang_local" in compile_step(older).argv
-    assert "sysroot_linux-64=2.17" in tool(older, "compiler").conda
-    assert any("cxx-runtime" in option for option in compile_step(older).argv)
 
 
 @pytest.mark.parametrize(

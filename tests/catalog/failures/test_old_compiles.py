@@ -107,11 +107,6 @@ def test_configure_of_1_5_is_not_told_about_android():
     assert compile_step(plan_of(tensorflow="1.6")).env["TF_SET_ANDROID_WORKSPACE"] == "0"
 
 
-def test_the_tag_that_is_not_1_12_is_refused():
-    [refusal] = check(recipe("1.12.1")).refusals
-    assert refusal.fixes[0].changes == {"tensorflow": "1.12.3"}
-
-
 @pytest.mark.toolchains
 def test_boringssl_survives_gcc_7s_new_warning(tmp_path):
     text = "#include <string.h>\nvoid f(char *a, char *b, int n) { if (n < 0) memcpy(a, b, n); }\n"

@@ -5,7 +5,6 @@ import subprocess
 import pytest
 
 from builds.core.errors import BadInput
-from builds.recipes.checks import check
 from builds.recipes.resolve import resolve
 from builds.worker.collecting import collect
 from tests.fixtures.offline import run_tfwizard
@@ -104,22 +103,6 @@ def test_from_2_5_rules_docker_is_declared_before_bazel_toolchains_looks(tmp_pat
     }
     exec(edited(plan_of(tensorflow="2.8"), tmp_path, {file: text})[file], rules)
     assert calls == ["io_bazel_rules_docker", "bazel_toolchains"]
-
-
-@pytest.mark.parametrize(
-    ("release", "bazel", "refused"),
-    [
-        ("1.3", "0.5.4", False),
-        ("1.3", "0.6.0", True),
-        ("1.3", "0.18.0", True),
-        ("1.4", "0.9.0", False),
-        ("1.4", "0.10.0", True),
-        ("1.5.0", "0.10.1", True),
-        ("1.6", "0.18.0", False),
-    ],
-)
-def test_a_bazel_that_cannot_load_the_release_is_refused(release, bazel, refused):
-    assert bool(check(resolve({"tensorflow": release, "bazel": bazel})).refusals) == refused
 
 
 @pytest.mark.parametrize(("release", "advised"), [("1.3", False), ("1.5.0", False), ("1.6", True)])

@@ -6,7 +6,7 @@ from builds.plans.planner import plan
 from builds.plans.steps import ROOTS, Edit, Install, Run, expand
 from builds.recipes import presets
 from builds.recipes.resolve import resolve
-from builds.worker.edits import apply_edit
+from builds.worker.source.edits import apply_edit
 
 
 def plan_of(**data):

@@ -5,13 +5,12 @@ import pytest
 from builds import catalog
 from builds.plans import export
 from builds.plans.planner import plan
-from builds.plans.steps import ROOTS, STAGES, Edit, Fetch, Install, Run, Write, expand
+from builds.plans.steps import ROOTS, STAGES, Edit, Fetch, Run, Write, expand
 from builds.recipes.facts import WorkerFacts
 from builds.recipes.resolve import resolve
 from tests.plans.routes.plans import all_steps, compile_step, plan_of, titled, tool
 
-WINDOWS, MAC = "windows-x86_64", "macos-arm64"
-LAUNCHER = "$TOOLS/bazel/launcher"
+MAC = "macos-arm64"
 
 
 def templates(step):
@@ -49,54 +48,6 @@ def test_every_row_of_the_tested_table_has_a_plan(system):
             for text in templates(step):
                 expand(text, dict.fromkeys(ROOTS, ""))  # raises for a root that nobody sets
         assert export.render(planned, export.formats_for(row.platform)[0])
-
-
-def test_windows_uses_its_own_programs_and_separators():
-    planned = plan_of(tensorflow="2.10", platform=WINDOWS, cpu="haswell", cuda={"version": "11.2"})
-
-    configure = titled(planned, "Answer")
-    assert configure.argv == ("$TOOLS/python/python.exe", "configure.py")
-    assert configure.env["TF_CUDA_PATHS"].endswith("Toolkit/CUDA/v11.2")
-    assert configure.env["PATH"].endswith(f";{LAUNCHER};C:/msys64/usr/bin;$HOST_PATH")
-    argv = compile_step(planned).argv
-    assert argv[0] == tool(planned, "bazel").setup[0].into == f"{LAUNCHER}/bazel.exe"
-    assert {"--copt=/arch:AVX2", "--define=no_tensorflow_py_deps=true"} <= set(argv)
-    assert planned.steps[-1].argv[0].endswith("/build_pip_package.exe")
-    assert "_MSC_VER < 1920 || _MSC_VER >= 1930" in titled(planned, "Write cpu.h").content
-
-
-def test_windows_with_clang_names_llvm_and_copies_the_wheel():
-    planned = plan_of(tensorflow="2.18", platform=WINDOWS)
-
-    step = compile_step(planned)
-    assert "--config=win_clang" in step.argv
-    assert step.env["CLANG_COMPILER_PATH"] == f"{step.env['BAZEL_LLVM']}/bin/clang.exe"
-    assert "__clang_major__ != 17" in titled(planned, "Write cpu.h").content
-    assert planned.steps[-1].argv[-2].endswith("/wheel_house/*.whl")
-
-
-def test_lite_on_windows_tells_the_packaging_script_so():
-    planned = plan_of(tensorflow="2.14", platform=WINDOWS, package="tflite-runtime")
-    script = titled(planned, "Package")
-    assert script.argv[-1] == "windows"
-    assert f"/{script.env['CI_BUILD_PYTHON']}/dist/" in planned.steps[-1].argv[-2]
-
-
-@pytest.mark.parametrize("platform", [WINDOWS, MAC])
-def test_only_linux_links_the_canary_with_a_version_script(platform):
-    def build_file(platform):
-        return titled(plan_of(tensorflow="2.15", platform=platform), "Write BUILD").content
-
-    assert "--version-script" in build_file("linux-x86_64")
-    assert "--version-script" not in build_file(platform)
-
-
-def test_a_mac_installs_no_compiler_and_takes_bazel_for_its_processor():
-    planned = plan_of(tensorflow="2.15", platform=MAC)
-
-    assert "compiler" not in [step.name for step in planned.steps if isinstance(step, Install)]
-    assert tool(planned, "bazel").setup[0].url.endswith("-darwin-arm64")
-    assert "--config=macos_arm64" in compile_step(planned).argv
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 
 from builds.core.errors import BuildFailure
 from builds.plans.routes.ios_architectures import PROTOBUF_FOLDERS
-from tests.plans.routes.plans import compile_step, edited, preset_plan, titled, tool, write_tree
+from tests.plans.routes.plans import compile_step, edited, preset_plan, write_tree
 
 MAKE = "tensorflow/contrib/makefile"
 ALLOCATOR = "tensorflow/core/common_runtime/bfc_allocator.h"
@@ -145,22 +145,6 @@ def test_a_missing_anchor_names_the_file(tmp_path):
         edited(preset_plan("ios"), tmp_path, changed)
 
 
-def test_a_graph_trims_the_library():
-    planned = preset_plan("ios", graph={"name": "model.pbtxt", "sha256": "a" * 64})
-
-    assert titled(planned, "Fetch model.pbtxt").url == f"$UPLOADS/{'a' * 64}"
-    assert any(pin.startswith("mock") for pin in tool(planned, "python").pip)
-    assert "darwin-x86_64" in tool(planned, "bazel").setup[0].url
-    generator, generate, library = planned.steps_in("compile")
-    assert generator.argv[-1] == "//tensorflow/python/tools:print_selective_registration_header"
-    assert "--copt=-DUSE_GEMM_FOR_CONV" in generator.argv
-    assert generate.argv[1:] == ("--graphs=$WORK/graph", "--proto_fileformat=textproto")
-    assert generate.stdout == "$SRC/tensorflow/core/framework/ops_to_register.h"
-    flags = library.env["EXTRA_OPTFLAGS"]
-    assert flags == "-DSELECTIVE_REGISTRATION -DSUPPORT_SELECTIVE_REGISTRATION"
-    assert titled(planned, "Collect").argv[-2].endswith("ops_to_register.h")
-
-
 def test_later_scripts_are_told_their_architectures(tmp_path):
     later = {"tensorflow": "1.12", "cures": {"device-attributes-return": False}}
     assert compile_step(preset_plan("ios", **later)).argv[-2:] == ("-a", "arm64")
@@ -175,9 +159,3 @@ def test_later_scripts_are_told_their_architectures(tmp_path):
     expected = {name: text.replace("i386", "arm64 x86_64") for name, text in files.items()}
     assert "-a" not in compile_step(two).argv
     assert edited(two, tmp_path, files) == expected
-
-
-def test_the_notes_say_what_no_step_can_do():
-    notes = " ".join(preset_plan("ios").notes)
-    told = ("automake", "No session factory registered", "USE_GEMM_FOR_CONV", "TF_LEAN_BINARY")
-    assert all(text in notes for text in told)

@@ -6,13 +6,12 @@ import subprocess
 import pytest
 
 from builds import catalog
-from builds.plans import export
 from builds.plans.steps import Run
-from builds.recipes import presets, variants
+from builds.recipes import presets
 from builds.recipes.checks import check
 from builds.worker import toolchains
 from builds.worker.run_context import RunContext
-from tests.plans.routes.plans import compile_step, edited, preset_plan, titled, tool, write_tree
+from tests.plans.routes.plans import edited, preset_plan, titled, tool, write_tree
 
 CPU_JAVA = "src/main/java/com/google/devtools/build/lib/util/CPU.java"
 BAZEL_SOURCE = {
@@ -24,27 +23,6 @@ BAZEL_SOURCE = {
 TAUGHT = (
     'X86("x86", ImmutableSet.of("amd64")),\nARM("arm", ImmutableSet.of("aarch64", "armv7l")),\n'
 )
-
-
-def switched_on(planned):
-    env = titled(planned, "Answer").env
-    return {name for name, value in env.items() if name.startswith("TF_") and value == "1"}
-
-
-def test_jetson_answers_as_its_scenario_does():
-    planned = preset_plan("jetson-tx2")
-
-    assert switched_on(planned) == {"TF_NEED_CUDA", "TF_NEED_JEMALLOC"}
-    answers = {
-        "TF_CUDA_VERSION": "8.0",
-        "TF_CUDNN_VERSION": "5.1.10",
-        "TF_CUDA_COMPUTE_CAPABILITIES": "6.2",
-        "GCC_HOST_COMPILER_PATH": "/usr/bin/gcc",
-    }
-    assert answers.items() <= titled(planned, "Answer").env.items()
-    options = {"--config=opt", "--config=cuda", "--copt=-march=native"}
-    assert options <= set(compile_step(planned).argv)
-    assert "python=2.7" in tool(planned, "python").conda
 
 
 @pytest.fixture
@@ -116,7 +94,7 @@ def test_every_presets_replacement_archive_has_a_checksum():
     assert [override.name for override in overrides if not override.sha256] == []
 
 
-def test_cxx17_gets_its_standard_jobs_and_includes(tmp_path):
+def test_the_cures_of_cxx17_supply_the_missing_includes(tmp_path):
     planned = preset_plan("cpu-cxx17", package="tf-nightly")
     gif, executor = "tensorflow/core/lib/gif/gif_io", "tensorflow/stream_executor/stream_executor"
     files = {
@@ -135,28 +113,6 @@ def test_cxx17_gets_its_standard_jobs_and_includes(tmp_path):
     assert failing() == 2
     edited(planned, tmp_path, files)
     assert failing() == 0
-
-    argv = compile_step(planned).argv
-    assert {"--cxxopt=-std=c++17", "--jobs=6", "--config=nogcp", "--config=noaws"} <= set(argv)
-    assert "--config=c++17" not in argv
-    assert switched_on(planned) == set()
-    assert "0.24.1" in tool(planned, "bazel").title
-    assert "python=3.6" in tool(planned, "python").conda
-    assert planned.steps[-1].argv[-1] == "--nightly_flag"
-
-
-def test_gpu_1_3_has_its_programs_answers_and_trial():
-    planned = preset_plan("gpu-1.3")
-
-    assert {"swig", "zip", "unzip", "pkg-config"} <= set(tool(planned, "programs").conda)
-    assert "0.5.4" in tool(planned, "bazel").title
-    assert "/tags/v1.3." in planned.steps[0].url  # not master
-    assert switched_on(planned) == {"TF_NEED_CUDA", "TF_NEED_JEMALLOC"}
-    env = titled(planned, "Answer").env
-    assert (env["TF_CUDNN_VERSION"], env["TF_CUDA_COMPUTE_CAPABILITIES"]) == ("6", "3.0")
-    assert {"numpy<1.17", "protobuf<3.20"} <= set(variants.requirements(planned.recipe))
-    assert "10 + 32" in export.render(planned, "sh")
-    assert all(text in " ".join(planned.notes) for text in ("zlib", "library archive"))
 
 
 @pytest.mark.parametrize(

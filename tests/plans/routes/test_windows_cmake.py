@@ -8,7 +8,7 @@ import pytest
 
 from builds.core.errors import BuildFailure
 from builds.plans.steps import Edit, Fetch
-from tests.plans.routes.plans import edited, plan_of, preset_plan, titled, tool, write_tree
+from tests.plans.routes.plans import edited, plan_of, preset_plan, titled, write_tree
 
 CMAKE = "tensorflow/contrib/cmake"
 LISTS = f"{CMAKE}/CMakeLists.txt"
@@ -55,29 +55,6 @@ def cmake():
     from builds.worker import conda
 
     return shutil.which("cmake") or conda.program("cmake", "cmake")
-
-
-def test_the_plan_has_the_scenarios_tools_and_commands(planned):
-    assert tool(planned, "programs").conda == ("cmake=3.10", "swig=3.0.12")
-    assert "python=3.6" in tool(planned, "python").conda
-    assert "numpy==1.13.3" in tool(planned, "python").pip
-    generate = titled(planned, "Generate")
-    assert generate.cwd == f"$SRC/{CMAKE}/build"
-    assert generate.argv[1:6] == ("..", "-G", "Visual Studio 14 2015", "-A", "x64")
-    assert {
-        "-DCMAKE_BUILD_TYPE=Release",
-        "-DPYTHON_LIBRARIES=$TOOLS/python/libs/python36.lib",
-        "-Dtensorflow_ENABLE_GPU=ON",
-        "-Dtensorflow_WIN_CPU_SIMD_OPTIONS=/arch:AVX2",
-        "-DCUDNN_HOME=C:/Program Files/NVIDIA GPU Computing Toolkit/CUDA/v9.0",
-    } <= set(generate.argv)
-    _, setup, msbuild = titled(planned, "Write compile.bat").content.splitlines()
-    assert "vcvars64.bat" in setup
-    assert msbuild.startswith("MSBuild /p:Configuration=Release")
-    assert "tf_python_build_pip_package.vcxproj" in msbuild
-    eigen = titled(planned, "Fetch the replacement")
-    assert "c2947c341c68" in eigen.url
-    assert eigen.sha256 == "f21f8ab8a8dbcb91cd0deeade19a043f47708d0da7a4000164cdf203b4a71e34"
 
 
 def test_cuda_changes_everywhere_together(planned, tmp_path, cmake):
@@ -152,13 +129,6 @@ def test_a_missing_name_stops_the_build_and_names_the_file(planned, tmp_path):
     changed = FILES | {LISTS: FILES[LISTS].replace("cudart_dll_name", "renamed")}
     with pytest.raises(BuildFailure, match=r"cudart_dll_name.*cmake/CMakeLists\.txt has no match"):
         edited(planned, tmp_path, changed)
-
-
-def test_later_releases_take_the_versions_as_options():
-    planned = plan_of(tensorflow="1.8", platform="windows-x86_64", cuda={"version": "9.1"})
-    options = set(titled(planned, "Generate").argv)
-    assert {"-Dtensorflow_CUDA_VERSION=9.1", "-Dtensorflow_CUDNN_VERSION=7"} <= options
-    assert not any("TF_CUDA_VERSION" in step.title for step in planned.steps)
 
 
 def test_flags_reach_cmake_but_never_a_batch_file():

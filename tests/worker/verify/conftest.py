@@ -1,8 +1,9 @@
 import pytest
 
+from builds.products.verification import BuildRecord, CompileFlags
 from builds.recipes.resolve import resolve
 from builds.worker.run_context import RunContext
-from builds.worker.verify import finish_wheel
+from builds.worker.verify import gpu, wheels
 
 
 @pytest.fixture
@@ -11,23 +12,21 @@ def log():
 
 
 @pytest.fixture
-def finish(tmp_path, log):
+def finish(tmp_path, log, monkeypatch):
     """Verifies as a worker does. This release and CPU need nothing installed beside the wheel."""
 
-    def run(wheel, *, flags=(), own_compiler=True, cuobjdump=None, source_version="", **answers):
+    monkeypatch.setattr(gpu, "cuobjdump", lambda *_: None)  # nor is it downloaded
+
+    def run(wheel, *, flags=(), own_compiler=True, source_version="", **answers):
         answers = {"tensorflow": "2.21", "python": "3.11", "cpu": "x86-64-v2", **answers}
-        return finish_wheel(
-            wheel,
-            resolve(answers),
-            build_tag=7,
+        record = BuildRecord(
             source="git:1",
             source_version=source_version,
             own_compiler=own_compiler,
-            machine_flags=flags,
             toolchain_roots=["/opt/toolchain"],
-            cuobjdump=cuobjdump,
-            scratch=tmp_path / "scratch",
-            context=RunContext(log.extend),
+            compile_flags=CompileFlags(assumed=flags),
         )
+        context = RunContext(log.extend)
+        return wheels.finish(wheel, resolve(answers), record, 7, tmp_path / "scratch", context)
 
     return run

@@ -10,7 +10,7 @@ from builds.recipes.recipe import Cuda, OldestSystem
 from builds.recipes.resolve import resolve
 from builds.worker import conda
 from builds.worker.run_context import RunContext
-from builds.worker.verify import binaries, gpu, needed
+from builds.worker.verify import binaries, gpu
 from tests.fixtures.wheels import linked_to, shared_library, write_wheel
 
 GETTID = "int gettid(void); int add(int a, int b) { return a + b + !gettid(); }"  # glibc 2.30
@@ -37,12 +37,14 @@ def needing(symbol_version, tmp_path):
 
 
 def test_a_floor_above_the_oldest_system_fails_unless_the_compiler_is_the_workers(libraries_of):
-    floors = binaries.Floors.of(libraries_of(core=shared_library(GETTID), notes=b"no library"))
-    assert floors.glibc == "2.30"
-    failure = floors.check(OldestSystem())
+    required = binaries.RequiredVersions.of(
+        libraries_of(core=shared_library(GETTID), notes=b"no library")
+    )
+    assert required.glibc == "2.30"
+    failure = required.check(OldestSystem())
     assert failure.outcome == "failed" and "tensorflow/core needs glibc 2.30" in failure.detail
-    assert floors.check(OldestSystem(glibc="2.30")).outcome == "passed"
-    assert floors.check(None).outcome == "noted"
+    assert required.check(OldestSystem(glibc="2.30")).outcome == "passed"
+    assert required.check(None).outcome == "noted"
 
 
 @pytest.mark.parametrize(
@@ -56,8 +58,8 @@ def test_a_floor_above_the_oldest_system_fails_unless_the_compiler_is_the_worker
 def test_both_version_sets_of_libstdcxx_count(
     libraries_of, tmp_path, symbol_version, floor, outcome
 ):
-    floors = binaries.Floors.of(libraries_of(core=needing(symbol_version, tmp_path)))
-    assert (floors.glibcxx, floors.check(OldestSystem()).outcome) == (floor, outcome)
+    required = binaries.RequiredVersions.of(libraries_of(core=needing(symbol_version, tmp_path)))
+    assert (required.glibcxx, required.check(OldestSystem()).outcome) == (floor, outcome)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +93,7 @@ def test_a_needed_library_is_shipped_or_is_the_users_to_install(
 ):
     recipe = resolve({"tensorflow": "2.15", **answers})
     libraries = libraries_of(core=linked_to(soname, tmp_path))
-    check = needed.check(libraries, recipe, own_compiler=own_compiler)
+    check = binaries.check_needed(libraries, recipe, own_compiler=own_compiler)
     assert check.outcome == outcome and soname in check.detail
 
 
@@ -100,7 +102,7 @@ def test_a_library_that_the_wheel_holds_is_not_lacking(libraries_of, tmp_path):
     libraries = libraries_of(
         core=core, **{"lib/libiomp5.so": (tmp_path / "libiomp5.so").read_bytes()}
     )
-    check = needed.check(libraries, resolve({"tensorflow": "2.15"}), own_compiler=False)
+    check = binaries.check_needed(libraries, resolve({"tensorflow": "2.15"}), own_compiler=False)
     assert check.outcome == "passed"
 
 

@@ -11,11 +11,12 @@ from django.utils import timezone
 from builds import queueing
 from builds.core.errors import BuildFailure, Cancelled
 from builds.models import Build
+from builds.products.verification import BuildRecord
 from builds.queueing import reverification
 from builds.recipes.resolve import resolve
 from builds.worker import pypi
 from builds.worker.run_context import RunContext
-from builds.worker.verify import download, finish_wheel
+from builds.worker.verify import packages, wheels
 from tests.fixtures.wheels import write_wheel
 
 
@@ -30,7 +31,7 @@ def index(company, monkeypatch):
         "RETRIES": "0",
     }.items():
         monkeypatch.setenv(f"PIP_{name}", value)
-    monkeypatch.setattr(download, "RETRY_SECONDS", (0,))
+    monkeypatch.setattr(packages, "RETRY_SECONDS", (0,))
     return server
 
 
@@ -75,18 +76,10 @@ def test_a_postponed_verification_is_repeated_later(stored_wheel):
 def test_labelling_can_be_cancelled(tmp_path):
     context = RunContext()
     context.cancelled.set()
-    details = {"source": "", "own_compiler": True, "machine_flags": (), "toolchain_roots": ()}
+    record = BuildRecord(source="")
     recipe = resolve({"tensorflow": "2.21", "python": "3.11"})
     with pytest.raises(Cancelled):
-        finish_wheel(
-            write_wheel(tmp_path),
-            recipe,
-            build_tag=1,
-            cuobjdump=None,
-            scratch=tmp_path / "scratch",
-            context=context,
-            **details,
-        )
+        wheels.finish(write_wheel(tmp_path), recipe, record, 1, tmp_path / "scratch", context)
     assert not list(tmp_path.glob("scratch/**/*.whl"))
 
 

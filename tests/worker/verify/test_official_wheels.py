@@ -43,7 +43,7 @@ def test_the_gpu_trials_computations_run_in_real_tensorflow(tmp_path):
         venv.install(wheel, packages.wheelhouse(python, recipe, info, RunContext()), wanted).status
         == 0
     )
-    result = venv.try_out("gpu", "--device", "/cpu:0")
+    result = venv.run_smoke_test("gpu", "--device", "/cpu:0")
     assert "a training step, an XLA function" in result.passed, result.output
-    assert venv.try_out("gpu").status == 77
+    assert venv.run_smoke_test("gpu").status == 77
     cache.remove_tree(tmp_path / "room")

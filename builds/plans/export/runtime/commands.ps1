@@ -35,23 +35,23 @@ function Install-Wheel([string[]] $Requirements) {
         Select-Object -Last 1
     if (-not $wheel) { throw "There is no wheel in $OUT." }
     $python, $place = (Get-Python "$TOOLS/python"), @()
-    $env:PYTHONUSERBASE = "$WORK/trial/environment"
+    $env:PYTHONUSERBASE = "$WORK/verify/environment"
     Remove-Path $env:PYTHONUSERBASE
     if (Wait-Launch (New-Launch @($python, '-m', 'venv', $env:PYTHONUSERBASE))) {
         $place = '--user', '--ignore-installed' # Python 2
     }
     else { $python = Get-Python $env:PYTHONUSERBASE }
-    $script:TrialPython = $python
+    $script:TestPython = $python
     $pip = $python, '-E', '-m', 'pip', 'install', '--quiet'
     Invoke-Host ($pip + $place + @('--', $wheel.FullName) + $Requirements)
 }
 
-function Invoke-Trial([string[]] $Words) {
+function Invoke-SmokeTest([string[]] $Words) {
     $Words[0] += '.py'
-    $launch = New-Launch (@($TrialPython) + $Words)
-    $launch.WorkingDirectory = "$WORK/trial"
+    $launch = New-Launch (@($TestPython) + $Words)
+    $launch.WorkingDirectory = "$WORK/verify"
     [void]$launch.EnvironmentVariables.Remove('PYTHONPATH')
     $status = Wait-Launch $launch
     if ($status -eq 77) { Write-Host 'GPU not run: TensorFlow sees none on this machine.' }
-    elseif ($status) { throw "The trial exited with status $status." }
+    elseif ($status) { throw "The smoke test exited with status $status." }
 }

@@ -35,22 +35,22 @@ install_wheel() {
     [[ -n $wheel && ! $file -nt $wheel ]] || wheel=$file
   done
   expect_file "$wheel"
-  export PYTHONUSERBASE=$WORK/trial/environment
+  export PYTHONUSERBASE=$WORK/verify/environment
   rm -rf "$PYTHONUSERBASE"
-  TRIAL_PYTHON=$(python_in "$TOOLS/python")
-  if "$TRIAL_PYTHON" -m venv "$PYTHONUSERBASE" 2>/dev/null; then
-    TRIAL_PYTHON=$PYTHONUSERBASE/bin/python
-    [ -e "$TRIAL_PYTHON" ] || TRIAL_PYTHON=$PYTHONUSERBASE/Scripts/python.exe
+  TEST_PYTHON=$(python_in "$TOOLS/python")
+  if "$TEST_PYTHON" -m venv "$PYTHONUSERBASE" 2>/dev/null; then
+    TEST_PYTHON=$PYTHONUSERBASE/bin/python
+    [ -e "$TEST_PYTHON" ] || TEST_PYTHON=$PYTHONUSERBASE/Scripts/python.exe
   else # Python 2
     place=(--user --ignore-installed)
   fi
-  "$TRIAL_PYTHON" -E -m pip install --quiet ${place[@]+"${place[@]}"} "$@" "$wheel"
+  "$TEST_PYTHON" -E -m pip install --quiet ${place[@]+"${place[@]}"} "$@" "$wheel"
 }
 
-# run_trial NAME [ARGUMENT...]
-run_trial() {
+# run_smoke_test NAME [ARGUMENT...]
+run_smoke_test() {
   local status=0
-  (cd "$WORK/trial" && env -u PYTHONPATH "$TRIAL_PYTHON" "$1.py" "${@:2}") || status=$?
+  (cd "$WORK/verify" && env -u PYTHONPATH "$TEST_PYTHON" "$1.py" "${@:2}") || status=$?
   case $status in
     77) echo "GPU not run: TensorFlow sees none on this machine." ;;
     132) fail "The wheel uses instructions that this CPU lacks. Try it where it will be used." ;;

@@ -14,7 +14,7 @@ from builds.recipes.facts import Gpu
 from builds.recipes.hardware import Hardware
 from builds.recipes.resolve import resolve
 from builds.worker.run_context import RunContext
-from builds.worker.verify import download, gpu, packages, prefetch, record, verify_file
+from builds.worker.verify import gpu, packages, verify_file, wheels
 from tests.fixtures.wheels import linked_to, shared_library, write_wheel
 
 ADD_WITH_AVX = 'int add(int a, int b) { __asm__ volatile("vzeroupper"); return a + b; }'
@@ -42,7 +42,8 @@ assert not any(map(importlib.util.find_spec, ["pip", "setuptools", "django"]))
     files = {"libadd.so": shared_library(ADD_WITH_AVX)}
     plain = write_wheel(tmp_path / "built", code=prying, files=files)
     wheel, verification = finish(plain, flags=["-march=x86-64-v2", "-mavx"], own_compiler=False)
-    assert set(outcomes(verification).values()) == {"passed"}, verification
+    others = {name for name, outcome in outcomes(verification).items() if outcome != "passed"}
+    assert others == {"cpu-flags"}, verification  # no compile commands were listed
     assert verification.status == "verified" and "emulation" in outcomes(verification)
     assert (verification.needs.cpu, verification.needs.cpu_extensions) == ("x86-64-v2", ("avx",))
     assert wheel.name.startswith("tensorflow-2.21.0+sse42.avx.h") and "-7_" in wheel.name
@@ -138,7 +139,7 @@ def test_a_wheel_for_other_hardware_is_not_run_here(finish, tmp_path, tag, answe
 
 @pytest.fixture
 def cuda_wheel(tmp_path, monkeypatch):
-    monkeypatch.setattr(record, "this_machine", lambda: Hardware(system="linux", arch="x86_64"))
+    monkeypatch.setattr(wheels, "this_machine", lambda: Hardware(system="linux", arch="x86_64"))
     monkeypatch.setattr("shutil.which", _only_bubblewrap(shutil.which))
     return lambda code="": write_wheel(
         tmp_path, code=code, files={"gpu.so": shared_library(GPU_CODE)}
@@ -163,7 +164,7 @@ def test_a_wheel_linked_to_a_missing_driver_is_not_run_here(finish, cuda_wheel):
 
 def test_with_a_gpu_the_cpu_trial_is_not_enough(finish, cuda_wheel, monkeypatch):
     machine = Hardware(system="linux", arch="x86_64", gpus=(Gpu(name="GTX", capability="6.1"),))
-    monkeypatch.setattr(record, "this_machine", lambda: machine)
+    monkeypatch.setattr(wheels, "this_machine", lambda: machine)
     _, verification = finish(cuda_wheel(), cuda=OLD_CUDA)
     assert (outcomes(verification)["trial"], outcomes(verification)["gpu"]) == ("passed", "failed")
     assert verification.status == "failed"
@@ -217,7 +218,7 @@ def test_a_dependency_in_source_form_is_not_run_outside_the_sandbox(finish, own_
 def gathered(folder, *wanted, **answers):
     recipe = resolve({"tensorflow": "2.21.0", "python": "3.11", **answers})
     folder.mkdir()
-    download.gather(
+    packages.gather(
         packages.find_python(recipe.python, RunContext()).with_pip,
         folder,
         recipe,
@@ -260,7 +261,7 @@ def test_what_was_prefetched_serves_once_the_index_is_gone(own_index, tmp_path):
     official = write_wheel(own_index, requires=["helper>=1"])
     helper = write_wheel(own_index, "helper", "1.0", "py3-none-any")
     recipe = resolve({"tensorflow": "2.21.0", "python": "3.11"})
-    prefetch(recipe, RunContext())
+    packages.prefetch(recipe, RunContext())
     helper.unlink()
     python = packages.find_python("3.11", RunContext())
     folder = packages.wheelhouse(python, recipe, archive.read(official), RunContext())

@@ -14,7 +14,7 @@ from packaging.version import Version
 from builds.connections import authorities
 from builds.core.settings import settings
 from builds.plans.bazelrc import rc_line
-from builds.plans.steps import Write, literal
+from builds.plans.steps import literal
 from builds.protocol.events import Recovered
 from builds.recipes import credentials
 from builds.recipes.recipe import Recipe
@@ -50,9 +50,7 @@ class RemoteCache:
         if self.cache or self.executor:
             self._write_options()
             line = rc_line("import", OPTIONS_FILE)
-            files.write(
-                Write(title="", stage="configure", path="$SRC/.bazelrc", content=line, append=True)
-            )
+            files.write("$SRC/.bazelrc", line, append=True)
 
     def is_usable(self) -> bool:
         """Once it is not, the rest of the attempt goes without it."""
@@ -86,7 +84,7 @@ class RemoteCache:
 
     def _write_options(self) -> None:
         content = rc_line("build", *self._options(Version(str(self.recipe.bazel))))
-        self.files.write(Write(title="", stage="configure", path=OPTIONS_FILE, content=content))
+        self.files.write(OPTIONS_FILE, content)
 
     def _options(self, bazel: Version) -> Iterator[str]:
         # The folder's name tells this worker's own compiler from another's of the same version.

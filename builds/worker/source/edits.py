@@ -4,7 +4,6 @@ This runs outside the sandbox, and a source may bring its own .git and .gitattri
 sees the tree. It works on numbered copies of the named files, which replace them if all applies.
 """
 
-import os
 import re
 import shutil
 import subprocess
@@ -13,11 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from builds.core.errors import BadInput, BuildFailure
-from builds.plans.routes import windows
 from builds.plans.steps import Edit
 from builds.recipes.diffs import FileChange, parse_diff, render_diff
 from builds.worker import git
 from builds.worker.run_context import RunContext
+from builds.worker.running.session import system_variables
 
 REMEDY = "Remove the patch or switch off the cure, or make it again for this source."
 
@@ -120,8 +119,7 @@ def _apply_change(change: FileChange, staged: StagingArea, program: str) -> None
 
 def _git_apply(change: FileChange, folder: Path, program: str, *options: str) -> None:
     # Neither the machine's configuration nor the user's, nor a repository above the folder.
-    env = {name: os.environ[name] for name in windows.SYSTEM_VARIABLES if name in os.environ}
-    env |= {"HOME": str(folder), "GIT_DIR": str(folder / "none"), "LC_ALL": "C"}
+    env = system_variables() | {"HOME": str(folder), "GIT_DIR": str(folder / "none"), "LC_ALL": "C"}
     env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 
     def error_from(change: FileChange, *more: str) -> str | None:

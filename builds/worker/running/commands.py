@@ -1,20 +1,65 @@
-"""Decides whether a failed step is worth another try, a bounded number of times."""
+"""Executes Run steps, and decides whether a step that failed is worth another try."""
 
+import glob
 import re
+import shlex
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from builds.core.errors import BuildFailure
 from builds.core.settings import settings
 from builds.diagnosis import diagnose
+from builds.plans.steps import Run, expand
 from builds.protocol.events import Event, Recovered
-from builds.worker.commands import CommandFailed
 from builds.worker.downloads import DownloadFailed
+from builds.worker.files import Files
 from builds.worker.run_context import RunContext
+from builds.worker.running.session import Session, system_variables
 
 DOWNLOAD_PAUSES = (2, 10, 30)
 MEMORY_RETRIES = 3
+
+
+class CommandFailed(BuildFailure):
+    """The cause is in the command's output, which diagnosis reads."""
+
+    status = 0
+
+
+def run_step(
+    step: Run,
+    session: Session,
+    files: Files,
+    *,
+    machine_env: Mapping[str, str] | None = None,
+    on_output: Callable[[bytes], None] | None = None,
+) -> None:
+    context = session.context
+    argv = [expand(argument, files.seen) for argument in step.argv]
+    env = {name: context.reveal(expand(value, files.seen)) for name, value in step.env.items()}
+    context.print(f"$ {shlex.join(argv)}")
+    status = session.run(
+        list(map(context.reveal, argv)),
+        env={**system_variables(), **(machine_env or {}), **env},
+        cwd=expand(step.cwd, files.seen),
+        stdout=step.stdout and expand(step.stdout, files.seen),
+        timeout=step.timeout_seconds,
+        on_output=on_output,
+    )
+    if status:
+        ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        failure = CommandFailed(f"{step.stage}-failed", f"“{step.title}” {ending}.", step.remedy)
+        failure.status = status
+        raise failure
+    escaped = {name: glob.escape(path) for name, path in files.host.items()}
+    for pattern in step.creates:
+        if not glob.glob(expand(pattern, escaped)):  # noqa: PTH207
+            raise CommandFailed(
+                f"{step.stage}-failed",
+                f"“{step.title}” reported success, but did not write {pattern}.",
+                step.remedy,
+            )
 
 
 class Recovery:

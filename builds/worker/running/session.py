@@ -2,22 +2,34 @@
 
 import contextlib
 import json
+import os
 import queue
+import re
 import subprocess
 import sys
 import threading
 import time
 import uuid
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Self
 
 from builds.core.errors import BuildFailure
 from builds.core.settings import settings
-from builds.worker import agent, stalls
+from builds.plans.routes import windows
 from builds.worker.run_context import RunContext
+from builds.worker.running import agent
 
 AGENT = Path(agent.__file__)
+# Bazel repeats its status while it waits, and only the times and sizes in it change.
+TIMES_AND_SIZES = re.compile(rb"\b\d[\d,.]{0,20} ?(?:s\b|[KMG]?i?B\b|%)")
+
+
+def system_variables() -> dict[str, str]:
+    """Those without which programs do not start on Windows."""
+    names = windows.SYSTEM_VARIABLES if sys.platform == "win32" else ()
+    return {name: os.environ[name] for name in names if name in os.environ}
 
 
 class Session:
@@ -50,14 +62,11 @@ class Session:
         self._reader.start()
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
     @property
     def pid(self) -> int:
         return self._process.pid
 
-    def close(self) -> None:
+    def __exit__(self, *exception: object) -> None:
         assert self._process.stdin and self._process.stderr
         with contextlib.suppress(OSError):
             self._process.stdin.close()
@@ -81,14 +90,14 @@ class Session:
         timeout: float | None = None,
         on_output: Callable[[bytes], None] | None = None,
     ) -> int:
-        """The exit status. Output goes to `on_output`, or else to the job's log.
+        """The exit status. Output goes to `on_output`, or else to the context's log.
 
         A timeout or a cancellation raises, and the session must then be left.
         """
         self.context.check()
         self._send({"argv": list(argv), "env": dict(env), "cwd": cwd, "stdout": stdout})
         started = time.monotonic()
-        watch = stalls.Watch(Path(argv[0]).name, self.stall_seconds)
+        watch = StallDetector(Path(argv[0]).name, self.stall_seconds)
         while timeout is None or time.monotonic() - started < timeout:
             self.context.check()
             watch.check()
@@ -134,10 +143,10 @@ class Session:
     def _ended(self) -> BuildFailure:
         assert self._process.stderr
         self._process.kill()
-        said = self._process.stderr.read(2000).decode(errors="replace").strip()
+        errors = self._process.stderr.read(2000).decode(errors="replace").strip()
         return BuildFailure(
             "sandbox-ended",
-            f"The process that runs the build's commands ended early. {said}".strip(),
+            f"The process that runs the build's commands ended early. {errors}".strip(),
             "Look for a lack of memory in the worker's system log, then retry.",
         )
 
@@ -147,3 +156,27 @@ class Session:
                 kind, size = agent.HEADER.unpack(header)
                 self._frames.put((kind, stream.read(min(size, agent.MAX_FRAME))))
         self._frames.put(None)
+
+
+class StallDetector:
+    """Tells a command that has stopped making progress from one that is only slow."""
+
+    def __init__(self, program: str, seconds: float) -> None:
+        self.program, self.seconds = program, seconds
+        self._last_progress = time.monotonic()
+        self._recent: deque[bytes] = deque(maxlen=100)
+
+    def read(self, output: bytes) -> None:
+        line = TIMES_AND_SIZES.sub(b"", output[-1000:].rstrip().rpartition(b"\n")[2])
+        if line not in self._recent:
+            self._recent.append(line)
+            self._last_progress = time.monotonic()
+
+    def check(self) -> None:
+        if self.seconds and time.monotonic() - self._last_progress > self.seconds:
+            raise BuildFailure(
+                "stalled",
+                f"{self.program} made no progress for {self.seconds / 60:.0f} min.",
+                "Its last lines in the log show what it was doing. If it is only slow, raise "
+                "TFWIZARD_STALLED_AFTER_MINUTES on the worker and retry. Compiled work is kept.",
+            )

@@ -19,11 +19,12 @@ from packaging.version import Version
 from builds.connections import authorities, proxies
 from builds.core.settings import settings
 from builds.plans.bazelrc import rc_line
-from builds.plans.steps import Write, literal
+from builds.plans.steps import literal
 from builds.recipes import credentials
 from builds.recipes.recipe import Recipe
-from builds.worker import network, remote_cache
+from builds.worker import network
 from builds.worker.files import Files
+from builds.worker.running import remote_cache
 
 BUNDLED_WHEELS = "python-packages"  # in the compile cache
 NETRC = "$WORK/home/.netrc"
@@ -52,9 +53,7 @@ def apply(recipe: Recipe, files: Files, shared_cache: Path) -> dict[str, str]:
         lines.append(rc_line("common", "--experimental_repository_disable_download"))
     if lines:
         content = "\n# This worker's own settings\n" + "".join(lines)
-        files.write(
-            Write(title="", stage="configure", path="$SRC/.bazelrc", content=content, append=True)
-        )
+        files.write("$SRC/.bazelrc", content, append=True)
     env |= _pip_environment(files, shared_cache)
     return env if settings().registries_only else env | proxies.environment()
 
@@ -85,7 +84,7 @@ def _mirror_lines(bazel: Version, files: Files) -> list[str]:
         # Bazel keeps the original scheme unless the replacement has one.
         rules.append(f"rewrite {pattern}(.*) {mirror}$1\n")
     path = "$WORK/downloader.cfg"
-    files.write(Write(title="", stage="configure", path=path, content=literal("".join(rules))))
+    files.write(path, literal("".join(rules)))
     files.path(NETRC).write_text("".join(f"machine {host} {logins[host]}\n" for host in logins))
     return [rc_line("common", f"--experimental_downloader_config={path}")]
 

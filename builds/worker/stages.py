@@ -1,4 +1,4 @@
-"""Takes a plan through its stages."""
+"""Takes a plan through its stages, from the source to the files that it hands over."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -7,50 +7,38 @@ from pathlib import Path
 from typing import TypeVar
 
 from builds.core.errors import BuildFailure
-from builds.plans.bazel_commands import has_compile_cache
+from builds.plans.bazel_commands import COMPILE_COMMANDS, has_compile_cache
 from builds.plans.planner import plan
-from builds.plans.steps import STAGES, Fetch, Install, Run, RunBazel, Stage, Write
-from builds.protocol.events import Assignment, Event, Planned, Recovered, Reporter, StageStarted
+from builds.plans.steps import STAGES, Fetch, Install, Run, RunBazel, Stage
+from builds.products.verification import BuildRecord
+from builds.protocol.events import Assignment, Planned, Recovered, Reporter
 from builds.recipes.checks import check
 from builds.recipes.facts import TreeFacts
-from builds.worker import (
-    artifacts,
-    cache,
-    canary,
-    licences,
-    machine,
-    machine_options,
-    substitutes,
-    toolchains,
-    workspace,
-)
-from builds.worker.commands import CommandFailed, run_step
-from builds.worker.progress import Monitor
-from builds.worker.recovery import Recovery
-from builds.worker.remote_cache import REMOTE_FAILURES, RemoteCache
+from builds.worker import artifacts, cache, licences, machine, toolchains, workspace
+from builds.worker.running import bazel_options
+from builds.worker.running.commands import CommandFailed, Recovery, run_step
+from builds.worker.running.progress import Monitor
+from builds.worker.running.remote_cache import REMOTE_FAILURES, RemoteCache
+from builds.worker.running.reporting import start_stage
 from builds.worker.sandbox import Mount, Sandbox
-from builds.worker.tree import read_tree
+from builds.worker.source.tree import read_tree
+from builds.worker.verify import compile_flags
 
 T = TypeVar("T")
 
 
-class Attempt:
+class BuildRunner:
     def __init__(
-        self,
-        assignment: Assignment,
-        reporter: Reporter,
-        report: Callable[[Event], None],
-        space: workspace.Workspace,
+        self, assignment: Assignment, reporter: Reporter, space: workspace.Workspace
     ) -> None:
         self.assignment = assignment
         self.reporter = reporter
-        self.report = report
         self.space = space
         self.context = space.context
-        self.recovery = Recovery(self.context, report)
+        self.recovery = Recovery(self.context, reporter.report)
         self.worker = machine.describe()
         self.tree: TreeFacts | None = None
-        self.recipe = assignment.recipe  # as it was asked for, but for a substitute of a tool
+        self.recipe = assignment.recipe  # as requested, unless another CUDA had to be chosen
         self.plan = plan(self.recipe, self.worker, None, assignment.jobs)
         self.source = ""
         self.tools: list[toolchains.Tool] = []
@@ -70,50 +58,34 @@ class Attempt:
             if not self._wanted("configure"):
                 return
             key = self._compile_key()
-            if parked := key and resumed.enter_context(workspace.resume(key, self.context)):
-                self.context.print(
-                    "An earlier attempt has compiled this, so only packaging is left."
-                )
-                self.space = parked
-                self.files = parked.files(parked.view(self._tools_key(), compile_cache))
+            if kept := key and resumed.enter_context(workspace.resume(key, self.context)):
+                self.context.print("An earlier attempt compiled this, so only packaging is left.")
+                self.space = kept
+                self.files = kept.files(kept.view(self._tools_key(), compile_cache))
             with self.sandbox(compile_cache) as box:
-                if not parked:
+                if not kept:
                     self._compile(box)
                 self._package(box, key)
-        if not self._wanted("verify"):
-            return
-        self._start("verify")
-        finished = artifacts.finish(
-            self.plan.recipe,
-            self.files,
-            self.tools,
-            build_tag=self.assignment.build,
-            source=self.source,
-            source_version=(self.tree.version if self.tree else None) or "",
-        )
-        artifacts.hand_over(
-            finished,
-            self.reporter.deliver,
-            self._start_publishing,
-            self.assignment.build,
-            self.context,
-        )
+        if self._start("verify"):
+            out = self.files.path("$OUT")
+            verifier = self._verifier()
+            built = [verifier.finish(file, self._record) for file in artifacts.regular_files(out)]
+            verifier.hand_over(built, self.reporter, publish=self._wanted("publish"))
 
     def prepare(self, compile_cache: Mount) -> None:
         """The stages that use the network, and run nothing from the source."""
         self._start("source")
-        self._require_sound_recipe()
+        self._check_recipe()
         self._fetch_tree()
-        self._require_sound_recipe()
+        self._check_recipe()
         if self._wanted("toolchain"):
             self.recovering(self._choose_cuda)
         self._report_plan()
         for step in self.plan.steps_in("source")[1:]:
             assert not isinstance(step, Install | Run)
             self.recovering(partial(self.files.execute, step))
-        if not self._wanted("toolchain"):
+        if not self._start("toolchain"):
             return
-        self._start("toolchain")
         installs = [step for step in self.plan.steps if isinstance(step, Install)]
         if self.assignment.licence_accepted:
             licences.accept()
@@ -122,30 +94,27 @@ class Attempt:
         for step in installs:
             self.context.print(step.title)
             pinned = self.assignment.pinned_locks.get(step.name, ())
-            self.tools.append(
-                self.recovering(partial(toolchains.install, step, self.context, pinned))
-            )
+            install = partial(toolchains.install, step, self.context, pinned)
+            self.tools.append(self.recovering(install))
         self._report_plan()
         self.files = self.space.files(self.space.view(self._tools_key(), compile_cache))
 
     def sandbox(self, compile_cache: Mount) -> Sandbox:
         if self.worker.sandbox_problem:
             self.context.print(f"WARNING: {self.worker.sandbox_problem}")
-        online = machine_options.needs_network(self.plan.recipe)
+        online = bazel_options.needs_network(self.plan.recipe)
         return self.space.sandbox(self.tools, self._tools_key(), compile_cache, online=online)
 
     def run_stage(self, stage: Stage, box: Sandbox) -> None:
         count = len(self.plan.steps_in(stage))
-        if not count or not self._wanted(stage):
-            return
-        self._start(stage)
-        for index in range(count):
-            self.recovering(partial(self._execute, stage, index, box))
+        if count and self._start(stage):
+            for index in range(count):
+                self.recovering(partial(self._execute, stage, index, box))
 
     def run_command(self, step: Run, box: Sandbox) -> None:
         if self.remote is None:
             shared = workspace.shared_compile_cache()
-            self.machine_env = machine_options.apply(self.plan.recipe, self.files, shared)
+            self.machine_env = bazel_options.apply(self.plan.recipe, self.files, shared)
             self.remote = RemoteCache(self.plan.recipe, self.files, self.recovery.announce)
         if self.remote.is_usable():
             is_bazel = isinstance(step, RunBazel)  # a script would leave its Bazel running
@@ -160,10 +129,9 @@ class Attempt:
         return self._run_once(step, box)
 
     def _run_once(self, step: Run, box: Sandbox) -> None:
-        with ExitStack() as stack:
-            counted = step.stage == "compile" and step.stdout is None
-            monitor = stack.enter_context(Monitor(box.pid, self.report, counted=counted))
-            kept = stack.enter_context(self.output.open("wb"))
+        counted = step.stage == "compile" and step.stdout is None
+        monitor = Monitor(box.pid, self.reporter.report, counted=counted)
+        with monitor, self.output.open("wb") as kept:
 
             def on_output(data: bytes) -> None:
                 self.context.log(data)
@@ -176,14 +144,14 @@ class Attempt:
         self.run_stage("configure", box)
         self.run_stage("preflight", box)
         if self._wanted("preflight"):
-            canary.require_sound(self.plan.recipe, self.files, self.tools)
+            self._verifier().check_canary(self.files, self._record())
         self.run_stage("compile", box)
 
     def _package(self, box: Sandbox, key: str | None) -> None:
         try:
             self.run_stage("package", box)
         except BuildFailure:
-            if key and self.space.park(key):
+            if key and self.space.keep_for_retry(key):
                 self.context.print("The compiled tree is kept on this worker, for a retry.")
             raise
 
@@ -197,10 +165,22 @@ class Attempt:
         tools = [self._tools_key(), *(tool.folder.name for tool in self.tools)]
         return cache.key(self.source, before, tools, self.assignment.owner)
 
-    def _start_publishing(self) -> bool:
-        if wanted := self._wanted("publish"):
-            self._start("publish")
-        return wanted
+    def _verifier(self) -> artifacts.Verifier:
+        return artifacts.Verifier(self.plan.recipe, self.assignment.build, self.space)
+
+    def _record(self) -> BuildRecord:
+        version = self.tree.version if self.tree else None
+        return BuildRecord(
+            source=self.source,
+            source_version=(version or "")[:100],
+            own_compiler=not any(tool.name == "compiler" for tool in self.tools),
+            toolchain_roots=(self.files.seen["TOOLS"], *(str(tool.folder) for tool in self.tools)),
+            cuda_tools=self.cuda_tools(),
+            compile_flags=compile_flags.read(self.files.path(COMPILE_COMMANDS)),
+        )
+
+    def cuda_tools(self) -> tuple[str, ...]:
+        return tuple(tool.folder.name for tool in self.tools if tool.name == "cuda")
 
     def _execute(self, stage: Stage, index: int, box: Sandbox) -> None:
         """By position, because a recovery plans again."""
@@ -216,7 +196,7 @@ class Attempt:
                 raise
             self.context.print(f"WARNING: {failure.message} The build goes on without it.")
             if step.stdout:  # half of an answer must not be judged
-                self.files.write(Write(title="", stage=stage, path=step.stdout, content=""))
+                self.files.write(step.stdout, "")
 
     def recovering(self, action: Callable[[], T]) -> T:
         while True:
@@ -255,7 +235,7 @@ class Attempt:
         """Before the source is edited, as the cures depend on the version."""
         wanted = self.recipe.cuda
         planner = partial(plan, worker=self.worker, tree=self.tree)
-        self.recipe = substitutes.with_available_cuda(self.recipe, planner, self.context)
+        self.recipe = toolchains.with_available_cuda(self.recipe, planner, self.context)
         if wanted and self.recipe.cuda and self.recipe.cuda != wanted:
             message = (
                 f"conda-forge cannot supply all of CUDA {wanted.version}, so this build uses "
@@ -264,7 +244,7 @@ class Attempt:
             self.recovery.announce(Recovered(kind="tool-unavailable", message=message))
             self._plan_again(self.plan.jobs)
 
-    def _require_sound_recipe(self) -> None:
+    def _check_recipe(self) -> None:
         recipe = self.assignment.recipe.model_copy(update={"bazel": self.plan.recipe.bazel})
         findings = check(recipe, self.worker, self.tree, self.plan.jobs, find_fixes=False).findings
         refusals = [finding for finding in findings if finding.level == "refuse"]
@@ -293,8 +273,7 @@ class Attempt:
     def _own_compilers(self) -> list[str]:
         named = {step.env.get("CC", "") for step in self.plan.steps if isinstance(step, Run)}
         paths = [path for path in sorted(named) if Path(path).is_absolute()]
-        cuda = self.plan.recipe.cuda
-        if cuda and not any(tool.name == "cuda" for tool in self.tools):
+        if self.plan.recipe.cuda and not self.cuda_tools():
             paths += [f"{folder}/bin/nvcc" for folder in self.worker.cuda_toolkits.values()]
         return paths
 
@@ -303,12 +282,13 @@ class Attempt:
 
     def _report_plan(self) -> None:
         locks = {tool.name: tool.lock for tool in self.tools}
-        self.report(Planned(plan=self.plan, source=self.source, locks=locks))
+        self.reporter.report(Planned(plan=self.plan, source=self.source, locks=locks))
 
     def _wanted(self, stage: Stage) -> bool:
         return STAGES.index(stage) <= STAGES.index(self.assignment.until)
 
-    def _start(self, stage: Stage) -> None:
-        self.context.check()
-        self.report(StageStarted(stage=stage))
-        self.context.print(f"==> {stage}")
+    def _start(self, stage: Stage) -> bool:
+        """Reports the start of the stage, unless the build is to stop before it."""
+        if is_wanted := self._wanted(stage):
+            start_stage(stage, self.reporter)
+        return is_wanted

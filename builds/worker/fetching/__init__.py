@@ -1,0 +1,1 @@
+"""Brings files, archives and git refs from the network into the cache."""
