@@ -5,11 +5,11 @@ import signal
 import subprocess
 from contextlib import contextmanager
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 
 from builds.diagnosis import diagnose
-from builds.plans.steps import Write
 from builds.protocol.events import Assignment
 from builds.recipes import changes
 from builds.recipes.files import load_recipe
@@ -21,47 +21,16 @@ from tests.fixtures.headers import Headers
 from tests.plans.routes.plans import compile_step
 from tests.recipes.judging import recipe
 
+SAMPLES = Path(__file__).with_name("samples")
 SAMPLE = "tensorflow/lite/sample"
 LITE_PROGRAM = {
-    "BUILD": """
-cc_binary(
-    name = "quantize",
-    srcs = ["quantize.cc"],
-    deps = ["//tensorflow/lite/kernels/internal:portable_tensor_utils"],
-)
-""",
-    "quantize.cc": """
-#include "tensorflow/lite/kernels/internal/reference/portable_tensor_utils_impl.h"
-int main() {
-  float values[64], scale;
-  int8_t bytes[64];
-  int32_t offset;
-  for (int i = 0; i < 64; ++i) values[i] = i;
-  tflite::tensor_utils::PortableAsymmetricQuantizeFloats(values, 64, bytes, &scale, &offset);
-  return bytes[63] != 127;
-}
-""",
+    "BUILD": (SAMPLES / "quantize.BUILD").read_text(),
+    "quantize.cc": (SAMPLES / "quantize.cc").read_text(),
 }
 # Its library stands for the OpenMP runtime, whose source Debian's tree lacks.
-MKL_KERNEL = """
-load("//tensorflow:tensorflow.bzl", "tf_copts", "tf_openmp_copts")
-load("//third_party/mkl:build_defs.bzl", "if_mkl_ml")
-cc_library(name = "iomp5", srcs = ["iomp5.cc"])
-cc_library(
-    name = "kernel",
-    srcs = ["kernel.cc"],
-    copts = tf_copts() + tf_openmp_copts(),
-    deps = if_mkl_ml([":iomp5"]),
-)
-"""
+MKL_KERNEL = (SAMPLES / "mkl_kernel.BUILD").read_text()
 # XLA begins each product of matrices so.
-ONEDNN_STREAM = """
-#include "xla/service/cpu/onednn_util.h"
-using namespace xla::cpu;
-dnnl::stream stream(const dnnl::engine& engine) {
-  return MakeOneDnnStream(engine, CreateOneDnnThreadPool(nullptr).get());
-}
-"""
+ONEDNN_STREAM = (SAMPLES / "onednn_stream.cc").read_text()
 
 
 @contextmanager
@@ -77,7 +46,7 @@ def configured(folder, files, changed):
         runner.prepare(cache)
         for name, text in files.items():
             path = f"$SRC/{SAMPLE}/{name}"
-            runner.files.write(Write(title=name, stage="source", path=path, content=text))
+            runner.files.write(path, text)
         with runner.sandbox(cache) as box:
             runner.run_stage("configure", box)
             planned = compile_step(runner.plan)

@@ -35,8 +35,8 @@ def test_the_service_builds_a_wheel_that_pip_installs_and_that_runs_a_model(serv
     subprocess.run(
         [python, "-m", "pip", "install", "--extra-index-url", index, *wanted], check=True
     )
-    trial = Path(smoke_tests.__file__).with_name("lite_smoke_test.py")
-    assert "matches NumPy" in subprocess.check_output([python, "-I", trial], text=True)
+    smoke_test = Path(smoke_tests.__file__).with_name("lite_smoke_test.py")
+    assert "matches NumPy" in subprocess.check_output([python, "-I", smoke_test], text=True)
 
 
 @pytest.mark.full
@@ -57,7 +57,7 @@ def test_it_builds_from_a_bundle_with_an_empty_data_folder_and_no_network(tmp_pa
 
 
 @pytest.mark.manual
-def test_an_installed_clang_meets_the_default_floors_and_runs_as_nehalem(tmp_path):
+def test_an_installed_clang_meets_the_default_oldest_system_and_runs_as_nehalem(tmp_path):
     recipe = load_recipe("lite-debian").model_copy(update={"compiler": "clang-16"})
     (tmp_path / "recipe.toml").write_text(to_toml(recipe))
     built = run_tfwizard("build", tmp_path / "recipe.toml", "--out", tmp_path)

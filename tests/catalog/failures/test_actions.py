@@ -4,6 +4,7 @@ That the cured defaults reach a wheel there is tried in tests/toolchains/test_de
 """
 
 import ast
+from pathlib import Path
 
 import pytest
 
@@ -11,34 +12,13 @@ from tests.fixtures.trees import TinyTree
 from tests.plans.routes.plans import edited, plan_of, write_tree
 from tests.toolchains import bare
 
+SAMPLES = Path(__file__).with_name("samples")
 pytestmark = pytest.mark.timeout(1800)
 GENERATOR = "tensorflow/python/tools/api/generator2/generate_api.bzl"
-HALF_CURED = """
-def _extract(ctx):
-    if ctx.rule.files.srcs:
-        ctx.actions.run(
-            inputs = depset(
-                direct = ctx.rule.files.srcs,
-            ),
-        )
-
-def _generate(ctx):
-    ctx.actions.run(
-        inputs = depset(
-            direct = ctx.files.srcs,
-        ),
-
-        use_default_shell_env = True,
-    )
-"""
+HALF_CURED = (SAMPLES / "half_cured.bzl").read_text()
 # As llvm/BUILD.bazel in the LLVM of 2.13, where Option needs Support, and that needs Demangle.
 LLVM = {
-    "BUILD": """
-package(default_visibility = ["//visibility:public"], features = ["layering_check"])
-cc_library(name = "demangle", hdrs = ["demangle.h"])
-cc_library(name = "support", srcs = ["support.cc"], hdrs = ["support.h"], deps = [":demangle"])
-cc_library(name = "option", srcs = ["option.cc"], deps = [":support"])
-""",
+    "BUILD": (SAMPLES / "llvm.BUILD").read_text(),
     "demangle.h": "inline int demangle() { return 1; }\n",
     "support.h": '#include "demangle.h"\nint support();\n',
     "support.cc": '#include "support.h"\nint support() { return demangle(); }\n',

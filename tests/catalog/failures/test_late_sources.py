@@ -2,6 +2,7 @@
 
 import subprocess
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 
@@ -17,38 +18,11 @@ from tests.fixtures.headers import Headers
 from tests.plans.routes.plans import compile_step, tool, write_tree
 from tests.recipes.judging import recipe
 
+SAMPLES = Path(__file__).with_name("samples")
 SORTING = '#include "tensorflow/core/kernels/gpu_prim.h"\n'
-SPLITTING = """
-#include "tensorflow/core/util/gpu_kernel_helper.h"
-template <typename T> __global__ void split(T* out) {
-  GPU_DYNAMIC_SHARED_MEM_DECL(sizeof(T), unsigned char, shared);
-  *out = *reinterpret_cast<T*>(shared);
-}
-template __global__ void split(short*);
-template __global__ void split(double*);
-"""
-PASS = """
-struct Options {};
-template <typename T> struct DefaultQuantParamsPassBase {
-  DefaultQuantParamsPassBase() {}
-  DefaultQuantParamsPassBase(Options) {}
-};
-struct DefaultQuantParamsPass : DefaultQuantParamsPassBase<DefaultQuantParamsPass> {
-  using DefaultQuantParamsPassBase::DefaultQuantParamsPassBase;
-  explicit DefaultQuantParamsPass(const Options&) {}
-};
-void make(const Options& options) { DefaultQuantParamsPass plain, chosen(options); }
-"""
-CASTS = """
-namespace llvm {
-template <typename T, typename U> T cast(U) { return {}; }
-template <typename T, typename U> bool isa(U) { return true; }
-}
-namespace mlir { using llvm::cast; using llvm::isa; struct Value {}; struct Result {}; }
-bool look(mlir::Value value) {
-  return isa<mlir::Result>(cast<mlir::Result>(llvm::cast<mlir::Value>(value)));
-}
-"""
+SPLITTING = (SAMPLES / "splitting.cu.cc").read_text()
+PASS = (SAMPLES / "quant_params_pass.cc").read_text()
+CASTS = (SAMPLES / "casts.cc").read_text()
 # A header of 2.19 includes these two, which its wheel lacks in that place.
 LLVM = {
     f"llvm/ADT/{name}.h": "#include <vector>\n"

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -20,6 +21,7 @@ from tests.fixtures.workspaces import Workspace
 from tests.plans.routes.plans import compile_step, edited, plan_of, write_tree
 from tests.recipes.judging import recipe, worker
 
+SAMPLES = Path(__file__).with_name("samples")
 DOWNLOAD_RULE = "def _tf_http_archive(ctx):\n    if ctx.attr.delete:\n        pass\n"
 GRPC_LOG = "#include <unistd.h>\nstatic long gettid(void) { return 1; }\nlong id = gettid();\n"
 
@@ -70,13 +72,7 @@ def test_contrib_imports_in_a_wheel_without_cloud(tmp_path):
     assert subprocess.run(argv, cwd=workspace.change().source).returncode == 0
 
 
-SELECT = """def cloud_deps():
-    return select({
-        "//tensorflow:api_version_2": [],
-        "//tensorflow:no_gcp_support": [],
-        "//conditions:default": ["//tensorflow/contrib/cloud"],
-    })
-"""
+SELECT = (SAMPLES / "cloud_deps.bzl").read_text()
 
 
 @pytest.mark.toolchains
@@ -143,13 +139,7 @@ def test_std_function_is_declared_for_gcc_7(tmp_path, release, file, include):
     assert compiles(gcc, source, *flags)
 
 
-DECOMPOSITIONS = """
-#include "third_party/eigen3/Eigen/Eigenvalues"
-#include "third_party/eigen3/Eigen/SVD"
-#include "third_party/eigen3/Eigen/Core"
-void eigenvalues(Eigen::MatrixXcf& m) { Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcf> s(m); }
-void rotate(Eigen::MatrixXcd& m) { m.applyOnTheRight(0, 1, Eigen::JacobiRotation<double>(1, 0)); }
-"""
+DECOMPOSITIONS = (SAMPLES / "decompositions.cc").read_text()
 
 
 @pytest.mark.toolchains

@@ -1,6 +1,7 @@
 """What releases 1.0 to 2.9 download, and what a bundle of them can hold."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.fixtures.trees import TinyTree
 from tests.fixtures.workspaces import WORKSPACE_1_15, Workspace
 from tests.plans.routes.plans import edited, plan_of, write_tree
 
+SAMPLES = Path(__file__).with_name("samples")
 BAZEL_MIRROR = "https://mirror.bazel.build/"
 TENSORFLOW_MIRROR = "https://storage.googleapis.com/mirror.tensorflow.org/"
 PROTOBUF = "github.com/google/protobuf/archive/0b059a3d8a8f8aa40dde7bea55edca4ec5dfea66.tar.gz"
@@ -112,20 +114,8 @@ def test_mirror_advises_a_newer_bazel_only_where_one_works(tmp_path, release, ad
     assert ("Choose Bazel" in refusal.value.remedy) == advised
 
 
-CLONED = """
-load("@bazel_tools//tools/build_defs/repo:git.bzl", clone = "git_repository")
-clone(name = "cloned", remote = __workspace_dir__ + "/origin", branch = "main")
-clone(name = "never_used", remote = "https://src.invalid/unused.git", branch = "main")
-load("@cloned//:defs.bzl", CLONED = "VALUE")
-"""
-UNPINNED = """
-load("@bazel_tools//tools/build_defs/repo:http.bzl", download = "http_archive")
-download(
-    name = "unpinned",
-    urls = ["https://src.invalid/a.tar.gz", "file://" + __workspace_dir__ + "/a.tar.gz"],
-)
-load("@unpinned//:defs.bzl", UNPINNED = "VALUE")
-"""
+CLONED = (SAMPLES / "cloned.WORKSPACE").read_text()
+UNPINNED = (SAMPLES / "unpinned.WORKSPACE").read_text()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 
@@ -12,21 +13,12 @@ from builds.worker import toolchains
 from builds.worker.run_context import RunContext
 from tests.plans.routes.plans import edited, plan_of, tool
 
+SAMPLES = Path(__file__).with_name("samples")
 CURE = "libtensorflow-cc-missing"
 FOLDER = "tensorflow/tools/pip_package"
 # As in 2.13.1, Bazel's files are copied to TMPDIR, and the manifest then chooses among them.
 TREE = {
-    f"{FOLDER}/build_pip_package.sh": f"""#!/bin/bash
-set -e
-function prepare_src() {{
-  TMPDIR="$1"
-  cp -LR runfiles "${{TMPDIR}}"
-  cp {FOLDER}/MANIFEST.in ${{TMPDIR}}
-  cp {FOLDER}/setup.py ${{TMPDIR}}
-}}
-prepare_src "$1"
-cd "$1" && "$2" setup.py -q bdist_wheel
-""",
+    f"{FOLDER}/build_pip_package.sh": (SAMPLES / "build_pip_package.sh").read_text(),
     f"{FOLDER}/MANIFEST.in": "recursive-include * *.so *.so.[0-9]\n",
     f"{FOLDER}/setup.py": (
         "from setuptools import setup\n"

@@ -7,6 +7,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +17,7 @@ from builds.worker import conda, toolchains
 from builds.worker.run_context import RunContext
 from tests.plans.routes.plans import compile_step, edited, plan_of, tool, write_tree
 
+SAMPLES = Path(__file__).with_name("samples")
 WINDOWS = "windows-x86_64"
 CMAKE, MAKEFILE = "tensorflow/contrib/cmake", "tensorflow/contrib/makefile"
 both_ways = pytest.mark.parametrize("cured", [True, False], ids=["cured", "uncured"])
@@ -57,22 +59,7 @@ def bazel(version, folder, *words):
 
 # Visual Studio says that it compiles C++98, so Eigen's half converts to an int without a cast.
 HALF_H = "Eigen/src/Core/arch/CUDA/Half.h"
-HALF = """\
-struct __half { float x; };
-inline int __hadd(int, int) { return 0; }
-inline __half __hadd(__half a, __half b) { return {a.x + b.x}; }
-inline __half __hsub(__half a, __half b) { return {a.x - b.x}; }
-inline __half __hneg(__half a) { return {-a.x}; }
-struct half {
-  float x;
-  operator __half() const { return {x}; }
-  operator int() const { return x; }
-};
-inline __half operator+(const half& a, const half& b) {
-  return __hadd(a, b);
-}
-int main() { return (half{1.5f} + half{-0.25f}).x != 1.25f; }
-"""
+HALF = (SAMPLES / "half.cc").read_text()
 
 
 def adds_halves(header, folder):
@@ -100,18 +87,7 @@ def test_the_eigen_that_cmake_unpacks_adds_halves(cured, cmake, tmp_path):
     assert adds_halves(tmp_path / "build/eigen/src/eigen" / HALF_H, tmp_path) == cured
 
 
-REPO_BZL = """\
-def _tf_http_archive(ctx):
-    ctx.download_and_extract(ctx.attr.urls, "", ctx.attr.sha256, "", "top")
-    if ctx.attr.delete:
-        fail("not in this test")
-    ctx.file("BUILD", "filegroup(name = 'all_files')")
-
-tf_http_archive = repository_rule(
-    implementation = _tf_http_archive,
-    attrs = {"urls": attr.string_list(), "sha256": attr.string(), "delete": attr.string_list()},
-)
-"""
+REPO_BZL = (SAMPLES / "repo.bzl").read_text()
 
 
 @pytest.mark.toolchains
@@ -152,13 +128,7 @@ def workspace(*urls):
 @both_ways
 @pytest.mark.parametrize("mirror", MIRRORS[:2])
 def test_cmake_takes_eigen_from_the_mirror(cured, mirror, cmake, tmp_path):
-    script = r"""file(STRINGS tensorflow/workspace.bzl lines)
-foreach(line ${lines})
-  if(line MATCHES ".*\"(https://bitbucket.org/eigen/eigen/get/[^\"]*tar.gz)\"")
-    message("${CMAKE_MATCH_1}")
-  endif()
-endforeach()
-"""
+    script = (SAMPLES / "eigen_url.cmake").read_text()
     name = f"{CMAKE}/external/eigen.cmake"
     made = planned("cmake-eigen-mirror", cured, tensorflow="1.2", platform=WINDOWS)
     edited(made, tmp_path, {name: script} | workspace(mirror, BITBUCKET))
@@ -274,13 +244,7 @@ def test_zlib_compiles_where_clang_defines_target_os_mac(cured, option, tmp_path
 
 @both_ways
 def test_libpng_compiles_where_clang_defines_target_os_mac(cured, tmp_path):
-    build_file = """cc_library(
-    srcs = ["png.c"] + select({":windows": ["intel.c"], "//conditions:default": []}),
-    copts = select({
-        ":windows": ["-DSSE"],
-        "//conditions:default": [],
-    }),
-)"""
+    build_file = (SAMPLES / "png.BUILD").read_text()
     # _MATH_H is glibc's name for the guard that macOS calls __MATH_H__.
     source = "#if defined(TARGET_OS_MAC) && !defined(_MATH_H)\n#include <fp.h>\n#endif\n"
     made = planned("xcode-target-macros", cured, tensorflow="2.17", platform="macos-arm64")
@@ -311,13 +275,7 @@ def test_gcc_converts_between_vector_types(cured, option, tmp_path):
     [("1.10", "third_party/aws.BUILD"), ("1.13", "third_party/aws/BUILD.bazel")],
 )
 def test_the_aws_sdk_has_its_system_functions_on_aarch64(cured, tensorflow, name, tmp_path):
-    build_file = """cc_library(
-    srcs = select({
-        ":linux_x86_64": glob(["aws-cpp-sdk-core/source/platform/linux-shared/*.cpp"]),
-        "//conditions:default": [],
-    }) + glob(["client.cpp"]),
-    defines = select({":linux_x86_64": ["LINUX"], "//conditions:default": []}),
-)"""
+    build_file = (SAMPLES / "aws.BUILD").read_text()
     files = {
         name: build_file,
         "client.cpp": "int home();\nint main() { return home(); }\n",

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -13,57 +14,23 @@ from tests.fixtures.trees import TinyTree
 from tests.plans.routes.plans import compile_step, titled, tool, write_tree
 from tests.recipes.judging import recipe, worker
 
+SAMPLES = Path(__file__).with_name("samples")
 pytestmark = pytest.mark.full
 
 ADDED = {
-    ".bazelrc": """
-common --noenable_bzlmod --experimental_repository_disable_download
-common --repo_env=USE_PYWRAP_RULES=True
-build:opt --define=opt=1
-build:clang_local --define=clang_local=1
-""",
-    "WORKSPACE": """
-load("//:switch.bzl", "switch")
-switch(name = "switch")
-local_repository(name = "pybind11_protobuf", path = "casters")
-""",
+    ".bazelrc": (SAMPLES / "pywrap/added.bazelrc").read_text(),
+    "WORKSPACE": (SAMPLES / "pywrap/added.WORKSPACE").read_text(),
 }
 WRAPPER = "tensorflow/lite/python/interpreter_wrapper"
 # As in 2.21: a repository rule reads the variable, and pybind_extension then makes no module.
 FILES = {
-    "switch.bzl": """
-def _read(ctx):
-    ctx.file("BUILD", "")
-    ctx.file("is.bzl", "ON = %s" % bool(ctx.os.environ.get("USE_PYWRAP_RULES")))
-switch = repository_rule(_read, environ = ["USE_PYWRAP_RULES"])
-""",
+    "switch.bzl": (SAMPLES / "pywrap/switch.bzl").read_text(),
     f"{WRAPPER}/module.cc": "int module() { return 1; }\n",
-    f"{WRAPPER}/BUILD": """
-load("@switch//:is.bzl", "ON")
-NAME = "_pywrap_tensorflow_interpreter_wrapper"
-cc_binary(name = NAME + ".so", srcs = ["module.cc"], linkshared = 1)
-filegroup(name = NAME, srcs = [] if ON else [NAME + ".so"])
-""",
+    f"{WRAPPER}/BUILD": (SAMPLES / "pywrap/wrapper.BUILD").read_text(),
     # As in 2.20: a module calls into a common library, with a type of pybind11's hidden namespace.
     "casters/WORKSPACE": "",
-    "casters/BUILD": """
-cc_library(
-    name = "cast",
-    srcs = ["pybind11_protobuf/cast.cc"],
-    hdrs = ["cast.h"],
-    includes = ["."],
-    alwayslink = 1,
-    visibility = ["//visibility:public"],
-)
-exports_files(["cast.h"])
-""",
-    "casters/cast.h": """
-#ifndef PYBIND11_NAMESPACE
-#define PYBIND11_NAMESPACE pybind11 __attribute__((visibility("hidden")))
-#endif
-namespace PYBIND11_NAMESPACE { struct handle { int value; }; }
-namespace pybind11_protobuf { int Cast(pybind11::handle from); }
-""",
+    "casters/BUILD": (SAMPLES / "pywrap/casters.BUILD").read_text(),
+    "casters/cast.h": (SAMPLES / "pywrap/cast.h").read_text(),
     "casters/pybind11_protobuf/cast.cc": """
 #include "cast.h"
 int pybind11_protobuf::Cast(pybind11::handle from) { return from.value; }
@@ -72,15 +39,7 @@ int pybind11_protobuf::Cast(pybind11::handle from) { return from.value; }
 #include "cast.h"
 extern "C" int answer() { return pybind11_protobuf::Cast({42}); }
 """,
-    "python/BUILD": """
-cc_binary(name = "libcommon.so", deps = ["@pybind11_protobuf//:cast"], linkshared = 1)
-cc_binary(
-    name = "session.so",
-    srcs = ["session.cc", "libcommon.so", "@pybind11_protobuf//:cast.h"],
-    copts = ["-Iexternal/pybind11_protobuf"],
-    linkshared = 1,
-)
-""",
+    "python/BUILD": (SAMPLES / "pywrap/python.BUILD").read_text(),
 }
 
 

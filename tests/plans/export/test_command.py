@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -14,6 +15,7 @@ from builds.recipes import files, presets
 from builds.recipes.resolve import resolve
 from tfwizard.cli import main
 
+SAMPLES = Path(__file__).with_name("samples")
 AWKWARD = {
     "tensorflow": "2.15",
     "source": {"folder": "/srv/my tree/$HOME"},
@@ -28,13 +30,7 @@ OTHERS = {
     "windows": {"tensorflow": "2.18", "platform": "windows-x86_64"},
     "ios-graph": {"tensorflow": "1.12", "platform": "ios", "graph": GRAPH},
 }
-PARSE = """
-foreach ($file in $args) {
-    $problems = $null
-    [void][Management.Automation.Language.Parser]::ParseFile($file, [ref]$null, [ref]$problems)
-    "$(Split-Path -Leaf $file) $($problems.Count) $($problems.Message)".Trim()
-}
-"""
+PARSE = (SAMPLES / "parse.ps1").read_text()
 
 
 def tfwizard_plan(*arguments):

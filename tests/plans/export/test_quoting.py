@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, example, given, seed, settings
@@ -18,6 +19,7 @@ from builds.plans.steps import Edit, Install, Run, Write, expand, literal
 from builds.worker import toolchains
 from builds.worker.run_context import RunContext
 
+SAMPLES = Path(__file__).with_name("samples")
 SYNTAX = [
     *"$`\"'\\\n\r\t !#&|;<>(){}[]*?~=%@,\x01\x7f\u2018\u2019\u201c\u201d\u2013\xa0",
     *("$SRC", "${WORK}", "$(touch $OUT/ran)", "`touch ran`", "\nEND\n", '\n"@\n', "\n'@\n"),
@@ -27,15 +29,7 @@ ANY = st.characters(codec="utf-8", exclude_characters="\0")
 TEXTS = st.lists(st.sampled_from(SYNTAX) | ANY, max_size=8).map("".join)
 REPORT = "import json, os, sys; print(json.dumps([sys.argv[1:], os.environ.get('TYPED', '')]))"
 LINES = TEXTS.map(lambda text: text.replace("\n", "").replace("\r", ""))
-SHOW_VARIABLES = """
-def _show(context):
-    for name, value in context.os.environ.items():
-        if name.startswith("TYPED"):
-            context.file(name, value, legacy_utf8 = False)
-    context.file("BUILD", "filegroup(name = 'nothing')")
-
-show = repository_rule(_show)
-"""
+SHOW_VARIABLES = (SAMPLES / "show_variables.bzl").read_text()
 # An example is a batch of texts, because each starts a program.
 BATCHES = settings(
     max_examples=4,

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from builds.core.errors import BuildFailure
 from builds.plans.routes.ios_architectures import PROTOBUF_FOLDERS
 from tests.plans.routes.plans import compile_step, edited, preset_plan, write_tree
 
+SAMPLES = Path(__file__).with_name("samples")
 MAKE = "tensorflow/contrib/makefile"
 ALLOCATOR = "tensorflow/core/common_runtime/bfc_allocator.h"
 DEVICE = "tensorflow/core/framework/device_base.cc"
@@ -28,20 +30,8 @@ def each(block):
 
 
 FILES = {
-    f"{MAKE}/build_all_ios.sh": f"""#!/bin/bash
-set -e
-for file in {" ".join(MADE)}; do mkdir -p {MAKE}/${{file%/*}}; touch {MAKE}/$file; done
-{MAKE}/download_dependencies.sh
-{MAKE}/compile_nsync.sh
-(cd {MAKE} && ./compile_ios_protobuf.sh)
-{MAKE}/compile_ios_tensorflow.sh "-O3"
-""",
-    f"{MAKE}/download_dependencies.sh": f"""#!/bin/bash
-DOWNLOADS_DIR={MAKE}/downloads
-download_and_extract() {{ mkdir -p "$2"; echo "$1" >"$2/origin"; }}
-download_and_extract "pinned" "${{DOWNLOADS_DIR}}/eigen"
-download_and_extract "pinned" "${{DOWNLOADS_DIR}}/gemmlowp"
-""",
+    f"{MAKE}/build_all_ios.sh": (SAMPLES / "build_all_ios.sh").read_text(),
+    f"{MAKE}/download_dependencies.sh": (SAMPLES / "download_dependencies.sh").read_text(),
     f"{MAKE}/compile_nsync.sh": '#!/bin/bash\ndefault_ios_arch="i386 arm64"\n'
     'echo "nsync $default_ios_arch"\n',
     f"{MAKE}/configure": '#!/bin/sh\necho "protobuf $2"\n',

@@ -3,6 +3,7 @@
 import platform
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -10,38 +11,15 @@ from builds.core.errors import BuildFailure
 from builds.plans.steps import Edit, Fetch
 from tests.plans.routes.plans import edited, plan_of, preset_plan, titled, write_tree
 
+SAMPLES = Path(__file__).with_name("samples")
 CMAKE = "tensorflow/contrib/cmake"
 LISTS = f"{CMAKE}/CMakeLists.txt"
 PACKETS = "third_party/eigen3/unsupported/Eigen/CXX11/src/FixedPoint/PacketMathAVX2.h"
 FILES = {
-    LISTS: r"""if(GPU)
-  find_package(CUDA 8.0 REQUIRED)
-  set(CUDA_NVCC_FLAGS ${CUDA_NVCC_FLAGS};-gencode arch=compute_30,code=\"sm_30,compute_30\")
-  set(CUDA_NVCC_FLAGS ${CUDA_NVCC_FLAGS};-gencode arch=compute_35,code=\"sm_35,compute_35\")
-  set(CUDA_NVCC_FLAGS ${CUDA_NVCC_FLAGS};-ftz=true)
-  add_definitions(-DTF_EXTRA_CUDA_CAPABILITIES=3.0,3.5 -DOTHER=3.0)
-  file(WRITE cuda_config.h
-    "#define TF_CUDA_CAPABILITIES CudaVersion(\"3.0\"),CudaVersion(\"3.5\")\n"
-    "#define TF_CUDA_VERSION \"64_80\"\n"
-    "#define TF_CUDNN_VERSION \"64_6\"\n")
-  set(information cudart_dll_name=cudart64_80.dll cuda_version_number=8.0
-    cudnn_dll_name=cudnn64_6.dll cudnn_version_number=6)
-endif()
-""",
+    LISTS: (SAMPLES / "cuda_lists.cmake").read_text(),
     f"{CMAKE}/external/re2.cmake": "ExternalProject_Add(re2\n  CMAKE_CACHE_ARGS\n    -DA=1\n)\n",
-    f"{CMAKE}/external/eigen.cmake": """include(ExternalProject)
-ExternalProject_Add(eigen
-    URL ${address_matched_in_workspace_bzl}
-    URL_HASH SHA256=0
-    CONFIGURE_COMMAND "" BUILD_COMMAND ""
-    INSTALL_COMMAND ${CMAKE_COMMAND} -E copy <SOURCE_DIR>/revision ${CMAKE_BINARY_DIR}
-)
-""",
-    PACKETS: """namespace Eigen {
-inline int byte(__m256i v) { return _mm256_extract_epi8(v, 21); }
-inline int word(__m256i v) { return _mm256_extract_epi16(v, 9); }
-}
-""",
+    f"{CMAKE}/external/eigen.cmake": (SAMPLES / "eigen.cmake").read_text(),
+    PACKETS: (SAMPLES / "PacketMathAVX2.h").read_text(),
 }
 
 

@@ -44,7 +44,7 @@ def test_a_chosen_cpu_stands_in_for_the_real_one(tmp_path):
     assert result.exit_code == 1 and "emulated Nehalem: It died of an illegal" in result.stdout
 
 
-def test_a_trial_elsewhere_completes_an_uploaded_wheels_record(service, tmp_path):
+def test_a_smoke_test_elsewhere_completes_an_uploaded_wheels_record(service, tmp_path):
     plain = write_wheel(tmp_path, code=f"# {tmp_path}")
     with service.client() as api, plain.open("rb") as file:
         form = {"recipe": json.dumps(RECIPE)}

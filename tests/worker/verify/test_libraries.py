@@ -36,7 +36,7 @@ def needing(symbol_version, tmp_path):
     return shared_library("int newer(void); int f(void) { return newer(); }", "-xnone", provider)
 
 
-def test_a_floor_above_the_oldest_system_fails_unless_the_compiler_is_the_workers(libraries_of):
+def test_a_version_above_the_oldest_system_fails_unless_the_compiler_is_the_workers(libraries_of):
     required = binaries.RequiredVersions.of(
         libraries_of(core=shared_library(GETTID), notes=b"no library")
     )
@@ -48,7 +48,7 @@ def test_a_floor_above_the_oldest_system_fails_unless_the_compiler_is_the_worker
 
 
 @pytest.mark.parametrize(
-    ("symbol_version", "floor", "outcome"),
+    ("symbol_version", "glibcxx", "outcome"),
     [
         ("GLIBCXX_3.4.9", "3.4.9", "passed"),
         ("GLIBCXX_3.4.26", "3.4.26", "failed"),
@@ -56,10 +56,10 @@ def test_a_floor_above_the_oldest_system_fails_unless_the_compiler_is_the_worker
     ],
 )
 def test_both_version_sets_of_libstdcxx_count(
-    libraries_of, tmp_path, symbol_version, floor, outcome
+    libraries_of, tmp_path, symbol_version, glibcxx, outcome
 ):
     required = binaries.RequiredVersions.of(libraries_of(core=needing(symbol_version, tmp_path)))
-    assert (required.glibcxx, required.check(OldestSystem()).outcome) == (floor, outcome)
+    assert (required.glibcxx, required.check(OldestSystem()).outcome) == (glibcxx, outcome)
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_a_wheel_waits_for_a_failing_index(finish, index, tmp_path):
 @pytest.mark.parametrize(
     "code", ["os.kill(os.getpid(), 9)", "raise OSError(28, os.strerror(28))", "raise MemoryError"]
 )
-def test_a_trial_without_memory_or_disk_was_not_run(finish, tmp_path, code):
+def test_a_smoke_test_without_memory_or_disk_was_not_run(finish, tmp_path, code):
     _, verification = finish(write_wheel(tmp_path, code=code))
     assert (verification.status, verification.postponed) == ("not-run-here", True)
 

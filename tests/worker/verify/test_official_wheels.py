@@ -13,7 +13,7 @@ from tests.fixtures.wheels import official
 pytestmark = pytest.mark.timeout(1800)
 
 
-def test_the_lite_trial_runs_a_model(tmp_path):
+def test_the_lite_smoke_test_runs_a_model(tmp_path):
     verification = verify_file(official("tflite-runtime==2.14.0", "3.11"), tmp_path, RunContext())
     assert verification.status == "verified" and "convolution" in verification.summary
 
@@ -32,8 +32,8 @@ def test_2_15_1_needs_avx_and_no_more(tmp_path, cpu, status):
 
 
 @pytest.mark.toolchains
-def test_the_gpu_trials_computations_run_in_real_tensorflow(tmp_path):
-    """With the CPU as the device. Without a GPU, the trial proper must say so and not pass."""
+def test_the_gpu_smoke_tests_computations_run_in_real_tensorflow(tmp_path):
+    """With the CPU as the device. Without a GPU, the real test must say so and not pass."""
     wheel = official("tensorflow-cpu==2.15.1", "3.11")
     recipe, info = resolve({"tensorflow": "2.15.1", "python": "3.11"}), archive.read(wheel)
     python = packages.find_python("3.11", RunContext())

@@ -162,7 +162,7 @@ def test_a_wheel_linked_to_a_missing_driver_is_not_run_here(finish, cuda_wheel):
     assert verification.status == "not-run-here" and "libcuda.so.1" in verification.summary
 
 
-def test_with_a_gpu_the_cpu_trial_is_not_enough(finish, cuda_wheel, monkeypatch):
+def test_with_a_gpu_the_cpu_smoke_test_is_not_enough(finish, cuda_wheel, monkeypatch):
     machine = Hardware(system="linux", arch="x86_64", gpus=(Gpu(name="GTX", capability="6.1"),))
     monkeypatch.setattr(wheels, "this_machine", lambda: machine)
     _, verification = finish(cuda_wheel(), cuda=OLD_CUDA)
@@ -268,7 +268,7 @@ def test_what_was_prefetched_serves_once_the_index_is_gone(own_index, tmp_path):
     assert [file.name for file in folder.iterdir()] == [helper.name]
 
 
-def test_cancelling_stops_a_trial_that_hangs(tmp_path):
+def test_cancelling_stops_a_smoke_test_that_hangs(tmp_path):
     cancelled = threading.Event()
     context = RunContext(lambda data: cancelled.set() if b"hanging" in data else None, cancelled)
     wheel = write_wheel(tmp_path, code="import time; print('hanging'); time.sleep(9999)")

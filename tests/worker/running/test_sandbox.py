@@ -1,12 +1,16 @@
 import os
+import shlex
 import socket
 import uuid
+from pathlib import Path
 
 import psutil
 import pytest
 
 from builds.core.folders import cache_folder, data_folder
 from tests.fixtures.service import eventually
+
+LOOK_AROUND = Path(__file__).with_name("samples") / "look_around.sh"
 
 
 def processes_with(word):
@@ -20,16 +24,10 @@ def test_a_build_sees_no_secret_no_data_and_no_network(build, tiny_tree, monkeyp
     (data_folder() / "private-note").write_text("the servers data")
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
-        tiny_tree.hook(
-            "configure",
-            f"""set +e
-            env; cat /proc/*/environ {data_folder()}/private-note
-            ls -d {cache_folder()} {tiny_tree.folder} /proc/{os.getpid()}/exe | sed 's/^/SEEN /'
-            touch "$(dirname "$PYTHON_BIN_PATH")/changed" && echo WROTE
-            (echo >/dev/tcp/127.0.0.1/{port}) && echo CONNECTED
-            echo "looked everywhere"
-            """,
+        given = shlex.join(
+            map(str, (data_folder(), cache_folder(), tiny_tree.folder, os.getpid(), port))
         )
+        tiny_tree.hook("configure", f"set -- {given}\n{LOOK_AROUND.read_text()}")
         built = build(tiny_tree.recipe(), until="configure")
     assert "looked everywhere" in built.text
     for leak in ("the-workers-token", "the servers data", "SEEN", "WROTE", "CONNECTED"):

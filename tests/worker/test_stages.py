@@ -1,24 +1,16 @@
 """The full wheel's road, on the tiny tree with real Bazel."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from builds.plans.steps import STAGES
 from tests.fixtures.trees import KERNELS, TinyTree, compiled_in
 
+SAMPLES = Path(__file__).with_name("samples")
 # Kills the real compiler of KERNELS as the kernel does for lack of memory, the first time only.
-KILLER = """
-uuid=$(cat /proc/sys/kernel/random/uuid)
-echo "constexpr long spin(long n) { long s = 0; while (n--) s += n; return s; } // $uuid
-static_assert(spin(200000) + spin(200001) + spin(200002) + spin(200003), \\"\\");" >>%s
-(
-  until victim=$(grep -las '^[^[:space:]]*cc1plus.*kernels[.]cc' /proc/[0-9]*/cmdline); do
-    sleep 0.1
-  done
-  kill -9 "$(echo "$victim" | head -n 1 | cut -d/ -f3)"
-) >/dev/null 2>&1 &
-"""
+KILLER = (SAMPLES / "kill_compiler.sh").read_text()
 
 
 def assert_succeeded(built):
@@ -53,7 +45,7 @@ def test_1_14_ends_in_a_wheel_that_runs_in_a_session(build, tmp_path):
 
 
 @pytest.mark.full
-def test_2_20_with_an_installed_gcc_meets_the_default_floors(build, tmp_path):
+def test_2_20_with_an_installed_gcc_meets_the_default_oldest_system(build, tmp_path):
     tree = TinyTree(tmp_path / "tree", "2.20.0")
     built = build(tree.recipe(package="tensorflow-cpu", compiler="gcc-13"))
     assert_succeeded(built)

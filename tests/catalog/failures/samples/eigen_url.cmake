@@ -1,0 +1,6 @@
+file(STRINGS tensorflow/workspace.bzl lines)
+foreach(line ${lines})
+  if(line MATCHES ".*\"(https://bitbucket.org/eigen/eigen/get/[^\"]*tar.gz)\"")
+    message("${CMAKE_MATCH_1}")
+  endif()
+endforeach()
