@@ -17,7 +17,7 @@ from builds.recipes.facts import SANDBOX_IS_OFF
 from builds.worker import conda
 from builds.worker.cache import remove_tree
 from builds.worker.run_context import RunContext
-from builds.worker.session import AGENT, Session
+from builds.worker.running.session import AGENT, Session
 
 # Paths inside end up in Bazel's cache keys, so they are the same on every worker.
 INSIDE = "/tfwizard"
@@ -47,24 +47,20 @@ class Sandbox(Session):
         self,
         mounts: Mapping[str, Mount],
         scratch: Path,
-        job: RunContext,
+        context: RunContext,
         *,
         network: bool = False,
         gpu: bool = False,
         host_folders: Sequence[Path] = (),
     ) -> None:
         """`scratch` becomes /tmp. `host_folders` appear read-only, under their own paths."""
-        super().__init__(job)
+        super().__init__(context)
         self.mounts = mounts
         self.scratch = scratch
         self.network = network
         self.gpu = gpu
         self.host_folders = host_folders
         self.confined = confines()
-
-    @property
-    def host_path(self) -> str:
-        return host_path()
 
     def path(self, name: str) -> str:
         return seen_at(name, self.mounts[name].host)
@@ -138,8 +134,8 @@ def supports_overlays() -> bool:
         remove_tree(probe)
 
 
-def installed_bubblewrap(job: RunContext) -> Path:
-    return conda.program("bubblewrap>=0.11", "bwrap", job)
+def installed_bubblewrap(context: RunContext) -> Path:
+    return conda.program("bubblewrap>=0.11", "bwrap", context)
 
 
 @functools.cache

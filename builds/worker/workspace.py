@@ -15,22 +15,22 @@ from filelock import BaseFileLock, FileLock, Timeout
 from builds.core.disk import DAY
 from builds.core.folders import private_data_folder
 from builds.core.keys import worker_key
-from builds.worker import cache, machine, network, sandbox
+from builds.worker import cache, machine, sandbox
 from builds.worker.files import Files
 from builds.worker.run_context import RunContext
 from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.toolchains import Tool
 
 FOLDERS = ("src", "work", "out", "uploads")
-PARKED = "parked"  # a file in a workspace that waits for a retry. It holds the compile's key
-PARKED_SECONDS = 7 * DAY
-ROOM_TO_PARK = 2**30
+KEPT = "parked"  # a file in a workspace that waits for a retry. It holds the compile's key
+KEPT_SECONDS = 7 * DAY
+FREE_BYTES_TO_KEEP = 2**30
 
 
 @dataclass(frozen=True)
 class Workspace:
     folder: Path
-    job: RunContext
+    context: RunContext
 
     @property
     def source(self) -> Path:
@@ -38,15 +38,15 @@ class Workspace:
 
     def files(self, seen: dict[str, str]) -> Files:
         host = {name.upper(): str(self.folder / name) for name in FOLDERS}
-        return Files({**host, "DEBIAN_MIRROR": network.debian_mirror() or ""}, seen, self.job)
+        return Files(host, seen, self.context)
 
-    def park(self, key: str) -> bool:
-        """Has it outlast its attempt, for `resume`. One is parked at a time, as each is large."""
+    def keep_for_retry(self, key: str) -> bool:
+        """Has it outlast its attempt, for `resume`. One is kept at a time, as each is large."""
         with suppress(OSError), _workspaces() as parent:
-            if shutil.disk_usage(parent).free >= ROOM_TO_PARK:
-                for earlier in parent.glob(f"*/{PARKED}"):
+            if shutil.disk_usage(parent).free >= FREE_BYTES_TO_KEEP:
+                for earlier in parent.glob(f"*/{KEPT}"):
                     earlier.unlink()
-                (self.folder / PARKED).write_text(key)
+                (self.folder / KEPT).write_text(key)
                 return True
         return False
 
@@ -58,29 +58,24 @@ class Workspace:
         return {**roots, "TOOLS": tools, "HOST_PATH": sandbox.host_path()}
 
     def sandbox(
-        self,
-        tools: Sequence[Tool],
-        tools_key: str,
-        compile_cache: Mount,
-        *,
-        online: bool,
+        self, tools: Sequence[Tool], tools_key: str, compile_cache: Mount, *, online: bool
     ) -> Sandbox:
         mounts = {name: Mount(self.folder / name, writable=name != "uploads") for name in FOLDERS}
         mounts |= {f"tools-{tools_key}/{tool.name}": Mount(tool.folder) for tool in tools}
         box = Sandbox(
             {**mounts, "cache": compile_cache},
             self.folder / "tmp",
-            self.job,
+            self.context,
             network=online,
             host_folders=machine.tool_folders(),
         )
         if not box.confined:
-            _link_tools(tools, tools_key, self.job)
+            _link_tools(tools, tools_key, self.context)
         return box
 
 
 @contextmanager
-def workspace(job: RunContext) -> Iterator[Workspace]:
+def workspace(context: RunContext) -> Iterator[Workspace]:
     remove_abandoned()
     with _workspaces() as parent:
         folder = Path(tempfile.mkdtemp(prefix="build-", dir=parent))
@@ -89,14 +84,14 @@ def workspace(job: RunContext) -> Iterator[Workspace]:
     with _held(folder, in_use):
         for name in (*FOLDERS, "work/home"):
             (folder / name).mkdir()
-        yield Workspace(folder, job)
+        yield Workspace(folder, context)
 
 
 @contextmanager
-def resume(key: str, job: RunContext) -> Iterator[Workspace | None]:
-    """The workspace that was parked under this key, in its old place and with an empty $OUT."""
+def resume(key: str, context: RunContext) -> Iterator[Workspace | None]:
+    """The workspace that was kept under this key, in its old place and with an empty $OUT."""
     with _workspaces() as parent:
-        markers = (each for each in parent.glob(f"*/{PARKED}") if each.read_text() == key)
+        markers = (each for each in parent.glob(f"*/{KEPT}") if each.read_text() == key)
         if marker := next(markers, None):
             in_use = FileLock(marker.with_name("in-use"), thread_local=False)
             in_use.acquire()
@@ -107,7 +102,7 @@ def resume(key: str, job: RunContext) -> Iterator[Workspace | None]:
     with _held(marker.parent, in_use):
         cache.remove_tree(marker.with_name("out"))
         marker.with_name("out").mkdir()
-        yield Workspace(marker.parent, job)
+        yield Workspace(marker.parent, context)
 
 
 @contextmanager
@@ -115,9 +110,9 @@ def _held(folder: Path, in_use: BaseFileLock) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        is_parked = (folder / PARKED).exists()
+        is_kept = (folder / KEPT).exists()
         in_use.release()
-        if not is_parked:
+        if not is_kept:
             cache.remove_tree(folder)  # at once: a full disk needs room for the outcome
         raise
     # Deleting a tree of this size takes many seconds, which a finished wheel need not wait for.
@@ -160,10 +155,12 @@ def compile_cache(owner: str | None, space: Workspace) -> Iterator[Mount]:
         return
     # Workers that share a cache folder each get their own, as only one can mount it at a time.
     name = f"own-{cache.key(owner, worker_key())}"
-    own = cache.entry("compile", name, lambda folder: None, space.job)
+    own = cache.entry("compile", name, lambda folder: None, space.context)
     if not sandbox.supports_overlays():
-        space.job.say("This build has its own code, and this worker cannot lay its compile cache")
-        space.job.say("over the shared one (that needs bubblewrap 0.11), so it uses its own alone.")
+        space.context.print(
+            "This build has its own code, and this worker cannot lay its compile cache over the "
+            "shared one (that needs bubblewrap 0.11), so it uses its own alone."
+        )
         yield Mount(own, writable=True)
         return
     with ExitStack() as held:
@@ -184,7 +181,7 @@ def _is_abandoned(folder: Path) -> bool:
     if not folder.is_dir():
         return False
     with suppress(FileNotFoundError):
-        if time.time() - (folder / PARKED).stat().st_mtime < PARKED_SECONDS:
+        if time.time() - (folder / KEPT).stat().st_mtime < KEPT_SECONDS:
             return False
     try:
         with FileLock(folder / "in-use", timeout=0):
@@ -193,8 +190,8 @@ def _is_abandoned(folder: Path) -> bool:
         return False
 
 
-def _link_tools(tools: Sequence[Tool], tools_key: str, job: RunContext) -> None:
-    links = cache.entry("tool-sets", tools_key, lambda folder: None, job)
+def _link_tools(tools: Sequence[Tool], tools_key: str, context: RunContext) -> None:
+    links = cache.entry("tool-sets", tools_key, lambda folder: None, context)
     for tool in tools:
         with suppress(FileExistsError):
             if sys.platform == "win32":  # a symbolic link needs a privilege there

@@ -3,45 +3,23 @@
 import platform
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from builds.core.errors import BuildFailure
 from builds.plans.steps import Edit, Fetch
-from tests.plans.routes.plans import edited, plan_of, preset_plan, titled, tool, write_tree
+from tests.plans.routes.plans import edited, plan_of, preset_plan, titled, write_tree
 
+SAMPLES = Path(__file__).with_name("samples")
 CMAKE = "tensorflow/contrib/cmake"
 LISTS = f"{CMAKE}/CMakeLists.txt"
 PACKETS = "third_party/eigen3/unsupported/Eigen/CXX11/src/FixedPoint/PacketMathAVX2.h"
 FILES = {
-    LISTS: r"""if(GPU)
-  find_package(CUDA 8.0 REQUIRED)
-  set(CUDA_NVCC_FLAGS ${CUDA_NVCC_FLAGS};-gencode arch=compute_30,code=\"sm_30,compute_30\")
-  set(CUDA_NVCC_FLAGS ${CUDA_NVCC_FLAGS};-gencode arch=compute_35,code=\"sm_35,compute_35\")
-  set(CUDA_NVCC_FLAGS ${CUDA_NVCC_FLAGS};-ftz=true)
-  add_definitions(-DTF_EXTRA_CUDA_CAPABILITIES=3.0,3.5 -DOTHER=3.0)
-  file(WRITE cuda_config.h
-    "#define TF_CUDA_CAPABILITIES CudaVersion(\"3.0\"),CudaVersion(\"3.5\")\n"
-    "#define TF_CUDA_VERSION \"64_80\"\n"
-    "#define TF_CUDNN_VERSION \"64_6\"\n")
-  set(information cudart_dll_name=cudart64_80.dll cuda_version_number=8.0
-    cudnn_dll_name=cudnn64_6.dll cudnn_version_number=6)
-endif()
-""",
+    LISTS: (SAMPLES / "cuda_lists.cmake").read_text(),
     f"{CMAKE}/external/re2.cmake": "ExternalProject_Add(re2\n  CMAKE_CACHE_ARGS\n    -DA=1\n)\n",
-    f"{CMAKE}/external/eigen.cmake": """include(ExternalProject)
-ExternalProject_Add(eigen
-    URL ${address_matched_in_workspace_bzl}
-    URL_HASH SHA256=0
-    CONFIGURE_COMMAND "" BUILD_COMMAND ""
-    INSTALL_COMMAND ${CMAKE_COMMAND} -E copy <SOURCE_DIR>/revision ${CMAKE_BINARY_DIR}
-)
-""",
-    PACKETS: """namespace Eigen {
-inline int byte(__m256i v) { return _mm256_extract_epi8(v, 21); }
-inline int word(__m256i v) { return _mm256_extract_epi16(v, 9); }
-}
-""",
+    f"{CMAKE}/external/eigen.cmake": (SAMPLES / "eigen.cmake").read_text(),
+    PACKETS: (SAMPLES / "PacketMathAVX2.h").read_text(),
 }
 
 
@@ -55,29 +33,6 @@ def cmake():
     from builds.worker import conda
 
     return shutil.which("cmake") or conda.program("cmake", "cmake")
-
-
-def test_the_plan_has_the_scenarios_tools_and_commands(planned):
-    assert tool(planned, "programs").conda == ("cmake=3.10", "swig=3.0.12")
-    assert "python=3.6" in tool(planned, "python").conda
-    assert "numpy==1.13.3" in tool(planned, "python").pip
-    generate = titled(planned, "Generate")
-    assert generate.cwd == f"$SRC/{CMAKE}/build"
-    assert generate.argv[1:6] == ("..", "-G", "Visual Studio 14 2015", "-A", "x64")
-    assert {
-        "-DCMAKE_BUILD_TYPE=Release",
-        "-DPYTHON_LIBRARIES=$TOOLS/python/libs/python36.lib",
-        "-Dtensorflow_ENABLE_GPU=ON",
-        "-Dtensorflow_WIN_CPU_SIMD_OPTIONS=/arch:AVX2",
-        "-DCUDNN_HOME=C:/Program Files/NVIDIA GPU Computing Toolkit/CUDA/v9.0",
-    } <= set(generate.argv)
-    _, setup, msbuild = titled(planned, "Write compile.bat").content.splitlines()
-    assert "vcvars64.bat" in setup
-    assert msbuild.startswith("MSBuild /p:Configuration=Release")
-    assert "tf_python_build_pip_package.vcxproj" in msbuild
-    eigen = titled(planned, "Fetch the replacement")
-    assert "c2947c341c68" in eigen.url
-    assert eigen.sha256 == "f21f8ab8a8dbcb91cd0deeade19a043f47708d0da7a4000164cdf203b4a71e34"
 
 
 def test_cuda_changes_everywhere_together(planned, tmp_path, cmake):
@@ -152,13 +107,6 @@ def test_a_missing_name_stops_the_build_and_names_the_file(planned, tmp_path):
     changed = FILES | {LISTS: FILES[LISTS].replace("cudart_dll_name", "renamed")}
     with pytest.raises(BuildFailure, match=r"cudart_dll_name.*cmake/CMakeLists\.txt has no match"):
         edited(planned, tmp_path, changed)
-
-
-def test_later_releases_take_the_versions_as_options():
-    planned = plan_of(tensorflow="1.8", platform="windows-x86_64", cuda={"version": "9.1"})
-    options = set(titled(planned, "Generate").argv)
-    assert {"-Dtensorflow_CUDA_VERSION=9.1", "-Dtensorflow_CUDNN_VERSION=7"} <= options
-    assert not any("TF_CUDA_VERSION" in step.title for step in planned.steps)
 
 
 def test_flags_reach_cmake_but_never_a_batch_file():

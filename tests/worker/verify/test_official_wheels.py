@@ -13,7 +13,7 @@ from tests.fixtures.wheels import official
 pytestmark = pytest.mark.timeout(1800)
 
 
-def test_the_lite_trial_runs_a_model(tmp_path):
+def test_the_lite_smoke_test_runs_a_model(tmp_path):
     verification = verify_file(official("tflite-runtime==2.14.0", "3.11"), tmp_path, RunContext())
     assert verification.status == "verified" and "convolution" in verification.summary
 
@@ -32,18 +32,18 @@ def test_2_15_1_needs_avx_and_no_more(tmp_path, cpu, status):
 
 
 @pytest.mark.toolchains
-def test_the_gpu_trials_computations_run_in_real_tensorflow(tmp_path):
-    """With the CPU as the device. Without a GPU, the trial proper must say so and not pass."""
+def test_the_gpu_smoke_tests_computations_run_in_real_tensorflow(tmp_path):
+    """With the CPU as the device. Without a GPU, the real test must say so and not pass."""
     wheel = official("tensorflow-cpu==2.15.1", "3.11")
     recipe, info = resolve({"tensorflow": "2.15.1", "python": "3.11"}), archive.read(wheel)
     python = packages.find_python("3.11", RunContext())
-    room = Venv(tmp_path / "room", python, RunContext())
+    venv = Venv(tmp_path / "room", python, RunContext())
     wanted = install_lines.requirements(info.project, "2.15.1", recipe)
     assert (
-        room.install(wheel, packages.wheelhouse(python, recipe, info, RunContext()), wanted).status
+        venv.install(wheel, packages.wheelhouse(python, recipe, info, RunContext()), wanted).status
         == 0
     )
-    result = room.try_out("gpu", "--device", "/cpu:0")
+    result = venv.run_smoke_test("gpu", "--device", "/cpu:0")
     assert "a training step, an XLA function" in result.passed, result.output
-    assert room.try_out("gpu").status == 77
+    assert venv.run_smoke_test("gpu").status == 77
     cache.remove_tree(tmp_path / "room")
