@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 from urllib.parse import urlsplit
 
 from django.contrib.auth.decorators import login_not_required
@@ -10,11 +10,18 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.middleware import HtmxDetails
 
 from builds.accounts import tokens
 from builds.models.accounts import Role, Scope, SiteSettings, User
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
+
+
+class HtmxRequest(HttpRequest):
+    """For annotations: a request with what django-htmx's middleware adds."""
+
+    htmx: HtmxDetails
 
 
 def signed_in(request: HttpRequest) -> User:
@@ -32,18 +39,17 @@ def require_role(user: User, role: Role) -> None:
 
 
 def require_owner(user: User, owner_id: int | None) -> None:
-    """Builders may change what is theirs, and admins anything."""
     require_role(user, Role.BUILDER)
-    if user.pk != owner_id and not user.is_admin:
+    if not user.can_manage(owner_id):
         raise PermissionDenied("Only its owner or an admin may do this.")
 
 
 def role_required(role: Role) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
-        def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        def guarded(request: HtmxRequest, *args: object, **kwargs: object) -> HttpResponseBase:
             if not isinstance(request.user, User):
-                return _to_sign_in(request)
+                return _redirect_to_sign_in(request)
             require_role(request.user, role)
             return view(request, *args, **kwargs)
 
@@ -52,11 +58,11 @@ def role_required(role: Role) -> Callable[[View], View]:
     return decorate
 
 
-def _to_sign_in(request: HttpRequest) -> HttpResponse:
-    if "HX-Request" not in request.headers:
+def _redirect_to_sign_in(request: HtmxRequest) -> HttpResponse:
+    if not request.htmx:
         return redirect_to_login(request.get_full_path())
-    # htmx would put the sign-in page inside the fragment that it asked for.
-    page = urlsplit(request.headers.get("HX-Current-URL", "/"))
+    # htmx would put the sign-in page inside the fragment that it requested.
+    page = urlsplit(request.htmx.current_url or "/")
     back = f"{page.path}?{page.query}".removesuffix("?")
     return HttpResponseClientRedirect(redirect_to_login(back).url)
 
@@ -65,7 +71,7 @@ def download_access(view: View) -> View:
     """For indexes and files: a session, a token, or anyone if an admin has allowed it."""
 
     @wraps(view)
-    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+    def guarded(request: HttpRequest, *args: object, **kwargs: object) -> HttpResponseBase:
         if (
             request.user.is_authenticated
             or tokens.from_request(request, Scope.PIP)

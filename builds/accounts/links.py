@@ -20,7 +20,7 @@ def site_address(request: HttpRequest) -> str:
 
 
 def first_admin() -> User:
-    """The longest-standing admin, who is made on the first start."""
+    """The oldest admin account, which is created on the first start."""
     admins = User.objects.filter(role=Role.ADMIN, is_active=True)
     if admin := admins.order_by("pk").first():
         return admin
@@ -38,8 +38,8 @@ def sign_in_link(user: User, base_url: str, by: User | None = None) -> str:
     return base_url.rstrip("/") + reverse("accounts:link", args=[secret])
 
 
-def link_to_pass_on(user: User, base_url: str, by: User) -> str:
-    """This one asks for a click, since a chat program's preview would otherwise spend it."""
+def shareable_link(user: User, base_url: str, by: User) -> str:
+    """It needs a click to confirm, since a chat program's preview would otherwise use it up."""
     return sign_in_link(user, base_url, by) + "?ask"
 
 

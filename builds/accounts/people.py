@@ -26,7 +26,7 @@ def change(person: User, by: User, *, role: Role | None, active: bool | None) ->
         person.save(update_fields=["is_active"])
         _end_access(person)
     if not (person.is_active and person.is_admin):
-        _withdraw_what_they_handed_out(person)
+        _withdraw_links_and_invitations(person)
 
 
 @transaction.atomic
@@ -40,7 +40,7 @@ def set_password(person: User, password: str) -> None:
 def _end_access(person: User) -> None:
     tokens.revoke(person.tokens.all())
     SignInLink.objects.filter(user=person).delete()
-    _withdraw_what_they_handed_out(person)
+    _withdraw_links_and_invitations(person)
     theirs = [
         session.pk
         for session in Session.objects.iterator()
@@ -49,6 +49,6 @@ def _end_access(person: User) -> None:
     Session.objects.filter(pk__in=theirs).delete()
 
 
-def _withdraw_what_they_handed_out(person: User) -> None:
+def _withdraw_links_and_invitations(person: User) -> None:
     SignInLink.objects.filter(made_by=person).delete()
     Invitation.objects.filter(invited_by=person).delete()

@@ -59,9 +59,9 @@ class ProxySignInMiddleware:
         # Repeated headers arrive joined by commas, and one of them is not the proxy's.
         if "," in name or len(name) > 150:
             raise PermissionDenied(f"The proxy's {self.header} header holds no single user name.")
-        newcomer = User(role=self.role, email=name if "@" in name else "")
-        newcomer.set_unusable_password()
-        fields = {"role": newcomer.role, "email": newcomer.email, "password": newcomer.password}
+        new_user = User(role=self.role, email=name if "@" in name else "")
+        new_user.set_unusable_password()
+        fields = {"role": new_user.role, "email": new_user.email, "password": new_user.password}
         user, _ = User.objects.get_or_create(username=name, defaults=fields)
         if not user.is_active:
             raise PermissionDenied("An admin has switched this account off.")

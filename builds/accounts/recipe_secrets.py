@@ -1,4 +1,4 @@
-"""Where the credentials of submitted recipes are kept, and who may use each."""
+"""Where the credentials of submitted recipes are stored, and who may use each."""
 
 from django.conf import settings
 
@@ -12,7 +12,7 @@ def hidden(recipe: Recipe) -> Recipe:
     return credentials.Hider(settings.SECRET_KEY).recipe(recipe)
 
 
-def keep_secrets(recipe: Recipe, owner: User) -> Recipe:
+def store_secrets(recipe: Recipe, owner: User) -> Recipe:
     """The recipe as it may be stored and shown.
 
     Nobody but an admin may use another's credential, as a build could send it anywhere.

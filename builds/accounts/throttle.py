@@ -14,7 +14,7 @@ PER_NAME = 50
 
 
 def allow_attempt(username: str, address: str) -> bool:
-    """Records the attempt before it is judged, so that parallel guesses count too."""
+    """Records the attempt before the password is checked, so that parallel guesses count too."""
     SignInAttempt.objects.filter(at__lt=timezone.now() - WINDOW).delete()
     attempt = SignInAttempt.objects.create(username=username, address=address[:64])
     by_name = SignInAttempt.objects.filter(username=username)

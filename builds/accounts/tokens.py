@@ -36,7 +36,7 @@ def digest(secret: str) -> str:
 
 
 def issue(owner: User | None, name: str, scope: str) -> tuple[Token, str]:
-    """The token and its secret, which cannot be had again."""
+    """The token and its secret, which cannot be retrieved later."""
     secret = PREFIX + new_secret()
     return Token.objects.create(owner=owner, name=name, scope=scope, digest=digest(secret)), secret
 

@@ -1,4 +1,7 @@
-"""The simple repository API: PEP 503, 592, 658, 691, 700 and 714. One dict feeds HTML and JSON."""
+"""The pip index, and the lines that install from it.
+
+It is the simple repository API: PEP 503, 592, 658, 691, 700 and 714. One dict feeds HTML and JSON.
+"""
 
 import json
 from dataclasses import dataclass
@@ -6,14 +9,17 @@ from datetime import UTC
 from functools import lru_cache
 from html import escape
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 from uuid import UUID
 
 from django.urls import reverse
 from packaging.version import Version
 
+from builds.accounts import tokens
+from builds.core.errors import BadInput
 from builds.core.hashing import sha256_of
-from builds.models import Artifact, Target
+from builds.models import Artifact, SiteSettings, Target, User
+from builds.products.wheels import install_lines
 
 API_VERSION = "1.1"
 META = {"api-version": API_VERSION}
@@ -66,16 +72,18 @@ def _rendered(name: str, revisions: Revisions, as_json: bool, *, mixed: bool) ->
     files = [_file(wheel) for wheel in rows]
     listed = {wheel.version for wheel in rows}
     if mixed:
-        stops = {stop["filename"]: stop for stop in map(_stop_sign, rows)}
-        files += stops.values()
-        listed |= {filename.split("-")[1] for filename in stops}
+        placeholders = {file["filename"]: file for file in map(_no_variant_file, rows)}
+        files += placeholders.values()
+        listed |= {filename.split("-")[1] for filename in placeholders}
     if not as_json:
-        return _html(f"Links for {name}", [_link(file["filename"], _data(file)) for file in files])
+        return _html(
+            f"Links for {name}", [_link(file["filename"], _attributes(file)) for file in files]
+        )
     versions = sorted(listed, key=Version)
     return Page.of(json.dumps({"meta": META, "name": name, "versions": versions, "files": files}))
 
 
-def _stop_sign(wheel: Artifact) -> dict[str, Any]:
+def _no_variant_file(wheel: Artifact) -> dict[str, Any]:
     """A file that installers prefer to every variant of its release, and cannot download.
 
     Without it they would take whichever label sorts last, and that may need any hardware.
@@ -100,7 +108,7 @@ def _file(wheel: Artifact) -> dict[str, Any]:
     return file | ({"requires-python": wheel.requires_python} if wheel.requires_python else {})
 
 
-def _data(file: dict[str, Any]) -> dict[str, str]:
+def _attributes(file: dict[str, Any]) -> dict[str, str]:
     if not file["hashes"]:
         return {"href": file["url"]}
     metadata = f"sha256={file['core-metadata']['sha256']}"
@@ -128,3 +136,31 @@ def _html(title: str, links: list[str]) -> Page:
     )
     lines = ["<!DOCTYPE html>", f'<html lang="en"><head>{head}</head><body>', *links]
     return Page.of("\n".join([*lines, "</body></html>\n"]))
+
+
+def with_token(origin: str, user: User | None) -> str:
+    """`https://HOST` with the user's download token, unless none is needed."""
+    if user is None or SiteSettings.current().anonymous_downloads:
+        return origin
+    address = urlsplit(origin)
+    return f"{address.scheme}://token:{tokens.install_token(user)}@{address.netloc}"
+
+
+def install_snippet(wheel: Artifact, origin: str, user: User | None) -> install_lines.Snippet:
+    if wheel.target is None or not wheel.published:
+        raise BadInput("not-published", f"{wheel.filename} is in no index.")
+    if wheel.yanked:
+        raise BadInput("yanked", f"{wheel.filename} is yanked. {wheel.yank_reason}".strip())
+    server = with_token(origin, user)
+    index = server + reverse("index:variant_root", args=[wheel.target.variant])
+    # A rebuild has the same version, so only its address says which file is meant.
+    same_version = Artifact.objects.filter(
+        version=wheel.version, target__python=wheel.target.python
+    )
+    has_twin = same_version.filter(published=True).exclude(pk=wheel.pk).exists()
+    file = f"{server}{quote(wheel.download_url)}#sha256={wheel.sha256}" if has_twin else ""
+    records = [wheel.verification, *(report.verification for report in wheel.reports.all())]
+    exact = install_lines.proven([record for record in records if record], wheel.recipe)
+    return install_lines.snippet(
+        wheel.target.project, wheel.version, wheel.recipe, index, file, exact
+    )

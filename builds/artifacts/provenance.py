@@ -1,4 +1,4 @@
-"""Where a file came from, and how it was tried."""
+"""Where a file came from, and how it was verified."""
 
 from typing import Any
 
@@ -10,12 +10,8 @@ from builds.recipes.recipe import Recipe
 PROVENANCE_FORMAT = 1
 
 
-def attempt_behind(artifact: Artifact) -> Attempt | None:
-    return artifact.build.compile_attempt if artifact.build else None
-
-
 def of(artifact: Artifact) -> dict[str, Any]:
-    attempt = attempt_behind(artifact)
+    attempt = artifact.compile_attempt
     plan = attempt.plan if attempt else None
     recipe = plan.recipe if plan else artifact.recipe
     return {

@@ -1,4 +1,4 @@
-"""Finding wheels. Each kind of hardware is judged once, however many wheels need it."""
+"""Finding wheels. Each kind of hardware is checked once, however many wheels need it."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -64,6 +64,14 @@ def _for_software_of(hardware: Hardware, found: QuerySet[Artifact]) -> QuerySet[
     return found
 
 
+def page(
+    files: QuerySet[Artifact], before: int | None, size: int
+) -> tuple[list[Artifact], int | None]:
+    """Its files, and `before` for the next page if there is one."""
+    found = list((files.filter(pk__lt=before) if before else files)[: size + 1])
+    return found[:size], found[size - 1].pk if len(found) > size else None
+
+
 def other_files() -> QuerySet[Artifact]:
     return Artifact.objects.filter(target=None)
 
@@ -125,7 +133,9 @@ def _machine_with(name: str) -> Hardware:
     """A real CPU of one level has all that the common ones below it have, such as PCLMUL."""
     cpu = catalog.cpu(_clean(name))
     if cpu is None:
-        raise BadInput("unknown-cpu", f"{name[:60]!r} is no CPU.", "Use a name such as x86-64-v3.")
+        raise BadInput(
+            "unknown-cpu", f"{name[:60]!r} is not a known CPU.", "Use a name such as x86-64-v3."
+        )
     lower = [
         other.flags
         for other in catalog.cpus().values()

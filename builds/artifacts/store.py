@@ -1,4 +1,4 @@
-"""Keeps finished files. A file is whole and on disk before any row names it."""
+"""Stores finished files. A file is complete and on disk before any row names it."""
 
 import contextlib
 import copy
@@ -8,7 +8,7 @@ import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -26,6 +26,7 @@ from builds.models.artifacts import Artifact, Target
 from builds.models.builds import ACTIVE, Build
 from builds.products.verification import Check, Verification, fitted, standing
 from builds.products.wheels import archive, glibc, labelling
+from builds.products.wheels.archive import WheelInfo
 from builds.products.wheels.fit import Demands
 from builds.protocol.events import ArtifactInfo
 from builds.recipes import variants
@@ -35,67 +36,59 @@ MAX_PROJECT = 100
 MAX_LABEL = 200
 
 
-def add(build: Build, file: Path, product: ArtifactInfo, *, publish: bool) -> Artifact:
+def add(build: Build, file: Path, info: ArtifactInfo, *, publish: bool) -> Artifact:
     """Takes a worker's file, and leaves the original. A repeat returns the same artifact."""
     with transaction.atomic():
-        if kept := _replaced_by(product, build):
-            return _renew(kept, file, product, check(file, product), publish=publish)
-    return keep(Artifact(build=build, recipe_data=build.recipe_data), file, product, publish)
+        if existing := _replaced(info, build):
+            return _replace(existing, file, info, check(file, info), publish=publish)
+    return add_new(Artifact(build=build, recipe_data=build.recipe_data), file, info, publish)
 
 
 @transaction.atomic
-def hold(build: Build, file: Path, product: ArtifactInfo, reason: str) -> Artifact:
-    """Keeps what `add` refused, as a plain file that no index names."""
-    changes: dict[str, object] = {"filename": _safe_name(product.filename)}
-    if earlier := product.verification:
+def add_rejected(build: Build, file: Path, info: ArtifactInfo, reason: str) -> Artifact:
+    """Stores what `add` rejected, as a plain file that no index names."""
+    changes: dict[str, object] = {"filename": _safe_name(info.filename)}
+    if earlier := info.verification:
         checks = [each for each in earlier.checks if each.name != "label"]
         checks.append(Check.of("label", "failed", reason))
-        verdict = {"status": "failed", "summary": fitted(reason), "checks": tuple(checks)}
-        changes["verification"] = earlier.model_copy(update=verdict)
-    artifact = _replaced_by(product, build) or Artifact(build=build, recipe_data=build.recipe_data)
-    return _renew(artifact, file, product.model_copy(update=changes), None, publish=False)
+        failure = {"status": "failed", "summary": fitted(reason), "checks": tuple(checks)}
+        changes["verification"] = earlier.model_copy(update=failure)
+    artifact = _replaced(info, build) or Artifact(build=build, recipe_data=build.recipe_data)
+    return _replace(artifact, file, info.model_copy(update=changes), None, publish=False)
 
 
-def _replaced_by(product: ArtifactInfo, build: Build) -> Artifact | None:
-    if not product.replaces:
+def _replaced(info: ArtifactInfo, build: Build) -> Artifact | None:
+    if not info.replaces:
         return None
-    return build.artifacts.select_for_update().filter(sha256=product.replaces).first()
+    return build.artifacts.select_for_update().filter(sha256=info.replaces).first()
 
 
-def _renew(
-    artifact: Artifact,
-    file: Path,
-    product: ArtifactInfo,
-    info: archive.WheelInfo | None,
-    *,
-    publish: bool,
+def _replace(
+    artifact: Artifact, file: Path, info: ArtifactInfo, wheel: WheelInfo | None, *, publish: bool
 ) -> Artifact:
-    """Gives a kept file its new record, and its label if it had none. Its page stays the same."""
-    if info and _wheels_named(product.filename).exclude(pk=artifact.pk).exists():
-        raise _name_taken(product.filename)
-    later: list[Verification] = []
-    if artifact.sha256 == product.sha256:
-        later = [report.verification for report in artifact.reports.all()]
-    elif artifact.pk:
+    """Gives a stored file its new record, and its label if it had none. Its page stays the same."""
+    if wheel and _wheels_named(info.filename).exclude(pk=artifact.pk).exists():
+        raise _name_taken(info.filename)
+    if artifact.pk and artifact.sha256 != info.sha256:
         artifact.reports.all().delete()  # they were about other bytes
         transaction.on_commit(partial(_remove_file, copy.copy(artifact)), robust=True)
-    _take(artifact, file, product, later, publish=publish)
+    _set_file_fields(artifact, file, info, publish=publish)
     artifact.created_at = timezone.now()  # retention counts from here
     artifact.target, artifact.version = None, ""
-    _save(artifact, file, info, product.verification)
+    _save(artifact, file, info, wheel)
     return artifact
 
 
-def check(file: Path, product: ArtifactInfo) -> archive.WheelInfo | None:
-    """Raises BadInput for a product that `add` would refuse. None for a file that is no wheel."""
-    require_safe_name(product.filename)
-    if product.verification is None:
+def check(file: Path, info: ArtifactInfo) -> WheelInfo | None:
+    """Raises BadInput for a file that `add` would reject. None if the file is not a wheel."""
+    require_safe_name(info.filename)
+    if info.verification is None:
         return None
     try:
-        return _read_wheel(file, product.filename)
+        return _read_wheel(file, info.filename)
     except BadInput:
-        if product.verification.status == "failed":
-            return None  # too damaged to be labelled, but kept for a look at it
+        if info.verification.status == "failed":
+            return None  # too damaged to be labelled, but stored for inspection
         raise
 
 
@@ -114,51 +107,40 @@ def _safe_name(filename: str) -> str:
     return "file_" + re.sub(r"[^\w.+!-]", "_", filename, flags=re.ASCII)[5 - archive.MAX_NAME :]
 
 
-def keep(artifact: Artifact, file: Path, product: ArtifactInfo, publish: bool) -> Artifact:
+def add_new(artifact: Artifact, file: Path, info: ArtifactInfo, publish: bool) -> Artifact:
     """Completes and saves an artifact that has only its origin and recipe."""
-    info = check(file, product)
-    _take(artifact, file, product, (), publish=publish)
+    wheel = check(file, info)
+    _set_file_fields(artifact, file, info, publish=publish)
     with transaction.atomic():
         if artifact.uploaded_by_id:  # a double click sends the file twice at once
             User.objects.select_for_update().get(pk=artifact.uploaded_by_id)
-        if earlier := _earlier(artifact, is_wheel=info is not None):
+        if earlier := _duplicate_of(artifact, is_wheel=wheel is not None):
             if publish and earlier.status != "failed" and not earlier.withdrawn:
                 Artifact.objects.filter(pk=earlier.pk).update(published=True)
                 earlier.published = True
-                revise_index(earlier)
+                invalidate_index(earlier)
             return earlier
-        _save(artifact, file, info, product.verification)
+        _save(artifact, file, info, wheel)
     return artifact
 
 
-def _take(
-    artifact: Artifact,
-    file: Path,
-    product: ArtifactInfo,
-    later: Sequence[Verification],
-    *,
-    publish: bool,
-) -> None:
-    artifact.filename = product.filename
-    artifact.sha256 = product.sha256
+def _set_file_fields(artifact: Artifact, file: Path, info: ArtifactInfo, *, publish: bool) -> None:
+    artifact.filename = info.filename
+    artifact.sha256 = info.sha256
     artifact.size = file.stat().st_size
-    if verification := product.verification:
+    if verification := info.verification:
         artifact.verification_data = verification.model_dump(mode="json")
+        later = [report.verification for report in artifact.reports.all()] if artifact.pk else []
         artifact.status = standing(verification.status, later)
     artifact.published = publish and artifact.status != "failed" and not artifact.withdrawn
 
 
-def _save(
-    artifact: Artifact,
-    file: Path,
-    info: archive.WheelInfo | None,
-    verification: Verification | None,
-) -> None:
+def _save(artifact: Artifact, file: Path, info: ArtifactInfo, wheel: WheelInfo | None) -> None:
     place(file, artifact.path)
-    if info and verification:
-        _describe_wheel(artifact, info, verification)
+    if wheel and info.verification:
+        _describe_wheel(artifact, wheel, info.verification)
     artifact.save()
-    revise_index(artifact)
+    invalidate_index(artifact)
 
 
 def removable() -> QuerySet[Artifact]:
@@ -177,15 +159,15 @@ def removal_date(artifact: Artifact) -> datetime | None:
 
 def remove(artifact: Artifact) -> None:
     Artifact.objects.filter(pk=artifact.pk).delete()
-    revise_index(artifact)
+    invalidate_index(artifact)
     _remove_file(artifact)
 
 
 def _remove_file(artifact: Artifact) -> None:
     folder = artifact.path.parent
     artifact.path.unlink(missing_ok=True)
-    keepers = Artifact.objects.filter(original_sha256=artifact.original_sha256)
-    if artifact.original_filename and not keepers.exclude(original_filename="").exists():
+    sharing = Artifact.objects.filter(original_sha256=artifact.original_sha256)
+    if artifact.original_filename and not sharing.exclude(original_filename="").exists():
         artifact.original_path.unlink(missing_ok=True)
     if not Artifact.objects.filter(build=artifact.build_id, sha256=artifact.sha256).exists():
         shutil.rmtree(folder, ignore_errors=True)
@@ -197,12 +179,12 @@ def set_pinned(artifact: Artifact, pinned: bool) -> None:
     Artifact.objects.filter(pk=artifact.pk).update(pinned=pinned)
 
 
-def revise_index(artifact: Artifact) -> None:
+def invalidate_index(artifact: Artifact) -> None:
     if artifact.target_id:
         Target.objects.filter(pk=artifact.target_id).update(revision=uuid.uuid4())
 
 
-def _earlier(artifact: Artifact, *, is_wheel: bool) -> Artifact | None:
+def _duplicate_of(artifact: Artifact, *, is_wheel: bool) -> Artifact | None:
     if not is_wheel:
         named = Artifact.objects.filter(filename=artifact.filename)
         return named.filter(build=artifact.build, sha256=artifact.sha256).first()
@@ -224,6 +206,16 @@ def _name_taken(filename: str) -> BadInput:
     )
 
 
+def write_chunks(chunks: Iterable[bytes], path: Path, name: str, limit: int, remedy: str) -> None:
+    """Receives an upload, and stops as soon as it passes `limit` bytes."""
+    with path.open("wb") as file:
+        for chunk in chunks:
+            if file.tell() + len(chunk) > limit:
+                message = f"{name} is larger than the limit of {limit // 2**20} MB."
+                raise BadInput("upload-too-large", message, remedy)
+            file.write(chunk)
+
+
 def place(file: Path, destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
     draft = destination.with_name(f".draft-{uuid.uuid4().hex}")
@@ -237,37 +229,35 @@ def place(file: Path, destination: Path) -> None:
     draft.unlink(missing_ok=True)  # a rename onto another link of the same file does nothing
 
 
-def _read_wheel(file: Path, filename: str) -> archive.WheelInfo:
+def _read_wheel(file: Path, filename: str) -> WheelInfo:
     """A wheel can be read only under its own name."""
     with tempfile.TemporaryDirectory() as scratch:
         named = Path(scratch, filename)
         named.symlink_to(file.resolve())
-        info = archive.read(named)
-    labelling.product_of(filename, info)
-    if not info.version.local:
+        wheel = archive.read(named)
+    labelling.product_of(filename, wheel)
+    if not wheel.version.local:
         raise BadInput("unlabelled-wheel", f"{filename} has no label.", "Upgrade the worker.")
-    if len(info.project) > MAX_PROJECT or len(info.version.local) > MAX_LABEL:
+    if len(wheel.project) > MAX_PROJECT or len(wheel.version.local) > MAX_LABEL:
         raise BadInput("bad-filename", f"The project or the label of {filename} is too long.")
-    labelling.stamp_in(info)
-    return info
+    labelling.stamp_in(wheel)
+    return wheel
 
 
-def _describe_wheel(
-    artifact: Artifact, info: archive.WheelInfo, verification: Verification
-) -> None:
-    if stamp := labelling.stamp_in(info):  # there, `native` and `system` have their real names
+def _describe_wheel(artifact: Artifact, wheel: WheelInfo, verification: Verification) -> None:
+    if stamp := labelling.stamp_in(wheel):  # there, `native` and `system` have their real names
         patches = artifact.recipe_data.get("patches", [])  # which the wheel only names
         artifact.recipe_data = stamp.recipe.as_data() | {"patches": patches}
-    artifact.metadata_path.write_bytes(info.metadata)
-    artifact.metadata_sha256 = sha256_of(info.metadata)
-    artifact.version = str(info.version)
-    artifact.glibc_minor = glibc.minor_of(verification.needs.glibc or info.glibc)
-    artifact.requires_python = info.requires_python[:200]
+    artifact.metadata_path.write_bytes(wheel.metadata)
+    artifact.metadata_sha256 = sha256_of(wheel.metadata)
+    artifact.version = str(wheel.version)
+    artifact.glibc_minor = glibc.minor_of(verification.needs.glibc or wheel.glibc)
+    artifact.requires_python = wheel.requires_python[:200]
 
     demands = Demands.of(artifact.recipe, verification.needs)
     columns = {
-        "project": info.project,
-        "variant": variants.variant_of(info.version.local or ""),
+        "project": wheel.project,
+        "variant": variants.variant_of(wheel.version.local or ""),
         "python": versions.series(artifact.recipe.python),
         "platform": demands.platform,
         "cpu": demands.cpu or ("" if artifact.uploaded_by_id else artifact.recipe.cpu),

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from builds.models import Attempt, State
 from builds.protocol.events import Progress
 
 PAST_ATTEMPTS = 8
-LIKE_PACE = 2.5  # a past build that was this much faster or slower had another cache or machine
-PACE_NEEDS = timedelta(minutes=1)
+MAX_PACE_RATIO = (
+    2.5  # a past build that was this much faster or slower had another cache or machine
+)
+MIN_TIME_FOR_PACE = timedelta(minutes=1)
 SETTLED_TOTAL = 0.95  # Bazel's total grows as it discovers actions
-STILL_AFTER = timedelta(minutes=5)
+STALL_AFTER = timedelta(minutes=5)
 IDLE_CPU_PERCENT = 5
 
 
@@ -26,7 +29,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Standstill:
+class Stall:
     """No action has finished for this long."""
 
     length: timedelta
@@ -38,24 +41,24 @@ def time_remaining(attempt: Attempt) -> Estimate | None:
     if attempt.state != State.RUNNING or not attempt.stages:
         return None
     now = timezone.now()
-    samples = _counted(attempt) if attempt.stage == "compile" else []
-    guesses = (_as_in(past, attempt, samples, now) for past in _similar(attempt))
+    samples = _compile_samples(attempt) if attempt.stage == "compile" else []
+    guesses = (_remaining_as_in(past, attempt, samples, now) for past in _similar(attempt))
     if remaining := [guess for guess in guesses if guess and guess > timedelta()]:
-        basis = f"{len(remaining)} similar build{'s' * (len(remaining) > 1)}"
+        basis = f"{len(remaining)} similar build{pluralize(remaining)}"
         return Estimate(min(remaining) * 0.8, max(remaining) * 1.25, basis)
     return _from_pace(samples, now)
 
 
-def standstill(attempt: Attempt) -> Standstill | None:
-    samples = _counted(attempt)
+def stall(attempt: Attempt) -> Stall | None:
+    samples = _compile_samples(attempt)
     if attempt.state != State.RUNNING or attempt.stage != "compile" or not samples:
         return None
     since = next((b.at for a, b in reversed([*pairwise(samples)]) if a.done != b.done), None)
     length = samples[-1].at - (since or samples[0].at)
-    if length < STILL_AFTER:
+    if length < STALL_AFTER:
         return None
-    lately = [sample for sample in samples if samples[-1].at - sample.at <= STILL_AFTER]
-    return Standstill(length, max(sample.cpu_percent for sample in lately) >= IDLE_CPU_PERCENT)
+    lately = [sample for sample in samples if samples[-1].at - sample.at <= STALL_AFTER]
+    return Stall(length, max(sample.cpu_percent for sample in lately) >= IDLE_CPU_PERCENT)
 
 
 def _similar(attempt: Attempt) -> Sequence[Attempt]:
@@ -70,7 +73,7 @@ def _similar(attempt: Attempt) -> Sequence[Attempt]:
     return list(past.filter(worker=attempt.worker_id)[:PAST_ATTEMPTS] or past[:PAST_ATTEMPTS])
 
 
-def _counted(attempt: Attempt) -> list[Progress]:
+def _compile_samples(attempt: Attempt) -> list[Progress]:
     """The samples of the last run of the compile stage that carry an action count."""
     stage = next((run for run in reversed(attempt.stages) if run.stage == "compile"), None)
     if stage is None:
@@ -80,7 +83,7 @@ def _counted(attempt: Attempt) -> list[Progress]:
     return [sample for sample in attempt.samples if sample.total and start <= sample.at <= end]
 
 
-def _as_in(
+def _remaining_as_in(
     past: Attempt, attempt: Attempt, samples: list[Progress], now: datetime
 ) -> timedelta | None:
     """What `past` still needed at the point where `attempt` is, at this attempt's pace."""
@@ -89,20 +92,22 @@ def _as_in(
     if not (same and same.finished_at and past.finished_at):
         return None
     spent, afterwards = now - current.started_at, past.finished_at - same.finished_at
-    if not samples or spent < PACE_NEEDS:
+    if not samples or spent < MIN_TIME_FOR_PACE:
         # Far past that build's time for this stage, it says nothing about this one.
-        overdue = spent > same.duration * LIKE_PACE + PACE_NEEDS
+        overdue = spent > same.duration * MAX_PACE_RATIO + MIN_TIME_FOR_PACE
         return None if overdue else max(same.duration - spent, timedelta()) + afterwards
-    reached = next((s.at for s in _counted(past) if s.done >= samples[-1].done), same.finished_at)
+    reached = next(
+        (s.at for s in _compile_samples(past) if s.done >= samples[-1].done), same.finished_at
+    )
     pace = spent / max(reached - same.started_at, timedelta(seconds=1))
-    if not 1 / LIKE_PACE <= pace <= LIKE_PACE:
+    if not 1 / MAX_PACE_RATIO <= pace <= MAX_PACE_RATIO:
         return None
     return (same.finished_at - reached) * pace + afterwards
 
 
 def _from_pace(samples: list[Progress], now: datetime) -> Estimate | None:
     """Actions differ a hundredfold in length, so the range is wide and spans two recent paces."""
-    if not samples or now - samples[0].at < PACE_NEEDS:
+    if not samples or now - samples[0].at < MIN_TIME_FOR_PACE:
         return None
     last, guesses = samples[-1], []
     for share in (0.6, 0.25):

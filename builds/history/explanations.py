@@ -23,11 +23,11 @@ def findings(attempt: Attempt) -> list[Diagnosis]:
     if attempt.state != State.FAILED or not attempt.log_size:
         return []
     written = attempt.log_path.stat().st_mtime_ns
-    return list(_findings(attempt.log_path, _trouble_offset(attempt), written))
+    return list(_findings(attempt.log_path, _failure_offset(attempt), written))
 
 
-def worker_knows_why(attempt: Attempt) -> bool:
-    """Of a command that failed, the worker knows only the exit status. Other faults it names."""
+def is_explained_by_worker(attempt: Attempt) -> bool:
+    """Of a command that failed, the worker knows only the exit status. It names other errors."""
     return attempt.code not in {f"{stage}-failed" for stage in STAGES}
 
 
@@ -71,7 +71,7 @@ def first_error(attempt: Attempt) -> int | None:
     size = attempt.log_size
     is_growing = attempt.finished_at is None and size > LARGE_LOG_BYTES
     state = round(math.log(size, 1.1)) if is_growing else size
-    return _first_error(attempt.log_path, _trouble_offset(attempt), (attempt.started_at, state))
+    return _first_error(attempt.log_path, _failure_offset(attempt), (attempt.started_at, state))
 
 
 @lru_cache(maxsize=128)
@@ -79,8 +79,8 @@ def _first_error(path: Path, offset: int, _state: object) -> int | None:
     return _read(diagnosis.first_error, path, offset)
 
 
-def _trouble_offset(attempt: Attempt) -> int:
-    """Earlier stages passed, and what came before a recovery was got over."""
+def _failure_offset(attempt: Attempt) -> int:
+    """Earlier stages passed, and so did any error that the build recovered from."""
     offsets = [stage.log_offset for stage in attempt.stages]
     return max([0, *offsets, *(recovery.log_offset for recovery in attempt.recoveries)])
 

@@ -1,4 +1,4 @@
-"""The server's recurring chores."""
+"""The server's periodic jobs."""
 
 import logging
 import threading
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from django.db import InterfaceError, OperationalError, connection
 
 from builds import notifications
-from builds.artifacts import uploading
+from builds.artifacts import wheel_uploads
 from builds.maintenance import retention
 from builds.queueing import reverification, sweep
 
@@ -21,31 +21,31 @@ def run_for_ever() -> None:
     threading.Thread(target=_label_uploads, name="uploads", daemon=True).start()
     sweeper = sweep.Sweeper()
     while True:
-        _try(sweeper.sweep)
-        _try(notifications.deliver_soon)
+        _run(sweeper.sweep)
+        _run(notifications.deliver_soon)
         time.sleep(sweep.interval())
 
 
 def _apply_retention() -> None:
-    """In its own thread, as a long pause between sweeps counts as the server being away."""
+    """In its own thread, as a long pause between sweeps counts as an outage of the server."""
     while True:
-        _try(retention.apply)
-        _try(reverification.repeat_postponed)
+        _run(retention.apply)
+        _run(reverification.repeat_postponed)
         connection.close()
         time.sleep(RETENTION_EVERY_SECONDS)
 
 
 def _label_uploads() -> None:
     while True:
-        _try(uploading.label_waiting)
+        _run(wheel_uploads.label_waiting)
         time.sleep(1)
 
 
-def _try(chore: Callable[[], object]) -> None:
+def _run(job: Callable[[], object]) -> None:
     try:
-        chore()
+        job()
     except (InterfaceError, OperationalError) as error:
         logger.warning("Housekeeping waits for the database: %s", " ".join(str(error).split()))
         connection.close()
-    except Exception:  # one bad chore must not end the others
-        logger.exception("A housekeeping chore failed")
+    except Exception:  # one failing job must not stop the others
+        logger.exception("A housekeeping job failed")

@@ -49,19 +49,15 @@ def pause() -> FileLock:
 
 def apply() -> None:
     with pause():
-        _apply()
+        _remove_unpublished()
+        _remove_unused_uploads()
+        _remove_partial_files()
+        SessionStore.clear_expired()
+        measured = _Measured(at=timezone.now(), logs=_remove_logs())
+        draft = _measurement().with_suffix(".draft")
+        draft.write_text(measured.model_dump_json())
+        draft.replace(_measurement())
     full_disk.keep_reserve()
-
-
-def _apply() -> None:
-    _remove_unpublished()
-    _remove_unused_uploads()
-    _remove_abandoned_pieces()
-    SessionStore.clear_expired()
-    measured = _Measured(at=timezone.now(), logs=_remove_logs())
-    draft = _measurement().with_suffix(".draft")
-    draft.write_text(measured.model_dump_json())
-    draft.replace(_measurement())
 
 
 def _remove_logs() -> int:
@@ -106,7 +102,7 @@ def _remove_unused_uploads() -> None:
         if path.parent == uploads.folder()
     ]
     needing = Build.objects.filter(Q(state__in=NEEDS_UPLOADS) | Q(pinned=True))
-    for path in uploads.policy().surplus_after_a_day(candidates):
+    for path in Policy(settings().keep_uploads_days, megabytes=0).surplus_after_a_day(candidates):
         named = Q(recipe_data__icontains=path.name)
         if needing.filter(named).exists() or TeamPreset.objects.filter(named).exists():
             path.touch()  # so that it is not searched for at every round
@@ -114,8 +110,8 @@ def _remove_unused_uploads() -> None:
             path.unlink()
 
 
-def _remove_abandoned_pieces() -> None:
-    held = [int(path.name) for path in deliveries.holding_folder().glob("[0-9]*")]
+def _remove_partial_files() -> None:
+    held = [int(path.name) for path in deliveries.incoming_folder().glob("[0-9]*")]
     running = Attempt.objects.filter(state=State.RUNNING).values_list("pk", flat=True)
     for pk in set(held) - set(running):
         deliveries.discard(pk)

@@ -71,6 +71,10 @@ class User(AbstractBaseUser):
     def is_admin(self) -> bool:
         return self.has_role(Role.ADMIN)
 
+    def can_manage(self, owner_id: int | None) -> bool:
+        """Builders may change what is theirs, and admins anything."""
+        return self.is_admin or (self.can_build and self.pk == owner_id)
+
 
 class Token(models.Model):
     """Only the secret's hash is kept. A worker's token has no owner, so it outlasts its issuer."""

@@ -10,7 +10,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from builds.models.builds import Build
+from builds.models.builds import Attempt, Build
 from builds.products.verification import STATUS_LABELS, Verification
 from builds.products.wheels.fit import Demands
 from builds.recipes.recipe import Recipe
@@ -24,7 +24,7 @@ def artifact_name(build: int | None, sha256: str, filename: str) -> str:
 
 
 class Target(models.Model):
-    """What a wheel is for. Thousands of wheels share a few of these, so filters ask here first."""
+    """What a wheel is for. Thousands of wheels share a few of these, so filters start here."""
 
     project = models.CharField(max_length=100)
     variant = models.CharField(max_length=200, db_index=True)
@@ -64,7 +64,7 @@ class Artifact(models.Model):
     )
     filename = models.CharField(max_length=255, db_index=True)
     sha256 = models.CharField(max_length=64, db_index=True)
-    # Of an uploaded wheel before it was labelled, so that a trial of that file finds this one.
+    # Of an uploaded wheel before it was labelled, so that a report on that file finds this one.
     original_sha256 = models.CharField(max_length=64, default="", db_index=True)
     original_filename = models.CharField(max_length=255, default="")  # empty: it is not kept
     size = models.BigIntegerField()
@@ -78,7 +78,7 @@ class Artifact(models.Model):
     metadata_sha256 = models.CharField(max_length=64, default="")
     glibc_minor = models.PositiveSmallIntegerField(default=0)  # it needs glibc 2.N. 0: unknown
     verification_data = models.JSONField(null=True)  # a worker's latest; attempts hold the earlier
-    status = models.CharField(max_length=20, default="")  # once later trials are counted
+    status = models.CharField(max_length=20, default="")  # once later reports are counted
 
     published = models.BooleanField(default=False)
     yanked = models.BooleanField(default=False)
@@ -143,6 +143,10 @@ class Artifact(models.Model):
         return self.uploaded_by_id or (self.build.owner_id if self.build else None)
 
     @property
+    def compile_attempt(self) -> Attempt | None:
+        return self.build.compile_attempt if self.build else None
+
+    @property
     def status_label(self) -> str:
         return next((label for name, label in STATUS_LABELS.items() if name == self.status), "")
 
@@ -157,7 +161,7 @@ class Artifact(models.Model):
 
 
 class TrialReport(models.Model):
-    """What `tfwizard verify --server` found on another machine."""
+    """A later verification: what `tfwizard verify --server` found on another machine."""
 
     artifact = models.ForeignKey(Artifact, models.CASCADE, related_name="reports")
     sent_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
@@ -168,7 +172,7 @@ class TrialReport(models.Model):
         ordering = ["pk"]
 
     def __str__(self) -> str:
-        return f"Trial {self.pk} of file {self.artifact_id}"
+        return f"Report {self.pk} of file {self.artifact_id}"
 
     @cached_property
     def verification(self) -> Verification:

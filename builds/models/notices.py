@@ -1,4 +1,5 @@
 from django.db import models
+from django.dispatch import Signal
 from django.utils import timezone
 
 from builds.models.artifacts import TrialReport
@@ -11,16 +12,16 @@ class Channel(models.TextChoices):
 
 
 class Notice(models.Model):
-    """Word of a finished build or a failed wheel. It is stored, so that a restart keeps it.
+    """A notification of a finished build or a failed wheel, stored so that it survives a restart.
 
-    One with neither tries the webhook.
+    One with neither is a test of the webhook.
     """
 
     build = models.ForeignKey(Build, models.CASCADE, null=True, related_name="+")
     report = models.ForeignKey(TrialReport, models.CASCADE, null=True, related_name="+")
     channel = models.CharField(max_length=10, choices=Channel)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
-    due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)  # None: over
+    due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)  # None: done
     tries = models.PositiveIntegerField(default=0)
     delivered_at = models.DateTimeField(null=True)
     error = models.CharField(max_length=300, blank=True)
@@ -30,3 +31,9 @@ class Notice(models.Model):
 
     def __str__(self) -> str:
         return f"{self.channel} for build {self.build_id}"
+
+
+# Sent once, with `build`, after its final state is committed. A receiver that raises is logged.
+build_finished = Signal()
+# Sent with `report`, once a later verification has taken a wheel out of the index.
+wheel_failed = Signal()

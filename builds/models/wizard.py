@@ -1,4 +1,4 @@
-"""What the wizard keeps: unfinished answers, the team's presets, and matrices."""
+"""What the wizard stores: unfinished answers, the team's presets, and matrices."""
 
 import uuid
 from functools import cached_property

@@ -35,7 +35,7 @@ class Worker(models.Model):
     source_roots = models.JSONField(default=list)
     joined_at = models.DateTimeField(default=timezone.now)
     last_contact_at = models.DateTimeField(default=timezone.now)
-    stopped = models.BooleanField(default=False)  # it said goodbye
+    stopped = models.BooleanField(default=False)  # it reported a clean shutdown
     cpu_percent = models.FloatField(default=0)  # of the whole machine, up to 100
     memory_used_bytes = models.BigIntegerField(default=0)
     disk_use = models.JSONField(default=dict)  # bytes by kind: workspaces, caches

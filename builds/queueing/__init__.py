@@ -1,23 +1,25 @@
-"""The life of a build on the server. Views, the API and commands use the names below."""
+"""The life of a build on the server: submission, then dispatch, then its attempts."""
 
-from builds.accounts.recipe_secrets import keep_secrets
-from builds.queueing.equality import equal_build
-from builds.queueing.fitting import judge
-from builds.queueing.position import Waiting, waiting
+from builds.queueing.fitting import Waiting, judge, waiting
 from builds.queueing.reverification import reverify
-from builds.queueing.submission import Refused, cancel, checked, enqueue, retry, submit
+from builds.queueing.submission import (
+    cancel,
+    equal_build,
+    rebuild_exactly,
+    retry,
+    submit,
+    submit_or_reuse,
+)
 
 __all__ = [
-    "Refused",
     "Waiting",
     "cancel",
-    "checked",
-    "enqueue",
     "equal_build",
     "judge",
-    "keep_secrets",
+    "rebuild_exactly",
     "retry",
     "reverify",
     "submit",
+    "submit_or_reuse",
     "waiting",
 ]

@@ -14,7 +14,7 @@ from django.utils import timezone
 from builds.accounts import recipe_secrets
 from builds.logs.wakeups import wake
 from builds.models import Artifact, Attempt, Build, Notice, State, Worker
-from builds.models.signals import build_finished
+from builds.models.notices import build_finished
 from builds.protocol.events import (
     ArtifactInfo,
     Assignment,
@@ -87,7 +87,7 @@ def _assignment(attempt: Attempt) -> Assignment:
         return assignment.model_copy(update={"secrets": recipe_secrets.for_worker(build.recipe)})
     # The plan's recipe, as `native` and `system` would mean something else on another worker.
     recipe = compiled.plan.recipe if compiled.plan else build.recipe
-    kept = tuple(deliveries.kept_from(build))
+    kept = tuple(deliveries.stored_files(build))
     changes = {"recipe": recipe, "kept": kept, "pinned_source": compiled.source or None}
     return assignment.model_copy(update=changes)
 
@@ -151,12 +151,12 @@ def _add_sample(samples: list[dict[str, Any]], sample: dict[str, Any]) -> None:
         samples[index]["memory_bytes"] = max(peak, samples[index].get("memory_bytes", 0))
 
 
-def finish(attempt: Attempt, ending: Completion) -> None:
-    if ending.outcome is None:
-        lose(_running(attempt), WORKER_STOPPED if ending.orderly else "worker-died")
+def finish(attempt: Attempt, completion: Completion) -> None:
+    if completion.outcome is None:
+        lose(_running(attempt), WORKER_STOPPED if completion.orderly else "worker-died")
         return
-    deliveries.require_whole(attempt, ending.products)
-    _finish(attempt, ending.outcome, ending.products)
+    deliveries.require_intact(attempt, completion.products)
+    _finish(attempt, completion.outcome, completion.products)
     deliveries.discard(attempt.pk)
 
 
@@ -165,15 +165,15 @@ def _finish(attempt: Attempt, outcome: Outcome, delivered: Sequence[ArtifactInfo
     if not _running(attempt).select_for_update().exists():
         raise Superseded
     # A cancel that was accepted holds, though the worker may not have heard of it.
-    asked = Build.objects.select_for_update().values_list("cancel_requested", flat=True)
-    if asked.get(pk=attempt.build_id) and outcome.state == "succeeded":
+    cancel_requested = Build.objects.select_for_update().values_list("cancel_requested", flat=True)
+    if cancel_requested.get(pk=attempt.build_id) and outcome.state == "succeeded":
         outcome = cancellation()
     delivered = () if outcome.state == "cancelled" else delivered
     # Only now do files enter the store, so an attempt that is lost leaves nothing in it.
-    refusal = deliveries.keep(attempt, delivered, publish=outcome.state == "succeeded")
-    if refusal and outcome.state == "succeeded":
+    rejection = deliveries.store_all(attempt, delivered, publish=outcome.state == "succeeded")
+    if rejection and outcome.state == "succeeded":
         outcome = Outcome(
-            state="failed", code=refusal.code, message=refusal.message, remedy=refusal.remedy
+            state="failed", code=rejection.code, message=rejection.message, remedy=rejection.remedy
         )
     result = {
         "state": outcome.state,
@@ -204,14 +204,14 @@ def lose(running: QuerySet[Attempt], code: str) -> None:
 
 @transaction.atomic
 def revive(attempt: Attempt) -> bool:
-    """A worker that was only asleep or cut off goes on, unless another has taken its build."""
+    """A worker that was only asleep or cut off continues, unless another has taken its build."""
     if (attempt.state, attempt.code) != (State.LOST, WORKER_SILENT):
         return False
-    untaken = Build.objects.filter(
+    unclaimed = Build.objects.filter(
         pk=attempt.build_id, attempt_count=attempt.number, state__in=(State.QUEUED, State.LOST)
     )
     running = {"state": State.RUNNING, "finished_at": None, "code": "", "message": "", "remedy": ""}
-    if not untaken.update(sent_to=None, sent_at=None, **running):
+    if not unclaimed.update(sent_to=None, sent_at=None, **running):
         return _running(attempt).exists()  # another of its requests may have come first
     Attempt.objects.filter(pk=attempt.pk).update(heartbeat_at=timezone.now(), **running)
     Notice.objects.filter(build=attempt.build_id).delete()  # so that its real end is announced
@@ -219,7 +219,7 @@ def revive(attempt: Attempt) -> bool:
     return True
 
 
-def _fruitless_losses(build: int) -> int:
+def _losses_without_progress(build: int) -> int:
     """Those since an attempt last got further than its worker had been. Orderly stops are none."""
     losses, furthest = 0, Counter[int]()
     for attempt in Attempt.objects.filter(build=build).defer("plan_data", "locks_data"):
@@ -233,10 +233,10 @@ def _fruitless_losses(build: int) -> int:
 
 def _after_loss(pk: int, code: str, message: str) -> None:
     row = Build.objects.filter(pk=pk)
-    losses = _fruitless_losses(pk)
+    losses = _losses_without_progress(pk)
     # Each verification that is asked for starts a new count, even of a build that was lost.
-    may_go_on = code == WORKER_STOPPED or losses == 0 or losses % MAX_LOSSES != 0
-    if may_go_on and row.filter(cancel_requested=False).update(state=State.QUEUED):
+    may_retry = code == WORKER_STOPPED or losses == 0 or losses % MAX_LOSSES != 0
+    if may_retry and row.filter(cancel_requested=False).update(state=State.QUEUED):
         wake("change", pk)
         transaction.on_commit(dispatch, robust=True)
         return
@@ -254,9 +254,9 @@ def _after_loss(pk: int, code: str, message: str) -> None:
 
 
 def announce_end(pk: int) -> None:
-    # A further verification that came to nothing leaves a published wheel's build as it was.
-    offered = Artifact.objects.filter(Q(published=True) | Q(withdrawn=True), build=pk)
-    if offered.exclude(status="failed").exists():
+    # A further verification that did not complete leaves a published wheel's build as it was.
+    published = Artifact.objects.filter(Q(published=True) | Q(withdrawn=True), build=pk)
+    if published.exclude(status="failed").exists():
         Build.objects.filter(pk=pk).update(state=State.SUCCEEDED, code="", message="", remedy="")
     wake("end", pk)
     transaction.on_commit(dispatch, robust=True)

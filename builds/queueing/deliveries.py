@@ -1,6 +1,5 @@
-"""An attempt's files, from their first piece until they enter the store."""
+"""An attempt's files, from their first chunk until they enter the store."""
 
-import hashlib
 import logging
 import shutil
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from django.db import transaction
 
 from builds.artifacts import store
 from builds.core.errors import BadInput
+from builds.core.hashing import sha256_of_file
 from builds.logs.append import append_at
 from builds.models import Attempt, Build
 from builds.protocol import messages
@@ -25,17 +25,17 @@ class Damaged(Exception):
     """A file is not what the worker described, and must be sent again."""
 
 
-def holding_folder() -> Path:
+def incoming_folder() -> Path:
     return Path(settings.DATA, "incoming")
 
 
 def _path(attempt: Attempt, sha256: str) -> Path:
-    return holding_folder() / str(attempt.pk) / sha256
+    return incoming_folder() / str(attempt.pk) / sha256
 
 
-def receive(attempt: Attempt, sha256: str, offset: int, piece: bytes) -> int:
+def receive(attempt: Attempt, sha256: str, offset: int, chunk: bytes) -> int:
     path = _path(attempt, sha256)
-    if offset + len(piece) > messages.wheel_limit():
+    if offset + len(chunk) > messages.wheel_limit():
         raise BadInput(
             "file-too-large",
             f"The server takes no file above {messages.wheel_limit() // 2**20} MB.",
@@ -43,35 +43,37 @@ def receive(attempt: Attempt, sha256: str, offset: int, piece: bytes) -> int:
         )
     if not path.exists() and len(list(path.parent.glob("*"))) >= MAX_FILES:
         raise BadInput("too-many-files", f"A build may produce {MAX_FILES} files at most.")
-    return append_at(path, offset, piece)
+    return append_at(path, offset, chunk)
 
 
-def require_whole(attempt: Attempt, products: Sequence[ArtifactInfo]) -> None:
+def require_intact(attempt: Attempt, products: Sequence[ArtifactInfo]) -> None:
     received = {path.name: path for path in _path(attempt, "").glob("*")}
     for product in products:
         if (path := received.get(product.sha256)) is None:
             raise Damaged(product.filename)
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        if digest != product.sha256:
+        if sha256_of_file(path) != product.sha256:
             path.unlink()
             raise Damaged(product.filename)
 
 
-def keep(attempt: Attempt, products: Sequence[ArtifactInfo], *, publish: bool) -> BadInput | None:
-    """Stores every file. If the store refuses one, none is published, and that is the answer."""
+def store_all(
+    attempt: Attempt, products: Sequence[ArtifactInfo], *, publish: bool
+) -> BadInput | None:
+    """If the store rejects a file, all are stored unpublished, and its error is returned."""
     try:
         with transaction.atomic():
             for product in products:
                 _add(attempt, product, publish=publish)
         return None
-    except BadInput as refusal:
+    except BadInput as rejection:
         for product in products:
             try:
                 _add(attempt, product, publish=False)
             except BadInput as error:
-                store.hold(attempt.build, _path(attempt, product.sha256), product, error.message)
-        return refusal
+                store.add_rejected(
+                    attempt.build, _path(attempt, product.sha256), product, error.message
+                )
+        return rejection
 
 
 def _add(attempt: Attempt, product: ArtifactInfo, *, publish: bool) -> None:
@@ -88,7 +90,7 @@ def _add(attempt: Attempt, product: ArtifactInfo, *, publish: bool) -> None:
         ) from error
 
 
-def kept_from(build: Build) -> list[ArtifactInfo]:
+def stored_files(build: Build) -> list[ArtifactInfo]:
     """The build's stored files, as a worker needs them to verify them again."""
     attempts = build.attempts.only("build", "products_data")
     records = {each.sha256: each.build_record for a in attempts for each in a.products}
@@ -105,4 +107,4 @@ def kept_from(build: Build) -> list[ArtifactInfo]:
 
 
 def discard(attempt: int) -> None:
-    shutil.rmtree(holding_folder() / str(attempt), ignore_errors=True)
+    shutil.rmtree(incoming_folder() / str(attempt), ignore_errors=True)

@@ -2,7 +2,6 @@
 
 import json
 import logging
-from datetime import timedelta
 from functools import cache, lru_cache
 
 import redis
@@ -18,18 +17,15 @@ from builds.models import Attempt, Build, State, Worker
 from builds.models.workers import silence_limit
 from builds.queueing import fitting
 
+FAIL_FAST = {"max_retries": 0, **broker.TIMEOUTS}
 logger = logging.getLogger(__name__)
-
-
-def resend_after() -> timedelta:
-    return silence_limit() / 8
 
 
 def dispatch() -> None:
     """May run in several processes at once: a message that is one too many claims nothing."""
     if not settings.BROKER_URL:
         return
-    recently_sent = Q(sent_at__gte=timezone.now() - resend_after())
+    recently_sent = Q(sent_at__gte=timezone.now() - silence_limit() / 8)
     idle = list(
         Worker.objects.online()
         .exclude(pk__in=Attempt.objects.filter(state=State.RUNNING).values("worker"))
@@ -40,16 +36,16 @@ def dispatch() -> None:
     # With the pk, these are all of a build that its fit depends on and that can change.
     rows = waiting.filter(Q(sent_to=None) | ~recently_sent)
     keys = list(rows.values_list("pk", "digest", "attempt_count", "owner__role"))
-    misfits = {worker.pk: _misfits(_signature(worker)) for worker in idle}
-    for known in misfits.values():
+    unfit = {worker.pk: _unfit_builds(_signature(worker)) for worker in idle}
+    for known in unfit.values():
         known.intersection_update(keys)
     for key in keys:
-        hopeful = [worker for worker in idle if key not in misfits[worker.pk]]
-        if not hopeful or not (build := rows.filter(pk=key[0]).first()):
+        candidates = [worker for worker in idle if key not in unfit[worker.pk]]
+        if not candidates or not (build := rows.filter(pk=key[0]).first()):
             continue
-        able = fitting.able_workers(build, hopeful)
-        for worker in set(hopeful) - set(able):
-            misfits[worker.pk].add(key)
+        able = fitting.able_workers(build, candidates)
+        for worker in set(candidates) - set(able):
+            unfit[worker.pk].add(key)
         suitable = fitting.preferred(build, able)
         if not suitable:
             continue
@@ -69,8 +65,8 @@ def _signature(worker: Worker) -> str:
 
 
 @lru_cache(maxsize=1000)
-def _misfits(signature: str) -> set[object]:
-    """The waiting builds that such a worker cannot take. Judging one takes milliseconds."""
+def _unfit_builds(signature: str) -> set[object]:
+    """The waiting builds that such a worker cannot take. Checking one takes milliseconds."""
     return set()
 
 
@@ -80,14 +76,11 @@ def _send(build: Build, worker: Worker) -> bool:
         return False
     app = _sender(settings.BROKER_URL)
     try:
-        with app.connection_for_write(transport_options=_FAIL_FAST) as connection:
+        with app.connection_for_write(transport_options=FAIL_FAST) as connection:
             app.send_task(broker.BUILD_TASK, (build.pk,), queue=worker.queue, connection=connection)
     except (KombuError, redis.RedisError, OSError) as error:
         logger.warning("%s stays queued, as the broker cannot be reached: %s", build, error)
     return True
-
-
-_FAIL_FAST = {"max_retries": 0, **broker.TIMEOUTS}
 
 
 @cache

@@ -4,15 +4,15 @@ import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, Unpack
 
 from django.db import transaction
 
-from builds import queueing
+from builds.accounts import recipe_secrets
 from builds.core.errors import BadInput
 from builds.core.settings import settings
 from builds.models import Build, Matrix, User
-from builds.queueing import submission
+from builds.queueing import fitting, submission
 from builds.recipes import changes
 from builds.recipes.parsing import names, plain
 from builds.recipes.recipe import Recipe
@@ -42,20 +42,16 @@ class Cell:
     is_new: bool = False  # the matrix queued its build, and did not find an equal one
 
 
-def size_limit() -> int:
-    return settings().matrix_limit
-
-
 def preview(recipe: Recipe, axes: Axes, jobs: int | None = None) -> list[Cell]:
     """Each cell with its verdict, and with the equal build if there is one."""
     pythons = _read("Python", axes.pythons, names.python) or [recipe.python]
     cpus = _read("CPU", axes.cpus, names.cpu) or [recipe.cpu]
     cudas = _read("CUDA", axes.cudas, _cuda) or [cuda_of(recipe)]
     size = len(pythons) * len(cpus) * len(cudas)
-    if size > size_limit():
+    if size > (limit := settings().matrix_limit):
         raise BadInput(
             "matrix-too-large",
-            f"This matrix has {size} cells, and the limit is {size_limit()}.",
+            f"This matrix has {size} cells, and the limit is {limit}.",
             "Choose fewer values, or ask an admin to raise TFWIZARD_MATRIX_LIMIT.",
         )
     data = changes.minimal_data(recipe)
@@ -68,37 +64,29 @@ def submit(
     axes: Axes,
     owner: User,
     *,
-    jobs: int | None = None,
-    overruled: bool = False,
-    licence_accepted: bool = False,
     rebuild: bool = False,
+    **options: Unpack[submission.Options],
 ) -> Matrix:
-    """Queues the cells that need it. Doomed ones are left out, with their reasons."""
-    recipe = queueing.keep_secrets(recipe, owner)
-    cells = preview(recipe, axes, jobs)
+    """Queues the cells that need it. Refused ones are left out, with their reasons."""
+    recipe = recipe_secrets.store_secrets(recipe, owner)
+    cells = preview(recipe, axes, options.get("jobs"))
+    overruled = options.get("overruled", False)
     wanted = [needs_building(cell, overruled=overruled, rebuild=rebuild) for cell in cells]
     if not any(wanted) and not any(cell.build for cell in cells):
         raise BadInput("refused", f"No cell of this matrix can work. {cells[0].reasons[0]}")
-    key = secrets.token_hex(8)
-    checked: dict[int, Build] = {}
+    options["group"] = key = secrets.token_hex(8)
+    prepared: dict[int, Build] = {}
     for index, cell in enumerate(cells):
         if not (cell.recipe and wanted[index]):
             continue
         try:
-            checked[index] = queueing.checked(
-                cell.recipe,
-                owner,
-                jobs=jobs,
-                overruled=overruled,
-                licence_accepted=licence_accepted,
-                group=key,
-            )
-        except queueing.Refused as error:  # the workers have changed since the preview
+            prepared[index] = submission.prepare(cell.recipe, owner, **options)
+        except submission.RefusedByChecks as error:  # the workers have changed since the preview
             cells[index] = replace(cell, verdict="refuse", reasons=(error.message,))
     with transaction.atomic():  # only now, as checking would hold SQLite's lock against the workers
-        for index, build in checked.items():
-            order = submission.place(build, rebuild=rebuild)
-            cells[index] = replace(cells[index], build=order.build, is_new=order.is_new)
+        for index, build in prepared.items():
+            queued, is_new = submission.enqueue_or_reuse(build, rebuild=rebuild)
+            cells[index] = replace(cells[index], build=queued, is_new=is_new)
         return Matrix.objects.create(
             key=key, owner=owner, recipe_data=recipe.as_data(), cells_data=[*map(_stored, cells)]
         )
@@ -149,11 +137,11 @@ def _cell(
         recipe = changes.apply_to_data(data, wanted)
     except InvalidRecipe as error:
         return Cell(python, cpu, cuda, "refuse", tuple(error.problems.values()))
-    report, _ = queueing.judge(recipe, jobs, find_fixes=False)
+    report, _ = fitting.judge(recipe, jobs, find_fixes=False)
     reasons = tuple(found.message for found in report.concerns if found.level == report.verdict)
-    return Cell(python, cpu, cuda, report.verdict, reasons, recipe, queueing.equal_build(recipe))
+    return Cell(python, cpu, cuda, report.verdict, reasons, recipe, submission.equal_build(recipe))
 
 
 def _stored(cell: Cell) -> dict[str, Any]:
-    kept = ("python", "cpu", "cuda", "verdict", "reasons", "is_new")
-    return {name: getattr(cell, name) for name in kept} | {"build": cell.build and cell.build.pk}
+    fields = ("python", "cpu", "cuda", "verdict", "reasons", "is_new")
+    return {name: getattr(cell, name) for name in fields} | {"build": cell.build and cell.build.pk}

@@ -1,4 +1,4 @@
-"""Verifying a build's kept files again. It is a further attempt, which compiles nothing."""
+"""Verifies a build's stored files again, in a further attempt that compiles nothing."""
 
 from datetime import timedelta
 
@@ -12,7 +12,7 @@ from builds.models import Artifact, Build, State
 from builds.models.notices import Notice
 from builds.queueing.dispatch import dispatch
 
-OPEN = ("not-run-here", "gpu-not-run")
+INCOMPLETE = ("not-run-here", "gpu-not-run")
 # By the number of attempts so far.
 REPEAT_AFTER = {1: timedelta(minutes=10), 2: timedelta(hours=1), 3: timedelta(hours=6)}
 
@@ -21,8 +21,12 @@ def repeat_postponed() -> None:
     """Those that a failing index, or a lack of memory or disk, kept from running."""
     now = timezone.now()
     recent = Build.objects.filter(state=State.SUCCEEDED, finished_at__gt=now - timedelta(days=7))
-    untried = {"status": "not-run-here", "verification_data__postponed": True, "withdrawn": False}
-    for build in recent.filter(Exists(Artifact.objects.filter(build=OuterRef("pk"), **untried))):
+    unverified = {
+        "status": "not-run-here",
+        "verification_data__postponed": True,
+        "withdrawn": False,
+    }
+    for build in recent.filter(Exists(Artifact.objects.filter(build=OuterRef("pk"), **unverified))):
         pause = REPEAT_AFTER.get(build.attempts.exclude(state=State.LOST).count() or 1)
         if pause and build.finished_at and now - build.finished_at > pause:
             reverify(build)
@@ -36,11 +40,14 @@ def reverify(build: Build) -> Build:
         return build
     if build.is_active:
         raise BadInput("still-active", f"{build} has not ended.", "Wait for it, or cancel it.")
-    if build.state == State.SUCCEEDED and not build.artifacts.filter(status__in=OPEN).exists():
+    if (
+        build.state == State.SUCCEEDED
+        and not build.artifacts.filter(status__in=INCOMPLETE).exists()
+    ):
         raise BadInput(
             "nothing-kept",
             f"{build} succeeded, so nothing of it waits for verification.",
-            "To try its wheel on another machine, run `tfwizard verify --server` there.",
+            "To verify its wheel on another machine, run `tfwizard verify --server` there.",
         )
     if not build.artifacts.exists():
         raise BadInput(

@@ -14,21 +14,21 @@ def interval() -> float:
 
 
 class Sweeper:
-    """Holds silence against a worker only if the server was there to hear it all along."""
+    """Counts a worker as silent only if the server was up and listening for the whole time."""
 
     def __init__(self) -> None:
         self.listening_since = self.last_sweep = time.time()
 
     def sweep(self) -> None:
         limit, now = silence_limit().total_seconds(), time.time()
-        # A gap between sweeps means that the database was away, or the machine asleep.
+        # A gap between sweeps means that the database was unreachable, or the machine asleep.
         if now - min(last_alive("web"), self.last_sweep) > limit / 2:
             self.listening_since = now
         if now - self.listening_since > limit:
             silent = Attempt.objects.filter(state=State.RUNNING, heartbeat_at__lt=heard_since())
             attempts.lose(silent, attempts.WORKER_SILENT)
         else:
-            Attempt.objects.exists()  # raises while the database is away
+            Attempt.objects.exists()  # raises while the database is unreachable
         dispatch()
         self.last_sweep = now
         note_alive("housekeeping")

@@ -4,12 +4,11 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
-from builds import queueing
 from builds.accounts.access import require_owner
 from builds.core.errors import BadInput
 from builds.models import TeamPreset, User
-from builds.queueing import uploads
-from builds.recipes import presets, source_roots
+from builds.queueing.submission import storable_recipe
+from builds.recipes import presets
 from builds.recipes.parsing.plain import InvalidValue, exact
 from builds.recipes.recipe import Recipe
 
@@ -38,9 +37,7 @@ def save(
         raise BadInput("bad-preset", "A preset's name needs a letter or a digit.")
     if name in map(_name_of, presets.presets()):
         raise BadInput("preset-exists", f"{name} is a built-in preset.", "Choose another name.")
-    recipe = queueing.keep_secrets(recipe, owner)
-    source_roots.require_allowed(recipe)
-    uploads.require_present(recipe)
+    recipe = storable_recipe(recipe, owner)
     values = {
         "title": title,
         "summary": summary,

@@ -1,24 +1,20 @@
-"""Users' own files (replacement archives, graphs), kept under their SHA-256."""
+"""Files that a recipe names (replacement archives, graphs), stored under their SHA-256."""
 
-import hashlib
 import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from builds.core.disk import Policy
+from builds.artifacts.store import write_chunks
 from builds.core.errors import BadInput
 from builds.core.folders import data_folder
+from builds.core.hashing import sha256_of_file
 from builds.core.settings import MB, settings
 from builds.recipes.recipe import Recipe, Upload
 
 
 def size_limit() -> int:
     return settings().upload_limit_mb * MB
-
-
-def policy() -> Policy:
-    return Policy(settings().keep_uploads_days, megabytes=0)
 
 
 def folder() -> Path:
@@ -34,24 +30,15 @@ def path(sha256: str) -> Path:
 def store(name: str, chunks: Iterable[bytes]) -> Upload:
     name = re.split(r"[/\\]", name)[-1][:200] or "upload"
     folder().mkdir(parents=True, exist_ok=True)
-    digest, size, limit = hashlib.sha256(), 0, size_limit()
+    remedy = "Name it by URL, or ask an admin to raise TFWIZARD_UPLOAD_LIMIT_MB."
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder()) as scratch:
         draft = Path(scratch, "file")
-        with draft.open("wb") as file:
-            for chunk in chunks:
-                size += len(chunk)
-                if size > limit:
-                    raise BadInput(
-                        "upload-too-large",
-                        f"{name} is larger than the limit of {limit // 2**20} MB.",
-                        "Name it by URL, or ask an admin to raise TFWIZARD_UPLOAD_LIMIT_MB.",
-                    )
-                digest.update(chunk)
-                file.write(chunk)
-        if not size:
+        write_chunks(chunks, draft, name, size_limit(), remedy)
+        if not draft.stat().st_size:
             raise BadInput("upload-empty", f"{name} is empty.")
-        draft.replace(path(digest.hexdigest()))
-    return Upload(name=name, sha256=digest.hexdigest())
+        sha256 = sha256_of_file(draft)
+        draft.replace(path(sha256))
+    return Upload(name=name, sha256=sha256)
 
 
 def named_by(recipe: Recipe) -> list[Upload]:

@@ -10,7 +10,7 @@ const isOn = () => possible && Notification.permission === "granted" && WANTED i
 async function showNews() {
   const address = document.body.dataset.finished;
   if (!address || !isOn()) return;
-  // While the server is away there is no news; the next poll asks again.
+  // While the server is unreachable, the next poll tries again.
   const answer = await fetch(address, { redirect: "manual" }).catch(() => null);
   if (!answer?.ok) return;
   const { builds } = await answer.json();

@@ -1,4 +1,4 @@
-// What every page shares: copy buttons, confirmations, menus, and word of a failed request.
+// What every page shares: copy buttons, confirmations, menus, and the message for a failed request.
 
 async function copy(source) {
   if (navigator.clipboard) return navigator.clipboard.writeText(source.textContent);

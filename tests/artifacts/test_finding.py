@@ -91,7 +91,8 @@ def test_pasted_output_narrows_the_list_until_it_is_forgotten(viewer_client, she
     assert listed(response, shelf) == {"old", "ampere"}
     assert "The CPU lacks avx, xsave." in response.text
     assert (
-        "It does not suit your machine" in viewer_client.get(shelf["avx"].get_absolute_url()).text
+        "It is not compatible with your machine"
+        in viewer_client.get(shelf["avx"].get_absolute_url()).text
     )
     assert len(listed(viewer_client.post("/wheels/", {"forget": ""}, follow=True), shelf)) == 5
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pytest
 
 from builds.accounts import tokens
-from builds.artifacts import standing, store
+from builds.artifacts import publication, store
 from builds.models import SiteSettings
 
 JSON = "application/vnd.pypi.simple.v1+json"
@@ -39,7 +39,7 @@ def test_json_describes_the_file_and_its_metadata_truly(viewer_client, stored_wh
 
 def test_html_is_the_default_and_keeps_text_as_text(viewer_client, stored_wheel):
     wheel = stored_wheel()
-    standing.set_yanked(wheel, True, '"><script>', by=wheel.build.owner)
+    publication.set_yanked(wheel, True, '"><script>', by=wheel.build.owner)
     response = viewer_client.get(PROJECT, headers={"Accept": "*/*"})
     assert response["Content-Type"].startswith("text/html")
     for part in (
@@ -74,7 +74,7 @@ def test_a_variant_lists_only_its_own_published_wheels(viewer_client, stored_whe
 def test_a_page_is_unchanged_until_its_wheels_change(viewer_client, stored_wheel):
     wheel = stored_wheel()
     for change in (
-        lambda: standing.set_yanked(wheel, True, by=wheel.build.owner),
+        lambda: publication.set_yanked(wheel, True, by=wheel.build.owner),
         stored_wheel,
         lambda: store.remove(wheel),
     ):

@@ -11,7 +11,7 @@ import pytest
 from pydantic import ValidationError
 
 from builds.accounts import tokens
-from builds.artifacts import links, standing, store
+from builds.artifacts import index, publication, store
 from builds.models import Artifact
 from builds.products.verification import Verification
 from builds.products.wheels import install_lines, labelling
@@ -35,14 +35,14 @@ def test_the_line_installs_its_variant_and_passes_over_a_yanked_rebuild(
         return shell(f"{line} >&2 && {SHOW} && uv pip uninstall tensorflow")
 
     def line():
-        return getattr(links.snippet(rebuilt, live_server.url, viewer), installer)
+        return getattr(index.install_snippet(rebuilt, live_server.url, viewer), installer)
 
     assert installed_by(line()) == "rebuilt"
-    standing.set_yanked(wheel_named("yanked", cpu="x86-64-v2"), True, "It leaks.", by=viewer)
+    publication.set_yanked(wheel_named("yanked", cpu="x86-64-v2"), True, "It leaks.", by=viewer)
     assert installed_by(line()) == "rebuilt"
     program = "uv pip" if installer == "uv" else "pip"
-    index = links.snippet(rebuilt, live_server.url, viewer).index_url
-    assert installed_by(f"{program} install --index-url {index} tensorflow") == "rebuilt"
+    url = index.install_snippet(rebuilt, live_server.url, viewer).index_url
+    assert installed_by(f"{program} install --index-url {url} tensorflow") == "rebuilt"
 
     copied = line()
     tokens.revoke(viewer.tokens.all())
@@ -53,7 +53,7 @@ def test_constraints_keep_pip_from_swapping_the_wheel(
     shell, live_server, viewer, viewer_client, wheel_named, tmp_path
 ):
     wheel = wheel_named("ours")
-    shell(links.snippet(wheel, live_server.url, viewer).pip)
+    shell(index.install_snippet(wheel, live_server.url, viewer).pip)
     saved = viewer_client.get(f"/wheels/{wheel.pk}/constraints.txt").content
     (tmp_path / "constraints.txt").write_bytes(saved)
     shell("pip install -c constraints.txt addon")
@@ -82,13 +82,13 @@ def test_the_line_holds_the_dependencies_that_passed_when_newer_ones_appear(
     verification = verify_file(wheel, tmp_path / "scratch", RunContext())
     artifact = store.add(build, wheel, product_of(wheel, verification), publish=True)
     publish("2.0")
-    shell(getattr(links.snippet(artifact, live_server.url, viewer), installer))
+    shell(getattr(index.install_snippet(artifact, live_server.url, viewer), installer))
     version = shell("python -c 'import helper; print(helper.__version__)'")
     shell("uv pip uninstall helper")
     assert version == "1.0"
 
 
-def test_a_record_without_versions_gets_the_catalogs_pins_until_a_trial_passes(
+def test_a_record_without_versions_gets_the_catalogs_pins_until_a_verification_passes(
     stored_wheel, builder, viewer
 ):
     wheel = stored_wheel("not-run-here", tensorflow="2.16.2")
@@ -97,10 +97,10 @@ def test_a_record_without_versions_gets_the_catalogs_pins_until_a_trial_passes(
 
     def beside():
         stored = Artifact.objects.get(pk=wheel.pk)
-        return links.snippet(stored, "https://forge", viewer).requirements[1:]
+        return index.install_snippet(stored, "https://forge", viewer).requirements[1:]
 
     def report(status, *installed):
-        standing.add_report(
+        publication.add_report(
             wheel, Verification(status=status, summary="", installed=installed), builder
         )
 

@@ -27,7 +27,7 @@ def test_from_a_machines_output_to_a_download(page_for, builder, stored_wheel, s
     expect(page.locator("tbody tr")).to_have_count(1)
     page.get_by_role("link", name="tensorflow 2.13.1").click()
 
-    expect(page.get_by_text("It suits your machine")).to_be_visible()
+    expect(page.get_by_text("It is compatible with your machine")).to_be_visible()
     expect(page.locator("#install")).to_contain_text("driver 450.80.02 or later")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.get_by_role("button", name="Copy").first.click()

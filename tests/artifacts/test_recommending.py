@@ -23,7 +23,7 @@ def verdict(client, wheel, pasted):
 @pytest.mark.parametrize(
     ("pasted", "said"),
     [
-        (WHOLE, "It suits your machine"),
+        (WHOLE, "It is compatible with your machine"),
         (GPU, "Cannot tell yet"),
         (lscpu(NEHALEM), "ldd --version"),
         (f"{lscpu(NEHALEM)}\n{LDD}", "python3 --version"),
@@ -37,7 +37,7 @@ def verdict(client, wheel, pasted):
 def test_the_page_says_what_it_can_tell(viewer_client, wheel, pasted, said):
     page = verdict(viewer_client, wheel, pasted)
     assert said in page
-    assert ("It suits your machine" in page) == (pasted == WHOLE)
+    assert ("It is compatible with your machine" in page) == (pasted == WHOLE)
 
 
 def test_the_list_leaves_out_a_wheel_for_a_newer_glibc(api, wheel):
@@ -48,7 +48,7 @@ def test_the_list_leaves_out_a_wheel_for_a_newer_glibc(api, wheel):
 def test_a_yanked_wheel_is_never_recommended(api, api_for, admin, viewer_client, wheel):
     api_for(admin)(f"PATCH /wheels/{wheel.pk}", {"yanked": True})
     page = verdict(viewer_client, wheel, WHOLE)
-    assert "It suits" not in page and "pip install" not in page
+    assert "It is compatible" not in page and "pip install" not in page
     assert api("POST /wheels/fitting", {"text": WHOLE})["items"] == []
     assert api(f"GET /wheels/{wheel.pk}/install", status=400)["code"] == "yanked"
     api(f"PATCH /wheels/{wheel.pk}", {"yanked": False}, status=403)

@@ -3,7 +3,7 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from builds.artifacts import search, standing, store
+from builds.artifacts import publication, search, store
 from builds.core.errors import BadInput
 from builds.core.hashing import sha256_of_file
 from builds.models import Artifact, Attempt, Build
@@ -42,7 +42,7 @@ def test_a_wheel_too_damaged_to_read_is_kept_but_not_published(
         store.check(file, product_of(file, record("verified")))
     kept = store.add(recorded_build(), file, product_of(file, record("failed")), publish=True)
     assert (kept.published, kept.path.read_bytes()) == (False, b"cut short")
-    assert "failed its verification" in viewer_client.get(kept.get_absolute_url()).text
+    assert "failed verification" in viewer_client.get(kept.get_absolute_url()).text
 
 
 @pytest.mark.parametrize("name", ["../up.a", ".hidden", "a b", "x" * 241])
@@ -81,7 +81,7 @@ def test_later_trials_complete_only_an_open_record(
     wheel = stored_wheel(first)
     for verification in later:
         viewer_client.get("/simple/tensorflow/")
-        wheel = standing.add_report(wheel, verification, builder)
+        wheel = publication.add_report(wheel, verification, builder)
     assert wheel.status == status
     assert (wheel.filename in viewer_client.get("/simple/tensorflow/").text) == (status != "failed")
 
@@ -174,7 +174,7 @@ def built(stored_wheel, recorded_build, recorded_worker):
 
 
 def test_provenance_holds_source_patches_tools_commands_and_trials(built, builder, viewer_client):
-    standing.add_report(built, record("verified", machine="lab"), builder)
+    publication.add_report(built, record("verified", machine="lab"), builder)
     found = viewer_client.get(f"/wheels/{built.pk}/provenance.json").json()
     assert (found["file"]["sha256"], found["source"]) == (built.sha256, "sha256:" + "a" * 64)
     assert (found["toolchain"], found["patches"][-1]["name"]) == (LOCKS, "mine.diff")

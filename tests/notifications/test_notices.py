@@ -14,8 +14,8 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from builds.models import Build, Notice, SiteSettings
 from builds.models.accounts import new_webhook_secret
-from builds.models.signals import build_finished
-from builds.notifications import deliver_soon, outbox
+from builds.models.notices import build_finished
+from builds.notifications import RETRY_AFTER, deliver_soon
 from tests.fixtures.surroundings import free_port
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -159,20 +159,20 @@ def test_a_failing_receiver_is_tried_again_later_with_the_same_id_then_given_up(
     receiver.status = 503
     finish(recorded_build())
     assert Notice.objects.get().due_at > timezone.now()
-    for _ in range(len(outbox.RETRY_AFTER) + 2):
+    for _ in range(len(RETRY_AFTER) + 2):
         Notice.objects.exclude(due_at=None).update(due_at=timezone.now())
         deliver_soon()
         settle()
     ids = [headers["webhook-id"] for _, headers in receiver.posts.queue]
-    assert (len(ids), len(set(ids))) == (1 + len(outbox.RETRY_AFTER), 1)
+    assert (len(ids), len(set(ids))) == (1 + len(RETRY_AFTER), 1)
     assert Notice.objects.get().error == "The receiver answered 503."
 
 
-def test_an_admin_sets_the_webhook_and_sees_its_trial_delivered(receiver, client_for, admin):
+def test_an_admin_sets_the_webhook_and_sees_its_test_delivered(receiver, client_for, admin):
     SiteSettings.objects.all().delete()
     client = client_for(admin)
     assert "starts with https" in client.post("/admin/settings/", {"webhook_url": "ftp://x"}).text
-    client.post("/admin/settings/", {"webhook_url": receiver.url, "try": ""})
+    client.post("/admin/settings/", {"webhook_url": receiver.url, "test": ""})
     settle()
     secret = SiteSettings.current().webhook_secret
     assert Webhook(secret).verify(*receiver.posts.get_nowait())["type"] == "trial"

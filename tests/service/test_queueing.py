@@ -10,8 +10,8 @@ from builds.core.errors import BadInput
 from builds.core.liveness import note_alive
 from builds.models import Attempt, Build, Worker
 from builds.plans.planner import plan
-from builds.queueing import rebuilding
 from builds.queueing.dispatch import dispatch
+from builds.queueing.submission import RefusedByChecks
 from builds.queueing.sweep import Sweeper
 
 AN_HOUR_AGO = timezone.now() - timedelta(hours=1)
@@ -78,7 +78,7 @@ def test_a_build_is_accepted_while_the_broker_is_away(join, submit, settings, tm
 
 def test_a_refused_recipe_is_queued_only_when_overruled(join, submit):
     join(free_disk_bytes=2**20)
-    with pytest.raises(queueing.Refused):
+    with pytest.raises(RefusedByChecks):
         submit()
     assert not Build.objects.exists()
     assert submit(overruled=True).sent_to == Worker.objects.get()
@@ -101,7 +101,7 @@ def test_an_exact_rebuild_waits_for_the_compiler_that_system_meant(join, submit,
     worker.finish("succeeded", worker.upload(b"library"))
     worker.announce(facts=worker.facts | {"system_compiler": "gcc-11.4"})
 
-    rebuild = rebuilding.exactly(build.artifacts.get(), builder)
+    rebuild = queueing.rebuild_exactly(build.artifacts.get(), builder)
     queueing.cancel(rebuild)
     retried = queueing.retry(rebuild, builder)
     assert retried.recipe.compiler == "system"

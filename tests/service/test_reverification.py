@@ -92,7 +92,7 @@ def test_a_pass_publishes_the_same_file(failed, builder_client, api):
     assert wheel.name in in_index()
     assert provenance.of(Artifact.objects.get())["origin"]["attempt"] == 1
     page = builder_client.get(file.get_absolute_url()).text
-    assert "Before, in attempt 1" in page and "The sum failed." in page
+    assert "Earlier, in attempt 1" in page and "The sum failed." in page
     assert api(f"POST /builds/{build.pk}/reverify", status=400)["code"] == "nothing-kept"
 
 

@@ -82,7 +82,7 @@ def files_named_by(row: dict[str, Any]) -> dict[str, str]:
     return {}
 
 
-def lacking(named: dict[str, str], found: dict[str, str]) -> list[str]:
+def missing_files(named: dict[str, str], found: dict[str, str]) -> list[str]:
     return [name for name in named if name not in found or named[name] not in ("", found[name])]
 
 

@@ -1,6 +1,5 @@
 """Fills an empty server from a backup: completely, or not at all."""
 
-import hashlib
 import json
 import os
 import time
@@ -17,6 +16,7 @@ from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.loader import MigrationLoader
 
 from builds.core.errors import BadInput
+from builds.core.hashing import sha256_of_file
 from builds.maintenance.backup import contents
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError)
@@ -40,7 +40,7 @@ def restore(file: Path, *, allow_missing: bool = False) -> contents.Manifest:
         reason = str(error).partition("\n")[0][:200].rstrip(".")
         raise BadInput(
             "bad-backup",
-            f"{file} is damaged, or is no backup of tfwizard: {reason}.",
+            f"{file} is damaged, or is not a backup of tfwizard: {reason}.",
             "Nothing was restored.",
         ) from error
     _marker().unlink()
@@ -86,10 +86,10 @@ def _manifest(archive: zipfile.ZipFile) -> contents.Manifest:
 
 
 def _fill(archive: zipfile.ZipFile, manifest: contents.Manifest, *, allow_missing: bool) -> None:
-    """The rows go into the tables of their own day, which are then upgraded as a server's are."""
+    """The rows go into the tables of the backup's version, which are then migrated."""
     found = _unpack(archive)
     call_command("migrate", "builds", max(manifest.migrations), verbosity=0, skip_checks=True)
-    missing = contents.lacking(_insert_rows(archive), found)
+    missing = contents.missing_files(_insert_rows(archive), found)
     if missing and not allow_missing:
         remedy = "Nothing was restored. To restore the rest, use --allow-missing."
         raise contents.incomplete(missing, "The backup", remedy)
@@ -108,8 +108,8 @@ def _unpack(archive: zipfile.ZipFile) -> dict[str, str]:
             raise ValueError(f"it holds {member.filename!r}")
         path = Path(archive.extract(member, settings.DATA))
         path.chmod(0o600)
+        found[member.filename] = sha256_of_file(path)
         with path.open("rb") as file:
-            found[member.filename] = hashlib.file_digest(file, "sha256").hexdigest()
             os.fsync(file.fileno())
         written = time.mktime((*member.date_time, 0, 0, -1))  # retention goes by it
         os.utime(path, (written, written))
@@ -118,10 +118,8 @@ def _unpack(archive: zipfile.ZipFile) -> dict[str, str]:
 
 def _insert_rows(archive: zipfile.ZipFile) -> dict[str, str]:
     """Returns the files that they name."""
-    tables, named = (
-        {table._meta.label_lower: table for table in contents.tables()},
-        dict[str, str](),
-    )
+    tables = {table._meta.label_lower: table for table in contents.tables()}
+    named: dict[str, str] = {}
     with transaction.atomic(), archive.open(contents.ROWS) as lines:
         for row in map(json.loads, lines):
             table = tables[row["model"]]

@@ -43,7 +43,7 @@ def write(destination: Path, *, allow_missing: bool = False) -> list[str]:
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(contents.MANIFEST, manifest.model_dump_json())
             # Rows first: a file is on disk before any row names it.
-            missing = contents.lacking(_add_rows(archive), _add_files(archive))
+            missing = contents.missing_files(_add_rows(archive), _add_files(archive))
         if missing and not allow_missing:
             remedy = "No backup was made. Bring them back, or use --allow-missing."
             raise contents.incomplete(missing, str(settings.DATA), remedy)
@@ -78,7 +78,7 @@ def _snapshot() -> Iterator[None]:
 
 
 def _add_files(archive: zipfile.ZipFile) -> dict[str, str]:
-    """Returns the SHA-256 of each, by its name."""
+    """Returns the SHA-256 of each, by name. It is taken while copying, as a log may be growing."""
     data, found = Path(settings.DATA), {}
     paths = [path for name in contents.FOLDERS for path in contents.files_in(data / name)]
     for path in (*(data / name for name in contents.KEYS), *paths):

@@ -1,7 +1,6 @@
 """A user's own page: email, password and tokens."""
 
 from datetime import timedelta
-from typing import Any
 
 from django.conf import settings
 from django.contrib import auth, messages
@@ -14,14 +13,14 @@ from django.views.decorators.http import require_POST, require_safe
 from builds.accounts import people, tokens
 from builds.accounts.access import role_required, signed_in
 from builds.models import Build, Role, State, Token
-from builds.notifications.channels import headline
+from builds.notifications import headline
 from builds.recipes.wording import recipe_line
 from builds.web.accounts.forms import CAME_BY_LINK, ProfileForm, TokenForm, password_form
 
-STILL_NEWS = timedelta(minutes=10)
+RECENT = timedelta(minutes=10)
 
 
-def _page(request: HttpRequest, **changed: Any) -> HttpResponse:
+def _page(request: HttpRequest, **changed: object) -> HttpResponse:
     user = signed_in(request)
     context = {
         "profile_form": ProfileForm(instance=user),
@@ -91,9 +90,9 @@ def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
 def just_finished(request: HttpRequest) -> HttpResponse:
     """What notify.js turns into browser notifications."""
     builds = Build.objects.filter(
-        owner=signed_in(request), finished_at__gte=timezone.now() - STILL_NEWS
+        owner=signed_in(request), finished_at__gte=timezone.now() - RECENT
     )
-    news = [
+    finished = [
         {
             "id": build.pk,
             "title": headline(build),
@@ -102,4 +101,4 @@ def just_finished(request: HttpRequest) -> HttpResponse:
         }
         for build in builds.exclude(state=State.CANCELLED).order_by("-finished_at")[:20]
     ]
-    return JsonResponse({"builds": news})
+    return JsonResponse({"builds": finished})

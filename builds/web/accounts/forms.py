@@ -48,7 +48,7 @@ class JoinForm(BaseUserCreationForm):  # type: ignore[type-arg]
     class Meta:
         model = User
         fields = ["username", "email"]
-        help_texts = {"email": "Optional. Word of your finished builds goes here."}
+        help_texts = {"email": "Optional. For an email when one of your builds finishes."}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -83,7 +83,7 @@ class WorkerTokenForm(forms.Form):
 
 class TokenForm(WorkerTokenForm):
     scope = forms.ChoiceField(
-        label="It may", choices=[each for each in Scope.choices if each[0] != Scope.WORKER]
+        label="Scope", choices=[each for each in Scope.choices if each[0] != Scope.WORKER]
     )
 
 

@@ -1,4 +1,4 @@
-"""The ways in and out: password, one-time link and invitation."""
+"""Signing in by password, one-time link or invitation, and signing out."""
 
 from django.conf import settings
 from django.contrib import auth

@@ -9,13 +9,13 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
 
+from builds import notifications
 from builds.accounts import links, people, tokens
 from builds.accounts.access import require_role, signed_in
 from builds.core.errors import BadInput
 from builds.maintenance import retention
 from builds.models import Notice, Role, Scope, SiteSettings, Token, User
 from builds.models.accounts import Invitation, SignInLink
-from builds.notifications import outbox
 from builds.web.accounts.forms import InvitationForm, ProfileForm, SiteForm
 from builds.web.api.auth import ADMIN, needs
 from builds.web.api.problems import Request, valid
@@ -61,7 +61,7 @@ class TokenFacts(Schema):
 
 class IssuedToken(Schema):
     token: TokenFacts
-    secret: str = Field(description="Given only this once.")
+    secret: str = Field(description="Shown only once.")
 
 
 class InvitationRequest(Request):
@@ -120,29 +120,29 @@ def change_my_email(request: HttpRequest, change: ProfileChange) -> User:
     return user
 
 
-def _tokens_in_reach(user: User) -> QuerySet[Token]:
+def _visible_tokens(user: User) -> QuerySet[Token]:
     return tokens.live() if user.is_admin else tokens.live().filter(owner=user)
 
 
 @router.get("/tokens", response=list[TokenFacts])
 def list_tokens(request: HttpRequest) -> QuerySet[Token]:
     """One's own, or for an admin, all."""
-    return _tokens_in_reach(signed_in(request)).order_by("pk")
+    return _visible_tokens(signed_in(request)).order_by("pk")
 
 
 @router.post("/tokens", response={201: IssuedToken})
-def issue_token(request: HttpRequest, wanted: TokenRequest) -> Status[dict[str, Any]]:
+def issue_token(request: HttpRequest, body: TokenRequest) -> Status[dict[str, Any]]:
     """Only an admin may ask for the scope `worker`."""
-    for_worker = wanted.scope == Scope.WORKER
+    for_worker = body.scope == Scope.WORKER
     user = signed_in(request)
     require_role(user, Role.ADMIN if for_worker else Role.VIEWER)
-    token, secret = tokens.issue(None if for_worker else user, wanted.name, wanted.scope)
+    token, secret = tokens.issue(None if for_worker else user, body.name, body.scope)
     return Status(201, {"token": token, "secret": secret})
 
 
 @router.delete("/tokens/{int:pk}", response={204: None})
 def revoke_token(request: HttpRequest, pk: int) -> None:
-    token = get_object_or_404(_tokens_in_reach(signed_in(request)), pk=pk)
+    token = get_object_or_404(_visible_tokens(signed_in(request)), pk=pk)
     tokens.revoke(Token.objects.filter(pk=token.pk))
 
 
@@ -161,7 +161,7 @@ def change_person(request: HttpRequest, pk: int, change: PersonChange) -> User:
 @administration.post("/people/{int:pk}/sign-in-link", response={201: Link})
 def make_sign_in_link(request: HttpRequest, pk: int) -> Status[Link]:
     person = get_object_or_404(User, pk=pk, is_active=True)
-    url = links.link_to_pass_on(person, links.site_address(request), signed_in(request))
+    url = links.shareable_link(person, links.site_address(request), signed_in(request))
     return Status(201, Link(url=url))
 
 
@@ -181,10 +181,10 @@ def list_invitations(request: HttpRequest) -> QuerySet[Invitation]:
 
 
 @administration.post("/invitations", response={201: Link})
-def invite(request: HttpRequest, wanted: InvitationRequest) -> Status[Link]:
+def invite(request: HttpRequest, body: InvitationRequest) -> Status[Link]:
     admin = signed_in(request)
-    email = valid(InvitationForm(wanted.model_dump()))["email"]
-    url = links.invite(admin, wanted.role, email, links.site_address(request))
+    email = valid(InvitationForm(body.model_dump()))["email"]
+    url = links.invite(admin, body.role, email, links.site_address(request))
     return Status(201, Link(url=url))
 
 
@@ -217,7 +217,7 @@ def list_notices(request: HttpRequest) -> QuerySet[Notice]:
 def try_the_webhook(request: HttpRequest) -> None:
     if not SiteSettings.current().webhook_url:
         raise BadInput("no-webhook", "No webhook is set.", "Set webhook_url in the settings.")
-    outbox.try_webhook()
+    notifications.send_test_webhook()
 
 
 @administration.get("/disk", response=retention.DiskUse)

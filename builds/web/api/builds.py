@@ -1,5 +1,6 @@
-"""Submitting, finding and steering builds."""
+"""Submitting, finding and managing builds, alone or as a matrix."""
 
+from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
@@ -12,19 +13,19 @@ from builds.accounts.access import require_owner, signed_in
 from builds.core.errors import BadInput
 from builds.diagnosis.remedies import RecipeChange
 from builds.history import explanations, search
-from builds.models import Build
+from builds.models import Build, Matrix
 from builds.plans.steps import Stage
-from builds.queueing import submission
+from builds.queueing import matrix
 from builds.recipes.recipe import Recipe
 from builds.web.api.auth import BUILDER
-from builds.web.api.build_shapes import BuildDetail, BuildSummary
-from builds.web.api.given import Jobs, SubmissionRequest
 from builds.web.api.problems import Problem, Request
+from builds.web.api.schemas import BuildDetail, BuildSummary, Jobs, RecipeRequest, SubmissionRequest
 from builds.web.overview import comparison
 
 LARGEST_PAGE = 200
 
 router = Router(tags=["builds"])
+matrices_router = Router(tags=["matrices"])
 
 
 class BuildRequest(SubmissionRequest):
@@ -94,19 +95,19 @@ def list_builds(request: HttpRequest, query: Query[BuildQuery]) -> dict[str, Any
 
 
 @router.post("/builds", response={201: BuildDetail, 200: BuildDetail, 422: Problem}, auth=BUILDER)
-def submit_build(request: HttpRequest, wanted: BuildRequest) -> Status[Build]:
+def submit_build(request: HttpRequest, body: BuildRequest) -> Status[Build]:
     """201 with a new build, 200 with an equal one, or 422 if the checks refuse the recipe."""
-    recipe, jobs = wanted.resolved()
-    order = submission.order(
+    recipe, jobs = body.resolved()
+    build, is_new = queueing.submit_or_reuse(
         recipe,
         signed_in(request),
-        rebuild=wanted.rebuild,
+        rebuild=body.rebuild,
         jobs=jobs,
-        until=wanted.until,
-        overruled=wanted.force,
-        licence_accepted=wanted.licence_accepted,
+        until=body.until,
+        overruled=body.force,
+        licence_accepted=body.licence_accepted,
     )
-    return Status(201 if order.is_new else 200, _build(order.build.pk))
+    return Status(201 if is_new else 200, _build(build.pk))
 
 
 @router.get("/builds/{int:pk}", response=BuildDetail)
@@ -124,7 +125,7 @@ def pin_build(request: HttpRequest, pk: int, change: BuildChange) -> Build:
 
 @router.post("/builds/{int:pk}/cancel", response=BuildDetail, auth=BUILDER)
 def cancel_build(request: HttpRequest, pk: int) -> Build:
-    """For its owner or an admin. A running build ends a moment later, when its worker hears."""
+    """For its owner or an admin. A running build ends a moment later, once its worker is told."""
     build = _build(pk)
     require_owner(signed_in(request), build.owner_id)
     if not queueing.cancel(build):
@@ -133,9 +134,9 @@ def cancel_build(request: HttpRequest, pk: int) -> Build:
 
 
 @router.post("/builds/{int:pk}/retry", response={201: BuildDetail, 422: Problem}, auth=BUILDER)
-def retry_build(request: HttpRequest, pk: int, wanted: RetryRequest | None = None) -> Status[Build]:
+def retry_build(request: HttpRequest, pk: int, body: RetryRequest | None = None) -> Status[Build]:
     """A new build of the same recipe, which belongs to the caller."""
-    again = queueing.retry(_build(pk), signed_in(request), jobs=wanted.jobs if wanted else None)
+    again = queueing.retry(_build(pk), signed_in(request), jobs=body.jobs if body else None)
     return Status(201, _build(again.pk))
 
 
@@ -152,7 +153,7 @@ def reverify_build(request: HttpRequest, pk: int) -> Status[Build]:
 
 @router.get("/builds/{int:pk}/remedies", response=list[OfferedRemedy])
 def list_remedies(request: HttpRequest, pk: int) -> list[RecipeChange]:
-    """The changes that may mend a failed build, the likeliest first."""
+    """The changes that may fix a failed build, the likeliest first."""
     return explanations.offered_remedies(_build(pk))
 
 
@@ -168,3 +169,67 @@ def apply_and_rebuild(request: HttpRequest, pk: int, name: str) -> Status[Build]
 def compare_builds(request: HttpRequest, pk: int, other: int) -> list[comparison.Section]:
     """Recipe, toolchain, time and wheel, as text for people."""
     return comparison.compare(_build(pk), _build(other))
+
+
+class MatrixDraft(RecipeRequest):
+    pythons: list[str] = Field([], description="An empty list keeps the recipe's own value.")
+    cpus: list[str] = []
+    cudas: list[str] = Field([], description="Versions, and `none` for a build without.")
+
+    @property
+    def axes(self) -> matrix.Axes:
+        return matrix.Axes(self.pythons, self.cpus, self.cudas)
+
+
+class MatrixRequest(MatrixDraft, SubmissionRequest):
+    pass
+
+
+class MatrixCell(Schema):
+    python: str
+    cpu: str
+    cuda: str
+    verdict: str
+    reasons: list[str]
+    build: BuildSummary | None
+    is_new: bool = Field(description="The matrix queued this build, and found no equal one.")
+
+
+class MatrixDetail(Schema):
+    key: str
+    owner: str = Field(alias="owner.username")
+    created_at: datetime
+    recipe: Recipe
+    cells: list[MatrixCell]
+
+    @staticmethod
+    def resolve_cells(stored: Matrix) -> list[matrix.Cell]:
+        return matrix.cells_of(stored)
+
+
+@matrices_router.post("/matrices/preview", response=list[MatrixCell], auth=BUILDER)
+def preview_matrix(request: HttpRequest, body: MatrixDraft) -> list[matrix.Cell]:
+    """Each cell's verdict, and its equal build if there is one. Nothing is queued."""
+    recipe, jobs = body.resolved()
+    return matrix.preview(recipe, body.axes, jobs)
+
+
+@matrices_router.post("/matrices", response={201: MatrixDetail}, auth=BUILDER)
+def submit_matrix(request: HttpRequest, body: MatrixRequest) -> Status[Matrix]:
+    """Cells that the checks refuse are left out, with their reasons."""
+    recipe, jobs = body.resolved()
+    stored = matrix.submit(
+        recipe,
+        body.axes,
+        signed_in(request),
+        jobs=jobs,
+        overruled=body.force,
+        licence_accepted=body.licence_accepted,
+        rebuild=body.rebuild,
+    )
+    return Status(201, stored)
+
+
+@matrices_router.get("/matrices/{slug:key}", response=MatrixDetail)
+def read_matrix(request: HttpRequest, key: str) -> Matrix:
+    return get_object_or_404(Matrix, key=key)

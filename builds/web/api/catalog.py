@@ -13,7 +13,7 @@ from builds.recipes import presets
 from builds.recipes.hardware import known
 from builds.recipes.recipe import Recipe
 from builds.web.api.auth import BUILDER
-from builds.web.api.given import RecipeRequest
+from builds.web.api.schemas import RecipeRequest
 
 router = Router(tags=["catalog"])
 
@@ -111,15 +111,15 @@ def list_presets(request: HttpRequest) -> list[presets.Preset | TeamPreset]:
 
 
 @router.post("/presets", response={201: PresetFacts}, auth=BUILDER)
-def save_preset(request: HttpRequest, wanted: PresetRequest) -> Status[TeamPreset]:
-    recipe, jobs = wanted.resolved()
+def save_preset(request: HttpRequest, body: PresetRequest) -> Status[TeamPreset]:
+    recipe, jobs = body.resolved()
     preset = team_presets.save(
         signed_in(request),
-        wanted.title,
+        body.title,
         recipe,
-        summary=wanted.summary,
+        summary=body.summary,
         jobs=jobs,
-        replace=wanted.replace,
+        replace=body.replace,
     )
     return Status(201, preset)
 

@@ -6,16 +6,17 @@ from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from ninja import Field, File, Query, Router, Schema, UploadedFile
 
-from builds import diagnosis
+from builds.diagnosis import Diagnosis, diagnose
 from builds.history import explanations
+from builds.history.search import LARGEST_ID
 from builds.logs import search
 from builds.logs.lines import PAGE_LINES, open_log
 from builds.models import Attempt, Build
 from builds.web.api.auth import ONLY_READS
-from builds.web.api.build_shapes import AttemptDetail, AttemptSummary, Diagnosis, diagnoses
 from builds.web.api.openapi import file_response
 from builds.web.api.problems import valid
-from builds.web.diagnose.views import LogForm
+from builds.web.api.schemas import AttemptDetail, AttemptSummary
+from builds.web.diagnose import LogForm
 from builds.web.handoff import send_file
 
 ATTEMPT = "/builds/{int:pk}/attempts/{int:number}"
@@ -24,7 +25,7 @@ router = Router(tags=["logs"])
 
 
 class LinesQuery(Schema):
-    first: int = Field(1, ge=1)
+    first: int = Field(1, ge=1, le=LARGEST_ID)
     count: int = Field(PAGE_LINES, ge=0, le=PAGE_LINES)
 
 
@@ -35,7 +36,7 @@ class LogLines(Schema):
 
 class SearchQuery(Schema):
     text: str = Field(min_length=1, max_length=search.QUERY_CHARACTERS)
-    start: int = Field(0, ge=0, description="The line after which, or before which, to look.")
+    start: int = Field(0, ge=0, le=LARGEST_ID, description="Searches after or before this line.")
     backwards: bool = False
 
 
@@ -58,7 +59,9 @@ class Diagnosed(Schema):
 
 
 def _attempt(pk: int, number: int) -> Attempt:
-    return get_object_or_404(Attempt, build=pk, number=number)
+    """Without its large columns, as the log viewer asks for every page that it shows."""
+    attempts = Attempt.objects.defer("plan_data", "locks_data", "samples_data")
+    return get_object_or_404(attempts, build=pk, number=number)
 
 
 @router.get("/builds/{int:pk}/attempts", response=list[AttemptSummary])
@@ -70,7 +73,7 @@ def list_attempts(request: HttpRequest, pk: int) -> list[Attempt]:
 @router.get(ATTEMPT, response=AttemptDetail)
 def read_attempt(request: HttpRequest, pk: int, number: int) -> Attempt:
     """With its plan, its locked toolchain, and samples of progress, CPU and memory."""
-    return _attempt(pk, number)
+    return get_object_or_404(Attempt, build=pk, number=number)
 
 
 @router.get(f"{ATTEMPT}/log", openapi_extra=file_response("text/plain", "The log's bytes."))
@@ -95,7 +98,7 @@ def read_log_lines(
 def search_log(
     request: HttpRequest, pk: int, number: int, query: Query[SearchQuery]
 ) -> dict[str, Any]:
-    """The nearest matching line. It goes round at either end."""
+    """The nearest matching line. The search wraps around at either end."""
     with open_log(_attempt(pk, number).log_path) as log:
         return {"found": search.search(log, query.text, query.start, backwards=query.backwards)}
 
@@ -107,6 +110,6 @@ def find_first_error(request: HttpRequest, pk: int, number: int) -> dict[str, An
 
 @router.post("/diagnose", response=Diagnosed, auth=ONLY_READS)
 def diagnose_log(request: HttpRequest, file: File[UploadedFile]) -> dict[str, Any]:
-    """A log of a build or a failed import from anywhere. It is not kept."""
+    """A log of a build or a failed import from anywhere. It is not stored."""
     log = valid(LogForm({}, request.FILES))["file"]
-    return {"findings": diagnoses(diagnosis.diagnose(log))}
+    return {"findings": diagnose(log)}

@@ -1,22 +1,29 @@
-"""Adds to Ninja's description what holds for all operations: access, and refusals."""
+"""The OpenAPI description, with what holds for all operations, and the page that shows it."""
 
 from functools import cached_property
 from typing import Any
 
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
 from ninja import NinjaAPI
 from ninja.openapi.schema import REF_TEMPLATE, OpenAPISchema
 from ninja.operation import Operation
 
+from builds.accounts.access import role_required
+from builds.accounts.links import site_address
+from builds.models import Role
 from builds.web.api.auth import TokenAuth
 from builds.web.api.problems import Problem
 
-REFUSALS = {
+ERRORS = {
     400: "The request cannot be used.",
     401: "There is no valid token or session.",
     403: "The role, the token's scope or the ownership does not allow it.",
-    404: "There is no such thing.",
+    404: "There is no such object.",
     413: "The request is too large.",
 }
+Json = dict[str, Any]
 
 
 class Description(OpenAPISchema):
@@ -27,7 +34,7 @@ class Description(OpenAPISchema):
         details["x-role"] = guard.role.value
         details["x-scope"] = guard.scope_for(operation.methods[0]).value
         content = {"application/json": {"schema": {"$ref": REF_TEMPLATE.format(model="Problem")}}}
-        for status, meaning in REFUSALS.items():
+        for status, meaning in ERRORS.items():
             details["responses"].setdefault(status, {"description": meaning, "content": content})
         return details
 
@@ -56,3 +63,38 @@ def file_response(media_type: str, meaning: str) -> dict[str, Any]:
     """The `openapi_extra` of an operation that answers with a file."""
     content = {media_type: {"schema": {"type": "string"}}}
     return {"responses": {200: {"description": meaning, "content": content}}}
+
+
+@require_safe
+@role_required(Role.VIEWER)
+def reference_page(request: HttpRequest, api: NinjaAPI) -> HttpResponse:
+    description = api.get_openapi_schema()
+    operations = [
+        {
+            "method": method.upper(),
+            "path": path,
+            "tag": details["tags"][0],
+            "summary": details["summary"],
+            "description": details.get("description", ""),
+            "role": details["x-role"],
+            "scope": details["x-scope"],
+            "inputs": _inputs(details, description["components"]["schemas"]),
+        }
+        for path, methods in description["paths"].items()
+        for method, details in methods.items()
+    ]
+    context = {"operations": operations, "server": site_address(request)}
+    return render(request, "api/reference.html", context)
+
+
+def _inputs(details: Json, schemas: Json) -> list[Json]:
+    """The query's parameters and the body's keys."""
+    inputs = [each for each in details["parameters"] if each["in"] == "query"]
+    for content in details.get("requestBody", {}).get("content", {}).values():
+        body = content["schema"].get("anyOf", [content["schema"]])[0]
+        body = schemas[body["$ref"].rpartition("/")[2]] if "$ref" in body else body
+        inputs += [
+            {**field, "name": name, "required": name in body.get("required", ())}
+            for name, field in body["properties"].items()
+        ]
+    return inputs

@@ -1,4 +1,4 @@
-"""How requests are read, and the one shape that every refusal has."""
+"""How requests are parsed, and the one form that every error has."""
 
 import json
 import re
@@ -13,9 +13,9 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 from pydantic import BaseModel, ConfigDict, Field
 
-from builds import queueing
 from builds.core.errors import BadInput, UserFacingError
 from builds.core.text import require_few_values
+from builds.queueing.submission import RefusedByChecks
 from builds.recipes.checks import Finding
 from builds.recipes.resolve import InvalidRecipe
 
@@ -29,7 +29,7 @@ HANDLED = (
 
 
 class Request(BaseModel):
-    """A misspelt key is refused, where it would otherwise be ignored in silence."""
+    """A misspelt key is an error, and is not silently ignored."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -122,7 +122,7 @@ def _explained(error: UserFacingError) -> tuple[int, Problem]:
     problem = Problem(code=error.code, message=error.message, remedy=error.remedy)
     if isinstance(error, InvalidRecipe):
         problem.fields = error.problems
-    if isinstance(error, queueing.Refused):
+    if isinstance(error, RefusedByChecks):
         problem.findings = list(error.report.findings)
         return 422, problem
     if error.code == "queue-full":

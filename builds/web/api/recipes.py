@@ -4,7 +4,6 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils.http import content_disposition_header
 from ninja import Field, File, Router, Schema, Status, UploadedFile
 
 from builds import catalog, queueing
@@ -16,11 +15,11 @@ from builds.recipes import changes, checks, lookup, proposals, transcripts
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe, Upload
 from builds.web.api.auth import BUILDER, ONLY_READS
-from builds.web.api.build_shapes import BuildSummary
 from builds.web.api.catalog import KnownFix
-from builds.web.api.given import MachineRequest, RecipeRequest
 from builds.web.api.openapi import file_response
 from builds.web.api.problems import Request
+from builds.web.api.schemas import BuildSummary, MachineRequest, RecipeRequest
+from builds.web.shortcuts import exported
 
 SCRIPT = file_response("text/plain", "The script, Dockerfile or recipe file.")
 
@@ -44,7 +43,7 @@ class Checked(Schema):
     recipe: Recipe
     verdict: str = Field(description="fine, warn or refuse.")
     findings: list[checks.Finding]
-    worker: str | None = Field(description="The best one online, whose room and tools were judged.")
+    worker: str | None = Field(description="The best one online, which it was checked against.")
     evidence: catalog.Mark
     questions: list[FeatureQuestion]
     offered_fixes: list[KnownFix] = Field(description="The cures that the recipe has switches for.")
@@ -71,18 +70,18 @@ class Advised(Schema):
 
 
 @router.post("/recipes/check", response=Checked, auth=BUILDER)
-def check_recipe(request: HttpRequest, wanted: CheckRequest) -> dict[str, Any]:
-    """The recipe with its defaults filled in, and all that the wizard would say about it.
+def check_recipe(request: HttpRequest, body: CheckRequest) -> dict[str, Any]:
+    """The recipe with its defaults filled in, and everything that the wizard shows about it.
 
     It is for builders, because finding an equal build asks a git source what its ref names.
     """
-    recipe, jobs = wanted.resolved()
-    if wanted.changes:
-        recipe = changes.apply(recipe, wanted.changes)
+    recipe, jobs = body.resolved()
+    if body.changes:
+        recipe = changes.apply(recipe, body.changes)
     report, worker = queueing.judge(recipe, jobs)
-    if wanted.machine:
+    if body.machine:
         facts = worker.facts if worker else None
-        report = checks.check(recipe, facts, jobs=jobs, target=wanted.machine.hardware())
+        report = checks.check(recipe, facts, jobs=jobs, target=body.machine.hardware())
     return {
         "recipe": recipe,
         "verdict": report.verdict,
@@ -96,37 +95,28 @@ def check_recipe(request: HttpRequest, wanted: CheckRequest) -> dict[str, Any]:
 
 
 @router.post("/recipes/plan", response=Plan, auth=ONLY_READS)
-def plan_recipe(request: HttpRequest, wanted: RecipeRequest) -> Plan:
+def plan_recipe(request: HttpRequest, body: RecipeRequest) -> Plan:
     """The steps, with their exact commands."""
-    recipe, jobs = wanted.resolved()
+    recipe, jobs = body.resolved()
     return planner.plan(recipe, jobs=jobs)
 
 
 @router.post("/recipes/export", openapi_extra=SCRIPT, auth=ONLY_READS)
-def export_recipe(request: HttpRequest, wanted: ExportRequest) -> HttpResponse:
+def export_recipe(request: HttpRequest, body: ExportRequest) -> HttpResponse:
     """As a script that runs without tfwizard, or as TOML."""
-    recipe, jobs = wanted.resolved()
-    return _exported(recipe, jobs, wanted.format)
+    recipe, jobs = body.resolved()
+    return exported(recipe, jobs, body.format)
 
 
 @router.get("/builds/{int:pk}/export", openapi_extra=SCRIPT)
 def export_build(request: HttpRequest, pk: int, format: export.Format = "sh") -> HttpResponse:
     build = get_object_or_404(Build, pk=pk)
-    return _exported(build.recipe, build.jobs, format)
-
-
-def _exported(recipe: Recipe, jobs: int | None, form: export.Format) -> HttpResponse:
-    disposition = content_disposition_header(True, export.FILE_NAMES[form])
-    return HttpResponse(
-        export.render(planner.plan(recipe, jobs=jobs), form),
-        content_type="text/plain; charset=utf-8",
-        headers={"Content-Disposition": disposition},
-    )
+    return exported(build.recipe, build.jobs, format)
 
 
 @router.post("/recipes/import", response=ImportedRecipe, auth=ONLY_READS)
-def import_transcript(request: HttpRequest, wanted: ImportRequest) -> dict[str, Any]:
-    return transcripts.to_recipe(wanted.text, wanted.tensorflow)._asdict()
+def import_transcript(request: HttpRequest, body: ImportRequest) -> dict[str, Any]:
+    return transcripts.to_recipe(body.text, body.tensorflow)._asdict()
 
 
 @router.post("/hardware", response=Advised, auth=ONLY_READS)

@@ -8,10 +8,9 @@ from builds.web.api import (
     builds,
     catalog,
     logs,
-    matrices,
+    openapi,
     problems,
     recipes,
-    reference,
     wheels,
     workers,
 )
@@ -21,15 +20,24 @@ from builds.web.api.openapi import Api
 api = Api(
     title="tfwizard",
     version="1",
-    description="All that the pages do. Send a token as `Authorization: Bearer`.",
+    description="Everything that the pages can do. Send a token as `Authorization: Bearer`.",
     urls_namespace="api",
     auth=VIEWER,
     parser=problems.StrictParser(),
     docs_url=None,
 )
-for module in (builds, logs, matrices, recipes, catalog, wheels, workers, accounts):
-    api.add_router("", module.router)
-api.add_router("", accounts.administration)
+for router in (
+    builds.router,
+    logs.router,
+    builds.matrices_router,
+    recipes.router,
+    catalog.router,
+    wheels.router,
+    workers.router,
+    accounts.router,
+    accounts.administration,
+):
+    api.add_router("", router)
 for kind in problems.HANDLED:
     api.add_exception_handler(kind, problems.respond)
 
@@ -46,7 +54,7 @@ for pattern in operations:
     login_not_required(pattern.callback)  # they answer 401, where the middleware would redirect
 
 urlpatterns = [
-    path("api/v1/", reference.show, {"api": api}, name="api_reference"),
+    path("api/v1/", openapi.reference_page, {"api": api}, name="api_reference"),
     path("api/v1/", include((operations, application), namespace)),
     path("api/v1/<path:rest>", unknown, name="api_unknown"),
 ]

@@ -1,4 +1,4 @@
-"""Finding, installing and looking after wheels, and a build's other files."""
+"""Finding, installing and managing wheels, and a build's other files."""
 
 from dataclasses import replace
 from typing import Annotated, Any
@@ -9,26 +9,24 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 from pydantic import BaseModel
 
+from builds import queueing
 from builds.accounts.access import require_owner, signed_in
 from builds.accounts.links import site_address
-from builds.artifacts import links, provenance, search, standing, store, uploading
+from builds.artifacts import index, provenance, publication, search, store, wheel_uploads
 from builds.history.search import LARGEST_ID, PAGE_SIZE
 from builds.models import Artifact, Build, WheelUpload
 from builds.products.verification import Verification
 from builds.products.wheels import fit, install_lines
 from builds.products.wheels.statements import Statement
-from builds.queueing import rebuilding
 from builds.recipes.files import parse_data
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Recipe
 from builds.web.api.auth import BUILDER, ONLY_READS
-from builds.web.api.build_shapes import BuildDetail
 from builds.web.api.builds import LARGEST_PAGE
-from builds.web.api.file_shapes import FileSummary
-from builds.web.api.given import NAME, MachineRequest, RecipeRequest
 from builds.web.api.problems import Problem, Request
+from builds.web.api.schemas import NAME, BuildDetail, FileSummary, MachineRequest, RecipeRequest
 
-UPLOAD_PATIENCE_SECONDS = 45  # under the minute after which proxies give up
+UPLOAD_WAIT_SECONDS = 45  # under the minute after which proxies give up
 
 router = Router(tags=["wheels"])
 Filter = Annotated[str, Field(max_length=200)]
@@ -42,7 +40,7 @@ class WheelQuery(BaseModel):
     cpu: str = Field("", description="A -march name: the wheels that run on it.")
     gpu: str = Field("", description="A compute capability, `any` or `none`.")
     variant: Filter = ""
-    unpublished: bool = Field(False, description="Those too.")
+    unpublished: bool = Field(False, description="Includes the unpublished ones.")
     sha256: str = Field("", description="Finds one wheel, whatever the other filters say.")
     before: int | None = Field(None, ge=1, le=LARGEST_ID, description="A page's `next`.")
     limit: int = Field(PAGE_SIZE, ge=1, le=LARGEST_PAGE)
@@ -55,7 +53,7 @@ class WheelList(Schema):
 
 class FittingWheel(Schema):
     wheel: FileSummary
-    doubts: list[str] = Field(description="What the description of the machine leaves open.")
+    doubts: list[str] = Field(description="What could not be checked for this machine.")
 
 
 class FittingWheels(Schema):
@@ -73,7 +71,9 @@ class FileDetail(FileSummary):
     stated: list[str] | None = Field(description="Of an upload: the recipe's keys that are known.")
     original_url: str | None = Field(description="An upload as it was before it was labelled.")
     verification: Verification | None = Field(description="A worker's latest.")
-    trials: list[LaterTrial] = Field(alias="reports", description="Those made elsewhere, later.")
+    trials: list[LaterTrial] = Field(
+        alias="reports", description="Later verifications, made elsewhere."
+    )
 
     @staticmethod
     def resolve_original_url(artifact: Artifact, context: dict[str, Any]) -> str | None:
@@ -98,9 +98,9 @@ class InstallLines(Schema):
 class FileChange(Request):
     pinned: bool | None = None
     yanked: bool | None = None
-    yank_reason: str = Field("", max_length=standing.MAX_REASON)
+    yank_reason: str = Field("", max_length=publication.MAX_REASON)
     withdrawn: bool | None = None
-    withdrawal_reason: str = Field("", max_length=standing.MAX_REASON)
+    withdrawal_reason: str = Field("", max_length=publication.MAX_REASON)
 
 
 def _file(pk: int) -> Artifact:
@@ -110,10 +110,7 @@ def _file(pk: int) -> Artifact:
 def _page(query: WheelQuery, hardware: Hardware | None) -> tuple[list[Artifact], int | None]:
     filters = search.Filters(**query.model_dump(exclude={"sha256", "before", "limit"}))
     found = search.by_checksum(query.sha256) if query.sha256 else search.wheels(filters, hardware)
-    if query.before:
-        found = found.filter(pk__lt=query.before)
-    rows = list(found.select_related("target")[: query.limit + 1])
-    return rows[: query.limit], rows[query.limit - 1].pk if len(rows) > query.limit else None
+    return search.page(found.select_related("target"), query.before, query.limit)
 
 
 @router.get("/wheels", response=WheelList)
@@ -145,24 +142,24 @@ def upload_wheel(
 ) -> Status[Artifact | WheelUpload]:
     """One that was built elsewhere. `recipe` is a recipe file's text, or a preset's name.
 
-    The answer is 202 if labelling it takes long. Then ask /wheel-uploads/{id}.
+    The answer is 202 if labelling it takes long. Then poll /wheel-uploads/{id}.
     """
-    said = Statement()
+    statement = Statement()
     if NAME.fullmatch(recipe) and recipe.strip():
-        said = Statement(RecipeRequest(recipe=recipe).resolved()[0])
+        statement = Statement(RecipeRequest(recipe=recipe).resolved()[0])
     elif recipe.strip():
-        said = Statement.of_file(parse_data(recipe.encode()))
-    said = replace(said, cpu=cpu, capabilities=capabilities)
-    upload = uploading.begin(file.chunks(), file.name or "", said, signed_in(request))
-    wheel = uploading.wait_for(upload, UPLOAD_PATIENCE_SECONDS)
+        statement = Statement.of_file(parse_data(recipe.encode()))
+    statement = replace(statement, cpu=cpu, capabilities=capabilities)
+    upload = wheel_uploads.begin(file.chunks(), file.name or "", statement, signed_in(request))
+    wheel = wheel_uploads.wait_for(upload, UPLOAD_WAIT_SECONDS)
     return Status(201, wheel) if wheel else Status(202, upload)
 
 
 @router.get("/wheel-uploads/{uuid:key}", response=Labelling)
 def read_wheel_upload(request: HttpRequest, key: UUID) -> WheelUpload:
-    """One's own. A wheel that was refused gives the error that its upload would have."""
+    """One's own. A wheel that was rejected gives the error that its upload would have."""
     upload = get_object_or_404(WheelUpload, pk=key, owner=signed_in(request))
-    uploading.wait_for(upload, 0)
+    wheel_uploads.wait_for(upload, 0)
     return upload
 
 
@@ -173,13 +170,13 @@ def read_wheel(request: HttpRequest, pk: int) -> Artifact:
 
 @router.patch("/wheels/{int:pk}", response=FileDetail, auth=BUILDER)
 def yank_or_pin_wheel(request: HttpRequest, pk: int, change: FileChange) -> Artifact:
-    """Or withdraws it. For its owner or an admin, and only an admin can undo what an admin did."""
+    """It also withdraws. For its owner or an admin. Only an admin can undo what an admin did."""
     artifact, user = _file(pk), signed_in(request)
     require_owner(user, artifact.owner_id)
     if change.yanked is not None:
-        standing.set_yanked(artifact, change.yanked, change.yank_reason, by=user)
+        publication.set_yanked(artifact, change.yanked, change.yank_reason, by=user)
     if change.withdrawn is not None:
-        standing.set_withdrawn(artifact, change.withdrawn, change.withdrawal_reason, by=user)
+        publication.set_withdrawn(artifact, change.withdrawn, change.withdrawal_reason, by=user)
     if change.pinned is not None:
         store.set_pinned(artifact, change.pinned)
     return _file(pk)
@@ -190,13 +187,13 @@ def delete_upload(request: HttpRequest, pk: int) -> None:
     """For its owner or an admin."""
     artifact, user = _file(pk), signed_in(request)
     require_owner(user, artifact.owner_id)
-    standing.delete_upload(artifact, by=user)
+    publication.delete_upload(artifact, by=user)
 
 
 @router.get("/wheels/{int:pk}/install", response=InstallLines)
 def read_install_lines(request: HttpRequest, pk: int) -> install_lines.Snippet:
     """They carry the caller's own token for pip."""
-    return links.snippet(_file(pk), site_address(request), signed_in(request))
+    return index.install_snippet(_file(pk), site_address(request), signed_in(request))
 
 
 @router.get("/wheels/{int:pk}/provenance", response=dict[str, Any])
@@ -208,10 +205,10 @@ def read_provenance(request: HttpRequest, pk: int) -> dict[str, Any]:
 @router.post("/wheels/{int:pk}/rebuild", response={201: BuildDetail, 422: Problem}, auth=BUILDER)
 def rebuild_exactly(request: HttpRequest, pk: int) -> Status[Build]:
     """With the same source and the same locked toolchain."""
-    return Status(201, rebuilding.exactly(_file(pk), signed_in(request)))
+    return Status(201, queueing.rebuild_exactly(_file(pk), signed_in(request)))
 
 
 @router.post("/wheels/{int:pk}/trials", response={201: FileDetail}, auth=BUILDER)
-def report_trial(request: HttpRequest, pk: int, trial: Verification) -> Status[Artifact]:
-    """What `tfwizard verify` found. It can complete a record that the worker left open."""
-    return Status(201, standing.add_report(_file(pk), trial, signed_in(request)))
+def report_trial(request: HttpRequest, pk: int, report: Verification) -> Status[Artifact]:
+    """Reports what `tfwizard verify` found, which can complete the worker's verification."""
+    return Status(201, publication.add_report(_file(pk), report, signed_in(request)))

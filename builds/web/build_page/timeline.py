@@ -1,5 +1,7 @@
-"""A build's stages and events, as its page tells them."""
+"""A build over time, as its page shows it: stages, events, and charts of its samples."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -8,7 +10,10 @@ from django.urls import reverse
 from builds.logs.lines import Log
 from builds.models import Attempt, Build, State
 from builds.plans.steps import STAGES
+from builds.protocol.events import Progress
 from builds.recipes import wording
+
+CHART_WIDTH, CHART_HEIGHT = 300, 50
 
 
 @dataclass(frozen=True)
@@ -87,30 +92,72 @@ def _queued(build: Build) -> Entry:
 
 
 def _ending(attempt: Attempt) -> str:
-    after = f"after {wording.duration(attempt.duration)}"
-    if attempt.state == State.LOST:
-        return f"was lost {after}. {attempt.message}"
-    return f"{'was ' * (attempt.state == State.CANCELLED)}{attempt.state} {after}."
+    phrases: dict[str, str] = {State.LOST: "was lost", State.CANCELLED: "was cancelled"}
+    text = (
+        f"{phrases.get(attempt.state, attempt.state)} after {wording.duration(attempt.duration)}."
+    )
+    return f"{text} {attempt.message}" if attempt.state == State.LOST else text
 
 
 def tab_title(build: Build) -> str:
     attempt = build.latest_attempt
-    now = build.get_state_display()
+    status = build.get_state_display()
     if build.state == State.RUNNING and attempt and attempt.stage:
-        progress = attempt.progress
-        counting = attempt.stage == "compile" and progress and progress.total
-        now = attempt.stage.capitalize()
-        if counting and progress:
-            now = f"{100 * progress.done // progress.total}%"
-    return f"{now} · {build} · {wording.recipe_title(build.recipe)}"
+        status = attempt.stage.capitalize()
+        if attempt.stage == "compile" and (progress := attempt.progress) and progress.total:
+            status = f"{100 * progress.done // progress.total}%"
+    return f"{status} · {build} · {wording.recipe_title(build.recipe)}"
 
 
 def range_in_words(least: timedelta, most: timedelta) -> str:
     """Rounded outwards, so that it claims no more precision than it has."""
     step = 60 if most < timedelta(minutes=30) else 300 if most < timedelta(hours=3) else 1800
     low = least.total_seconds() // step * step
-    high = max(-(-most.total_seconds() // step) * step, low + step)
+    high = max(math.ceil(most.total_seconds() / step) * step, low + step)
     if not low:
         return f"under {wording.duration(high)}"
     start = f"{low / 60:.0f}" if high < 3600 else wording.duration(low)
     return f"{start} to {wording.duration(high)}"
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    reading: str
+    points: str
+
+    @property
+    def area(self) -> str:
+        return f"0,{CHART_HEIGHT} {self.points} {CHART_WIDTH},{CHART_HEIGHT}"
+
+
+def charts(samples: Sequence[Progress], *, running: bool) -> list[Chart]:
+    """Each is read at its newest value while the attempt runs, and at its peak afterwards."""
+    if len(samples) < 2 or samples[-1].at <= samples[0].at:
+        return []
+    length = samples[-1].at - samples[0].at
+    times = [(sample.at - samples[0].at) / length for sample in samples]
+    # Samples after the compile carry no count.
+    done: list[int] = []
+    for sample in samples:
+        done.append(sample.done or (done[-1] if done else 0))
+    total = max(sample.total for sample in samples)
+    cores = [sample.cpu_percent / 100 for sample in samples]
+    memory = [sample.memory_bytes / 2**30 for sample in samples]
+
+    def reading(values: list[float], unit: str) -> str:
+        peak = f"peak {max(values):.1f} {unit}"
+        return f"{values[-1]:.1f} now, {peak}" if running else peak
+
+    return [
+        Chart("Actions", f"{done[-1]:,} of {total:,}", _points(times, done, total)),
+        Chart("CPU", reading(cores, "cores"), _points(times, cores, max(*cores, 1))),
+        Chart("Memory", reading(memory, "GB"), _points(times, memory, max(memory))),
+    ]
+
+
+def _points(times: Sequence[float], values: Sequence[float], top: float) -> str:
+    return " ".join(
+        f"{time * CHART_WIDTH:.1f},{CHART_HEIGHT * (1 - value / (top or 1)):.1f}"
+        for time, value in zip(times, values, strict=True)
+    )

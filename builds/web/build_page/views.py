@@ -5,25 +5,24 @@ from contextlib import nullcontext
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from builds import queueing
 from builds.accounts.access import require_owner, role_required, signed_in
-from builds.core.errors import BadInput
 from builds.diagnosis import Diagnosis
 from builds.diagnosis.remedies import patch_at_fault
 from builds.history import estimates, explanations
 from builds.logs.lines import open_log
 from builds.models import Attempt, Build, State
 from builds.models.accounts import Role
-from builds.plans import export, planner
+from builds.plans import export
 from builds.web.build_page import timeline
-from builds.web.build_page.charts import charts
-from builds.web.wheels import kept
+from builds.web.handoff import send_file
+from builds.web.shortcuts import TEXT, errors_as_messages, exported
+from builds.web.wheels.detail import unpublished_files
 
 
 @require_safe
@@ -49,11 +48,20 @@ def plan(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     return render(request, "build/plan.html", context)
 
 
+@require_safe
+@role_required(Role.VIEWER)
+def download_log(request: HttpRequest, pk: int, number: int) -> HttpResponseBase:
+    attempt = get_object_or_404(Attempt, build=pk, number=number)
+    if not attempt.log_size:
+        raise Http404("This attempt has no log.")
+    name = f"build-{pk}-attempt-{number}.log"
+    return send_file(attempt.log_path, filename=name, content_type=TEXT)
+
+
 @require_POST
 @role_required(Role.BUILDER)
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    build = get_object_or_404(Build, pk=pk)
-    require_owner(signed_in(request), build.owner_id)
+    build = _get_own(request, pk)
     if not queueing.cancel(build):
         messages.info(request, "This build had already ended.")
     return redirect(build)
@@ -63,22 +71,17 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 @role_required(Role.BUILDER)
 def retry(request: HttpRequest, pk: int) -> HttpResponse:
     build = get_object_or_404(Build, pk=pk)
-    try:
+    with errors_as_messages(request):
         return redirect(queueing.retry(build, signed_in(request)))
-    except BadInput as error:
-        messages.error(request, str(error))
-        return redirect(build)
+    return redirect(build)
 
 
 @require_POST
 @role_required(Role.BUILDER)
 def reverify(request: HttpRequest, pk: int) -> HttpResponse:
-    build = get_object_or_404(Build, pk=pk)
-    require_owner(signed_in(request), build.owner_id)
-    try:
+    build = _get_own(request, pk)
+    with errors_as_messages(request):
         queueing.reverify(build)
-    except BadInput as error:
-        messages.error(request, str(error))
     return redirect(build)
 
 
@@ -87,18 +90,15 @@ def reverify(request: HttpRequest, pk: int) -> HttpResponse:
 def apply(request: HttpRequest, pk: int) -> HttpResponse:
     build = get_object_or_404(Build, pk=pk)
     remedy = request.POST.get("remedy", "")
-    try:
+    with errors_as_messages(request):
         return redirect(explanations.apply_remedy(build, remedy, signed_in(request)))
-    except BadInput as error:
-        messages.error(request, str(error))
-        return redirect(build)
+    return redirect(build)
 
 
 @require_POST
 @role_required(Role.BUILDER)
 def pin(request: HttpRequest, pk: int) -> HttpResponse:
-    build = get_object_or_404(Build, pk=pk)
-    require_owner(signed_in(request), build.owner_id)
+    build = _get_own(request, pk)
     Build.objects.filter(pk=pk).update(pinned=request.POST.get("pinned") == "true")
     return redirect(build)
 
@@ -109,13 +109,15 @@ def script(request: HttpRequest, pk: int, form: str) -> HttpResponse:
     build = get_object_or_404(Build, pk=pk)
     if form not in export.formats_for(build.platform):
         raise Http404("This build cannot be exported in that format.")
-    try:
-        text = export.render(planner.plan(build.recipe, jobs=build.jobs), form)
-    except BadInput as error:
-        messages.error(request, str(error))
-        return redirect(build)
-    saved = content_disposition_header(True, export.FILE_NAMES[form]) or ""
-    return HttpResponse(text, "text/plain; charset=utf-8", headers={"Content-Disposition": saved})
+    with errors_as_messages(request):
+        return exported(build.recipe, build.jobs, form)
+    return redirect(build)
+
+
+def _get_own(request: HttpRequest, pk: int) -> Build:
+    build = get_object_or_404(Build, pk=pk)
+    require_owner(signed_in(request), build.owner_id)
+    return build
 
 
 def _context(request: HttpRequest, pk: int, number: int | None) -> dict[str, Any]:
@@ -130,10 +132,10 @@ def _context(request: HttpRequest, pk: int, number: int | None) -> dict[str, Any
         "is_earlier": is_earlier,
         "is_live": build.is_active and not is_earlier,
         "title": timeline.tab_title(build),
-        "is_own": user.can_build and (user.is_admin or user == build.owner),
+        "can_manage": user.can_manage(build.owner_id),
         "overruled": [found for found in build.findings if found["level"] == "refuse"],
         "artifacts": build.artifacts.order_by("pk"),
-        "kept": kept.of(build, user),
+        "unpublished": unpublished_files(build, user),
         "sections": "[]",
         "scripts": {form: export.FILE_NAMES[form] for form in export.formats_for(build.platform)},
         "waiting": queueing.waiting(build) if build.state == State.QUEUED else None,
@@ -162,22 +164,22 @@ def _attempt_context(build: Build, attempt: Attempt) -> dict[str, Any]:
         "planned": build.compile_attempt if attempt.verifies_only else attempt,
         "stages": timeline.stage_rows(build, attempt),
         "actions": counted[-1] if counted else None,
-        "charts": charts(samples, running=running),
+        "charts": timeline.charts(samples, running=running),
         "estimate": estimate,
         "remaining": estimate and timeline.range_in_words(estimate.least, estimate.most),
-        "standstill": estimates.standstill(attempt),
+        "stall": estimates.stall(attempt),
     }
 
 
 def _failure_context(build: Build, attempt: Attempt) -> dict[str, Any]:
     findings = explanations.findings(attempt)
-    knows_why = explanations.worker_knows_why(attempt)
-    if knows_why:
+    explained_by_worker = explanations.is_explained_by_worker(attempt)
+    if explained_by_worker:
         # What is left would only repeat the worker's message, which ends the log.
         findings = [found for found in findings if found.is_explained and not _is_ours(found)]
     return {
         "findings": findings,
-        "worker_knows_why": knows_why,
+        "explained_by_worker": explained_by_worker,
         "remedies": explanations.offered_remedies(build),
         "patch": findings and patch_at_fault(findings[0], build.recipe),
     }

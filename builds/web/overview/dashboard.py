@@ -1,15 +1,17 @@
+"""The front page: what is running, queued and finished, and the workers."""
+
 from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from builds import queueing
-from builds.accounts.access import role_required, signed_in
+from builds.accounts.access import HtmxRequest, role_required, signed_in
 from builds.models import Artifact, Attempt, Build, Role, State, TrialReport, User, Worker
 
 QUEUED_SHOWN = 10
@@ -48,7 +50,7 @@ def _failed_since_publishing(user: User) -> QuerySet[Artifact]:
 @never_cache
 @require_safe
 @role_required(Role.VIEWER)
-def show(request: HttpRequest) -> HttpResponse:
+def show(request: HtmxRequest) -> HttpResponse:
     running = running_attempts()
     workers = worker_rows(running)
     queued = Build.objects.queued()
@@ -66,5 +68,6 @@ def show(request: HttpRequest) -> HttpResponse:
         "workers": workers,
         "online_count": sum(row.worker.is_online for row in workers),
     }
-    fragment = request.headers.get("HX-Target") == "activity"
-    return render(request, f"overview/{'_activity' if fragment else 'dashboard'}.html", context)
+    if request.htmx.target == "activity":
+        return render(request, "overview/_activity.html", context)
+    return render(request, "overview/dashboard.html", context)

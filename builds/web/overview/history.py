@@ -1,20 +1,29 @@
-import re
-from typing import Any
+"""The history: a search of all builds, with a chart of their durations."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
 
 from django import forms
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from builds.accounts.access import role_required
+from builds.core import versions
 from builds.history import search
-from builds.models import Role, State
-from builds.web.overview.chart import chart
+from builds.models import Build, Role, State
+from builds.recipes.wording import duration
+from builds.web.shortcuts import filter_menu
+
+MINUTE, HOUR = 60, 3600
+ROUND_STEPS = (1, 5, 10, 30, *(MINUTE * n for n in (1, 2, 5, 10, 30)), HOUR, 2 * HOUR, 4 * HOUR)
+MOST_STEPS = 4
+FEWEST_SLOTS = 20  # keeps the bars of a short history slim
+SHORTEST_BAR = 2.0  # a build that failed at once must still show
 
 
 class HistoryForm(forms.Form):
-    """Each filter takes any text, so that an address can name a series such as release=2.14."""
-
     q = forms.CharField(
         label="Search",
         required=False,
@@ -24,16 +33,11 @@ class HistoryForm(forms.Form):
     before = forms.IntegerField(required=False, min_value=1, max_value=search.LARGEST_ID)
     after = forms.IntegerField(required=False, min_value=0, max_value=search.LARGEST_ID)
 
-    def __init__(self, data: Any, values: search.ValuesInUse) -> None:
+    def __init__(self, data: QueryDict, values: search.ValuesInUse) -> None:
         super().__init__(data)
         for name, options in _options(values).items():
-            choices = {"": "All", **options}
-            choices.setdefault(data.get(name, ""), data.get(name, ""))
-            self.fields[name] = forms.CharField(
-                label="CUDA" if name == "cuda" else None,
-                required=False,
-                widget=forms.Select(choices=list(choices.items())),
-            )
+            label = "CUDA" if name == "cuda" else name.capitalize()
+            self.fields[name] = filter_menu(label, options, data.get(name, ""))
 
     def filters(self) -> list[forms.BoundField]:
         return [self[name] for name in search.FILTERS]
@@ -41,8 +45,7 @@ class HistoryForm(forms.Form):
 
 def _options(values: search.ValuesInUse) -> dict[str, dict[str, str]]:
     def newest_first(column: str) -> dict[str, str]:
-        versions = sorted(values.of(column), key=_numbers, reverse=True)
-        return {version: version for version in versions}
+        return {one: one for one in sorted(values.of(column), key=versions.numbers, reverse=True)}
 
     return {
         "state": dict(State.choices),
@@ -54,10 +57,6 @@ def _options(values: search.ValuesInUse) -> dict[str, dict[str, str]]:
     }
 
 
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)]
-
-
 @require_safe
 @role_required(Role.VIEWER)
 def show(request: HttpRequest) -> HttpResponse:
@@ -65,8 +64,56 @@ def show(request: HttpRequest) -> HttpResponse:
     form = HistoryForm(request.GET, values)
     if not form.is_valid():
         return render(request, "overview/history.html", {"form": form}, status=400)
-    asked = form.cleaned_data
-    condition = search.matching(asked, asked["q"], values)
-    page = search.page(condition, before=asked["before"], after=asked["after"])
-    context = {"form": form, "page": page, "chart": chart(page.builds), "asked": form.has_changed()}
+    query = form.cleaned_data
+    condition = search.matching(query, query["q"], values)
+    page = search.page(condition, before=query["before"], after=query["after"])
+    context = {
+        "form": form,
+        "page": page,
+        "chart": chart(page.builds),
+        "is_filtered": form.has_changed(),
+    }
     return render(request, "overview/history.html", context)
+
+
+@dataclass(frozen=True)
+class Bar:
+    build: Build
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Chart:
+    bars: list[Bar]
+    lines: list[tuple[float, str]]  # y and label
+    outcomes: list[tuple[str, int]]
+
+
+def chart(newest_first: list[Build]) -> Chart | None:
+    """Its geometry is in percent, so that it fits any width."""
+    timed = [
+        (build, build.duration.total_seconds())
+        for build in reversed(newest_first)
+        if not build.is_active and build.duration is not None
+    ]
+    if not timed:
+        return None
+    longest = max(1, *(seconds for _, seconds in timed))
+    large_enough = (step for step in ROUND_STEPS if step * MOST_STEPS >= longest)
+    step = next(large_enough, (longest // (MOST_STEPS * HOUR) + 1) * HOUR)
+    steps = math.ceil(longest / step)
+    slot = 100 / max(len(timed), FEWEST_SLOTS)
+    bars = []
+    for place, (build, seconds) in enumerate(timed):
+        height = max(100 * seconds / (steps * step), SHORTEST_BAR)
+        box = ((place + 0.15) * slot, 100 - height, 0.7 * slot, height)
+        bars.append(Bar(build, *(round(number, 2) for number in box)))
+    counts = Counter(build.state for build, _ in timed)
+    return Chart(
+        bars,
+        lines=[(round(100 - 100 * n / steps, 2), duration(n * step)) for n in range(steps + 1)],
+        outcomes=[(state, counts[state]) for state in State.values if counts[state]],
+    )

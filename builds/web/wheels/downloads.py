@@ -14,17 +14,17 @@ from builds.artifacts import index
 from builds.models import Artifact, Scope
 from builds.products.wheels import install_lines
 from builds.web.handoff import send_file
+from builds.web.shortcuts import TEXT, attachment
 
 JSON, HTML = "application/vnd.pypi.simple.v1+json", "application/vnd.pypi.simple.v1+html"
 # What a client may ask for, and what it then gets. The first is for those that take anything.
-FORMS = {
+CONTENT_TYPES = {
     "text/html": "text/html; charset=utf-8",
     JSON: JSON,
     HTML: HTML,
     JSON.replace("v1", "latest"): JSON,
     HTML.replace("v1", "latest"): HTML,
 }
-TEXT = "text/plain; charset=utf-8"
 
 
 @require_safe
@@ -44,11 +44,11 @@ def project(request: HttpRequest, project: str, variant: str | None = None) -> H
 def _negotiated(
     request: HttpRequest, render: Callable[[bool], index.Page | None]
 ) -> HttpResponseBase:
-    form = FORMS[request.get_preferred_type(list(FORMS)) or "text/html"]
-    if (page := render(form == JSON)) is None:
+    content_type = CONTENT_TYPES[request.get_preferred_type(list(CONTENT_TYPES)) or "text/html"]
+    if (page := render(content_type == JSON)) is None:
         return HttpResponse("This index has no such wheel.\n", status=404, content_type=TEXT)
     headers = {"ETag": page.etag, "Vary": "Accept", "Cache-Control": "private, no-cache"}
-    response = HttpResponse(page.content, content_type=form, headers=headers)
+    response = HttpResponse(page.content, content_type=content_type, headers=headers)
     return get_conditional_response(request, etag=page.etag, response=response) or response
 
 
@@ -57,7 +57,7 @@ def _negotiated(
 def file(request: HttpRequest, pk: int, filename: str) -> HttpResponseBase:
     artifact = _visible(request, pk, filename)
     response = send_file(artifact.path, filename=artifact.filename)
-    # Not to be used without asking, as it may have been withdrawn since.
+    # A cached copy must be revalidated, as it may have been withdrawn since.
     response["Cache-Control"] = "private, no-cache"
     return response
 
@@ -89,12 +89,11 @@ def metadata(request: HttpRequest, pk: int, filename: str) -> HttpResponseBase:
 def constraints(request: HttpRequest, pk: int) -> HttpResponse:
     wheel = _visible(request, pk)
     if wheel.target is None:
-        raise Http404("This file is no wheel.")
+        raise Http404("This file is not a wheel.")
     if wheel.yanked:
         raise Http404("This wheel is yanked.")
     text = install_lines.constraints(wheel.target.project, wheel.version, wheel.recipe)
-    saved = {"Content-Disposition": 'attachment; filename="constraints.txt"'}
-    return HttpResponse(text, content_type=TEXT, headers=saved)
+    return attachment(text, "constraints.txt")
 
 
 def _visible(request: HttpRequest, pk: int, filename: str | None = None) -> Artifact:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
+from pydantic import ValidationError
 
 from builds import catalog
 from builds.accounts.access import role_required
@@ -17,38 +17,35 @@ from builds.history.search import LARGEST_ID
 from builds.models import Artifact, Role
 from builds.products.wheels import fit
 from builds.recipes import hardware
-from builds.web.wheels import machine
+from builds.recipes.hardware import Hardware
+from builds.web.shortcuts import filter_menu
 
 PAGE_SIZE = 50
 SHOWN_OBSTACLES = 5
 KINDS = {"": "Published", "all": "All wheels", "files": "Other files"}
+MACHINE_SESSION_KEY = "wheels.machine"
 
 
 class FilterForm(forms.Form):
-    """Each filter takes any text, so that an address can name more than the menus offer."""
-
     release = forms.CharField(
         required=False, max_length=40, widget=forms.TextInput({"placeholder": "2.15"})
     )
     variant = forms.CharField(required=False, max_length=200, widget=forms.HiddenInput)
     before = forms.IntegerField(required=False, min_value=1, max_value=LARGEST_ID)
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: QueryDict) -> None:
         super().__init__(data)
         self.menus = _menus()
         for name, (label, options) in self.menus.items():
-            choices = {"": "All", **options}
-            choices.setdefault(data.get(name, ""), data.get(name, ""))
-            widget = forms.Select(choices=list(choices.items()))
-            self.fields[name] = forms.CharField(label=label, required=False, widget=widget)
+            self.fields[name] = filter_menu(label, options, data.get(name, ""))
 
     def shown(self) -> list[forms.BoundField]:
         return [self[name] for name in ("release", *self.menus)]
 
     def filters(self) -> search.Filters:
-        asked = dict(self.cleaned_data)
-        del asked["before"]
-        return search.Filters(unpublished=asked.pop("show") == "all", **asked)
+        values = dict(self.cleaned_data)
+        del values["before"]
+        return search.Filters(unpublished=values.pop("show") == "all", **values)
 
 
 def _menus() -> dict[str, tuple[str, dict[str, str]]]:
@@ -81,46 +78,55 @@ def show(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         pasted = request.POST.get("output", "")
         try:
-            machine.remember(request, None if "forget" in request.POST else hardware.parse(pasted))
+            machine = None if "forget" in request.POST else hardware.parse(pasted)
+            request.session[MACHINE_SESSION_KEY] = machine and machine.model_dump(mode="json")
             return redirect(request.get_full_path())
         except BadInput as error:
             context |= {"pasted": pasted, "paste_error": str(error)}
-    if known := machine.remembered(request):
-        context |= {"machine": machine.described(known), "notes": known.notes}
-        context["unchecked"] = fit.unchecked(known)
+    if machine := pasted_machine(request):
+        context |= {"machine": describe_machine(machine), "notes": machine.notes}
+        context["unchecked"] = fit.unchecked(machine)
     try:
-        context |= _results(form, known)
+        context |= _results(form, machine)
     except BadInput as error:
         context["error"] = str(error)
     status = 400 if context.keys() & {"error", "paste_error"} else 200
     return render(request, "wheels/list.html", context, status=status)
 
 
-def _results(form: FilterForm, known: hardware.Hardware | None) -> dict[str, Any]:
+def _results(form: FilterForm, machine: Hardware | None) -> dict[str, Any]:
     if not form.is_valid():
         problems = (f"{name}: {errors[0]}" for name, errors in form.errors.items())
         raise BadInput("bad-filter", " ".join(problems))
     if form.cleaned_data["show"] == "files":
-        return _page(search.other_files(), form.cleaned_data["before"], None)
-    filters = form.filters()
-    obstacles = search.obstacles(filters, known)[:SHOWN_OBSTACLES] if known else []
-    page = _page(search.wheels(filters, known), form.cleaned_data["before"], known)
-    return page | {"obstacles": obstacles}
+        files, obstacles = search.other_files(), []
+    else:
+        files = search.wheels(form.filters(), machine)
+        obstacles = search.obstacles(form.filters(), machine) if machine else []
+    files = files.defer("recipe_data", "verification_data")
+    page, older = search.page(files, form.cleaned_data["before"], PAGE_SIZE)
+    rows = [Row(file, _doubts(file, machine) if machine and file.target else ()) for file in page]
+    return {"rows": rows, "older": older, "obstacles": obstacles[:SHOWN_OBSTACLES]}
 
 
-def _page(
-    files: QuerySet[Artifact], before: int | None, known: hardware.Hardware | None
-) -> dict[str, Any]:
-    files = files.filter(pk__lt=before) if before else files
-    found = list(files.defer("recipe_data", "verification_data")[: PAGE_SIZE + 1])
-    rows = [
-        Row(file, _own_doubts(file, known) if known and file.target else ())
-        for file in found[:PAGE_SIZE]
-    ]
-    return {"rows": rows, "older": rows[-1].file.pk if len(found) > PAGE_SIZE else None}
+def _doubts(wheel: Artifact, machine: Hardware) -> tuple[str, ...]:
+    """What cannot be checked for any wheel is shown once, above the list."""
+    doubts = fit.judge(wheel.demands, machine).doubts
+    return tuple(doubt for doubt in doubts if doubt not in fit.unchecked(machine))
 
 
-def _own_doubts(wheel: Artifact, known: hardware.Hardware) -> tuple[str, ...]:
-    """What the paste leaves open for every wheel is said once, above the list."""
-    doubts = fit.judge(wheel.demands, known).doubts
-    return tuple(doubt for doubt in doubts if doubt not in fit.unchecked(known))
+def pasted_machine(request: HttpRequest) -> Hardware | None:
+    """The one whose output the user pasted. It is remembered for their session."""
+    try:
+        return Hardware.model_validate(request.session.get(MACHINE_SESSION_KEY))
+    except ValidationError:
+        return None
+
+
+def describe_machine(hardware: Hardware) -> str:
+    gpus = dict.fromkeys(gpu.name for gpu in hardware.gpus)
+    driver = hardware.driver and f"driver {hardware.driver}"
+    libc = hardware.glibc and f"glibc {hardware.glibc}".replace("glibc musl", "musl")
+    pythons = [f"Python {python}" for python in hardware.pythons]
+    parts = (hardware.cpu_model, hardware.cpu or hardware.arch, *gpus, driver, libc, *pythons)
+    return ", ".join(filter(None, parts)) or "A machine of which little is known"

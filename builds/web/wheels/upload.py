@@ -11,8 +11,8 @@ from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from builds import catalog
-from builds.accounts.access import role_required, signed_in
-from builds.artifacts import uploading
+from builds.accounts.access import HtmxRequest, role_required, signed_in
+from builds.artifacts import wheel_uploads
 from builds.core.errors import BadInput
 from builds.history.search import LARGEST_ID
 from builds.models import Build, Role, WheelUpload
@@ -27,7 +27,7 @@ class UploadForm(forms.Form):
         label="The oldest CPU that it runs on",
         required=False,
         choices=lambda: [("", "As its recipe says, or unknown"), *((n, n) for n in catalog.cpus())],
-        help_text="Without it, the wheel is never said to suit a machine.",
+        help_text="Without it, the wheel is never shown as compatible with a machine.",
     )
     capabilities = forms.CharField(
         label="The GPUs that it has code for",
@@ -62,37 +62,38 @@ class UploadForm(forms.Form):
             return Statement.of_file(files.parse_data(file.read(files.MAX_RECIPE_BYTES + 1)))
         if preset:
             return Statement(presets.presets()[preset].recipe)
-        if number and not (build := Build.objects.filter(pk=number).first()):
-            raise BadInput("no-such-build", f"There is no build {number}.")
-        return Statement(build.recipe if number and build else None)
+        if not number:
+            return Statement()
+        if build := Build.objects.filter(pk=number).first():
+            return Statement(build.recipe)
+        raise BadInput("no-such-build", f"There is no build {number}.")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @role_required(Role.BUILDER)
 def show(request: HttpRequest) -> HttpResponse:
-    is_sent = request.method == "POST"
-    form = (
-        UploadForm(request.POST, request.FILES)
-        if is_sent
-        else UploadForm(initial=request.GET.dict())
-    )
+    form = UploadForm(initial=request.GET.dict())
+    if request.method == "POST":
+        form = UploadForm(request.POST, request.FILES)
     if form.is_valid():
         wheel, user = form.cleaned_data["wheel"], signed_in(request)
         try:
-            upload = uploading.begin(wheel.chunks(), wheel.name, form.statement(), user)
+            upload = wheel_uploads.begin(wheel.chunks(), wheel.name, form.statement(), user)
             return redirect(upload.artifact or upload)
         except BadInput as error:
             form.add_error(None, str(error))
     form.fields["wheel"].help_text = f"Up to {messages.wheel_limit() // 2**20:,} MB."
-    return render(request, "wheels/upload.html", {"form": form}, status=400 if is_sent else 200)
+    return render(
+        request, "wheels/upload.html", {"form": form}, status=400 if form.is_bound else 200
+    )
 
 
 @never_cache
 @require_safe
 @role_required(Role.BUILDER)
-def labelling(request: HttpRequest, key: UUID) -> HttpResponse:
+def labelling(request: HtmxRequest, key: UUID) -> HttpResponse:
     upload = get_object_or_404(WheelUpload, pk=key, owner=signed_in(request))
     if not upload.artifact:
         return render(request, "wheels/labelling.html", {"upload": upload})
     page = upload.artifact.get_absolute_url()
-    return HttpResponseClientRedirect(page) if "HX-Request" in request.headers else redirect(page)
+    return HttpResponseClientRedirect(page) if request.htmx else redirect(page)

@@ -85,7 +85,7 @@ def as_text(value: object) -> str:
 
 
 def moved_to(answers: Answers, recipe: Recipe, jobs: int | None) -> Answers:
-    """Answers that make `recipe`, with every old one that does not stand in its way."""
+    """Answers that make `recipe`, with every old one that does not conflict with it."""
     moved = of_recipe(recipe, jobs)
     for key, value in answers.items():
         is_free = key not in moved and key != "jobs" and not key.startswith("overrides.")
@@ -100,14 +100,16 @@ def moved_to(answers: Answers, recipe: Recipe, jobs: int | None) -> Answers:
 
 
 def read(answers: Answers) -> Outcome:
-    given = {key: value for key, value in answers.items() if not plain.is_blank(value)}
-    frame, _ = _leniently({key: given[key] for key in FRAME if key in given})
-    reasons = {key: why_not(key, frame, given) for key in given}
-    usable = {key: value for key, value in given.items() if not reasons[key]}
+    answered = {key: value for key, value in answers.items() if not plain.is_blank(value)}
+    frame, _ = _leniently({key: answered[key] for key in FRAME if key in answered})
+    reasons = {key: why_not(key, frame, answered) for key in answered}
+    usable = {key: value for key, value in answered.items() if not reasons[key]}
     overrides, problems = _overrides(usable)
     recipe, others = _leniently(_data(usable) | {"overrides": list(overrides.values())})
-    jobs = _jobs(given.get("jobs", ""), problems)
-    unused = {key: why for key, why in reasons.items() if why and _would_matter(key, given, recipe)}
+    jobs = _jobs(answered.get("jobs", ""), problems)
+    unused = {
+        key: why for key, why in reasons.items() if why and _would_matter(key, answered, recipe)
+    }
     return Outcome(recipe, jobs, problems | others, unused)
 
 

@@ -1,27 +1,39 @@
-"""Making and changing drafts."""
+"""Drafts: creating and editing them, their attached files, and what the checks say of them."""
 
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
+from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.http import HttpRequest, QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
+from builds import catalog, queueing
 from builds.accounts.access import signed_in
-from builds.models import Draft, User
+from builds.core.errors import BadInput
+from builds.models import Draft, User, Worker
+from builds.plans.steps import Install, Plan
+from builds.queueing import uploads
+from builds.recipes import changes, lookup, source_roots
+from builds.recipes.checks import Report
 from builds.recipes.hardware import Hardware
+from builds.recipes.parsing import own_code, plain
+from builds.recipes.recipe import Recipe
 from builds.web.wizard import answers as answering
 from builds.web.wizard.answers import OFF, ON, Answers
 
-KEPT_FOR = timedelta(days=90)
-KEPT_FINISHED = 100
+RETENTION = timedelta(days=90)
+MAX_FINISHED = 100
 # Far above what the validator takes, so a text that is cut here is still refused there.
 LONGEST_ANSWER = 250_000
 # The value of "Other…". It also leads the text typed for it, which then stays in its box even
 # when it spells one of the options.
 OTHER = " "
+OVERRIDE = re.compile(r"overrides\.[0-9]{1,2}")
 
 
 def begin(
@@ -32,8 +44,8 @@ def begin(
     target: Hardware | None = None,
 ) -> Draft:
     mine = Draft.objects.filter(owner=owner)
-    mine.filter(updated_at__lt=timezone.now() - KEPT_FOR).delete()
-    surplus = mine.filter(is_unfinished=False).values_list("pk", flat=True)[KEPT_FINISHED:]
+    mine.filter(updated_at__lt=timezone.now() - RETENTION).delete()
+    surplus = mine.filter(is_unfinished=False).values_list("pk", flat=True)[MAX_FINISHED:]
     mine.filter(pk__in=list(surplus)).delete()
     return Draft.objects.create(
         owner=owner,
@@ -44,7 +56,7 @@ def begin(
     )
 
 
-def own(request: HttpRequest, key: UUID) -> Draft:
+def get_own(request: HttpRequest, key: UUID) -> Draft:
     return get_object_or_404(Draft, pk=key, owner=signed_in(request))
 
 
@@ -83,3 +95,113 @@ def _posted(form: QueryDict, key: str) -> str:
 def _text(form: QueryDict, name: str) -> str:
     # PostgreSQL cannot store a NUL.
     return form.get(name, "")[:LONGEST_ANSWER].replace("\r\n", "\n").replace("\0", "\ufffd")
+
+
+def attach(draft: Draft, place: str, file: "UploadedFile[bytes]") -> Draft:
+    """`place` is patches, graph, or the row of an override, such as overrides.0."""
+    name = file.name or "upload"
+    if place == "patches":
+        patch = {"name": name} | _patch_in(name, file)
+        return change(draft, lambda answers: answers | _with_patch(answers, patch))
+    if place != "graph" and not OVERRIDE.fullmatch(place):
+        raise BadInput("bad-upload", f"The wizard takes no file as {plain.shown(place)}.")
+    upload = uploads.store(name, file.chunks())
+    added: Answers = {f"{place}.sha256": upload.sha256, f"{place}.url": ""}
+    if place == "graph":
+        added = {"graph": upload.model_dump()}
+    return change(draft, lambda answers: answers | added)
+
+
+def detach(draft: Draft, what: str) -> Draft:
+    """`what` is graph, the row of an override, or "patches:" and a patch's name."""
+
+    def without(answers: Answers) -> Answers:
+        patches = [one for one in answers.get("patches", ()) if f"patches:{one['name']}" != what]
+        gone = [key for key in answers if f"{key}.".startswith(f"{what}.")]
+        is_removable = what == "graph" or OVERRIDE.fullmatch(what)
+        return answers | {"patches": patches} | dict.fromkeys(gone if is_removable else (), "")
+
+    return change(draft, without)
+
+
+def _patch_in(name: str, file: "UploadedFile[bytes]") -> dict[str, str]:
+    if (file.size or 0) > own_code.MAX_PATCH_BYTES:
+        limit = own_code.MAX_PATCH_BYTES >> 20
+        raise BadInput("patch-too-large", f"{name} is larger than a patch's limit of {limit} MiB.")
+    if not file.size:
+        raise BadInput("upload-empty", f"{name} is empty.")
+    return own_code.patch_from_file(file.read())
+
+
+def _with_patch(answers: Answers, patch: dict[str, str]) -> Answers:
+    """A patch of the same name is replaced in its place."""
+    patches = answers.get("patches", [])
+    replaced = [patch if one["name"] == patch["name"] else one for one in patches]
+    try:
+        valid = own_code.patches(replaced if patch in replaced else [*patches, patch])
+    except plain.InvalidValue as error:
+        raise BadInput("bad-patch", error.message) from None
+    return {"patches": list(valid)}
+
+
+@dataclass(frozen=True)
+class Assessment:
+    draft: Draft
+    recipe: Recipe
+    jobs: int | None
+    problems: dict[str, str]  # no one can overrule these
+    unused: dict[str, str]
+    report: Report
+    worker: Worker | None  # the one that the checks ran against
+
+    @property
+    def evidence(self) -> catalog.Evidence:
+        return lookup.evidence(self.recipe)
+
+    @property
+    def refusal_codes(self) -> str:
+        return " ".join(sorted(finding.code for finding in self.report.refusals))
+
+
+def assess(draft: Draft) -> Assessment:
+    outcome = answering.read(draft.answers)
+    recipe = outcome.recipe
+    report, worker = queueing.judge(recipe, outcome.jobs, target=draft.target)
+    problems = outcome.problems | _unavailable_files(recipe)
+    return Assessment(draft, recipe, outcome.jobs, problems, outcome.unused, report, worker)
+
+
+def _unavailable_files(recipe: Recipe) -> dict[str, str]:
+    parts: dict[str, dict[str, object]] = {
+        "source": {"overrides": (), "graph": None},
+        "overrides": {"source": "upstream", "graph": None},
+        "graph": {"source": "upstream", "overrides": ()},
+    }
+    problems = {}
+    for key, without_the_rest in parts.items():
+        part = recipe.model_copy(update=without_the_rest)
+        try:
+            source_roots.require_allowed(part)
+            uploads.require_present(part)
+        except BadInput as error:
+            problems[key] = str(error)
+    return problems
+
+
+def apply_fix(draft: Draft, chosen: str) -> str:
+    """`chosen` is a finding's code and a fix's label, as "code:label". Returns the label."""
+    current = assess(draft)
+    offered = {
+        f"{one.code}:{fix.label}": fix for one in current.report.findings for fix in one.fixes
+    }
+    if chosen not in offered:
+        raise BadInput("stale-fix", "The answers have changed, and that fix no longer applies.")
+    fix = offered[chosen]
+    recipe, jobs = changes.apply(current.recipe, fix.changes), fix.jobs or current.jobs
+    change(draft, lambda answers: answering.moved_to(answers, recipe, jobs))
+    return fix.label
+
+
+def licence_in(plan: Plan) -> str | None:
+    """The address of the terms that a tool of this plan comes under."""
+    return next((s.licence for s in plan.steps if isinstance(s, Install) and s.licence), None)

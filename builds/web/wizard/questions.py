@@ -1,14 +1,16 @@
 """A question of the wizard, ready to be shown."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from builds import catalog
 from builds.recipes.checks import Finding
 from builds.web.wizard import answers as answering
 from builds.web.wizard.answers import OFF, ON
-from builds.web.wizard.assessment import Assessment
+from builds.web.wizard.drafts import Assessment
+
+Kind = Literal["select", "radio", "switch", "text", "lines"]
 
 
 class Option(NamedTuple):
@@ -22,7 +24,7 @@ class Option(NamedTuple):
 @dataclass
 class Question:
     key: str
-    kind: Literal["select", "radio", "switch", "text", "lines"]
+    kind: Kind
     label: str
     help: str
     value: str
@@ -31,7 +33,6 @@ class Question:
     chosen: Sequence[str] = ()  # those of a text's options that it holds
     takes_other: bool = False
     why_not: str | None = None
-    badge: str = ""
     is_answered: bool = False
     problem: str | None = None
     findings: list[Finding] = field(default_factory=list)
@@ -67,7 +68,7 @@ def plain_options(values: Iterable[str], label: str = "{}") -> list[Option]:
     return [Option(value, label.format(value)) for value in dict.fromkeys(values)]
 
 
-class Asker:
+class QuestionFactory:
     """Makes the questions of one draft, each with its answer, its default and its findings."""
 
     def __init__(self, assessment: Assessment) -> None:
@@ -88,42 +89,48 @@ class Asker:
         return answering.as_text(value) if value else ""
 
     def select(
-        self, key: str, label: str, help: str, options: Sequence[Option], **details: Any
+        self,
+        key: str,
+        label: str,
+        help: str,
+        options: Sequence[Option],
+        *,
+        default: str | None = None,
+        takes_other: bool = True,
     ) -> Question:
-        if "default" not in details:
+        if default is None:
             usual = self.default(key)
-            details["default"] = next((one.label for one in options if one.value == usual), usual)
-        details.setdefault("takes_other", True)
-        return self._question(key, "select", label, help, options=options, **details)
+            default = next((one.label for one in options if one.value == usual), usual)
+        question = self._question(key, "select", label, help)
+        return replace(question, options=options, default=default, takes_other=takes_other)
 
     def radio(self, key: str, label: str, help: str, options: Sequence[Option]) -> Question:
         value = self.answers.get(key) or self.default(key)
-        return self._question(key, "radio", label, help, options=options, value=value)
+        return replace(self._question(key, "radio", label, help), options=options, value=value)
 
-    def text(self, key: str, label: str, help: str, **details: Any) -> Question:
-        return self._question(key, "text", label, help, **details)
+    def text(self, key: str, label: str, help: str, default: str = "") -> Question:
+        return replace(self._question(key, "text", label, help), default=default)
 
-    def lines(self, key: str, label: str, help: str, **details: Any) -> Question:
-        return self._question(key, "lines", label, help, **details)
+    def lines(self, key: str, label: str, help: str) -> Question:
+        return self._question(key, "lines", label, help)
 
-    def switch(self, key: str, label: str, help: str, is_on: bool, **details: Any) -> Question:
-        return self._question(key, "switch", label, help, value=ON if is_on else OFF, **details)
+    def switch(self, key: str, label: str, help: str, is_on: bool) -> Question:
+        return replace(self._question(key, "switch", label, help), value=ON if is_on else OFF)
 
     def feature(self, question: catalog.Question) -> Question:
         feature = question.feature
         is_on = self.recipe.features.get(feature.name, question.default)
         return self.switch(f"features.{feature.name}", feature.label, feature.help, is_on)
 
-    def _question(self, key: str, kind: Any, label: str, help: str, **details: Any) -> Question:
-        details.setdefault("value", self.answers.get(key, ""))
+    def _question(self, key: str, kind: Kind, label: str, help: str) -> Question:
         return Question(
             key,
             kind,
             label,
             help,
+            value=self.answers.get(key, ""),
             why_not=answering.why_not(key, self.recipe, self.answers),
             is_answered=key in self.answers,
             problem=self.assessment.problems.get(key),
             findings=[found for found in self.assessment.report.concerns if found.field == key],
-            **details,
         )

@@ -1,4 +1,4 @@
-"""The last page: the exact commands, and the ways to queue, export or keep the recipe."""
+"""The last page: the exact commands, and the ways to queue, export or save the recipe."""
 
 from typing import Any
 from uuid import UUID
@@ -6,7 +6,6 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
@@ -16,57 +15,55 @@ from builds.core.errors import BadInput
 from builds.models import Draft, Role
 from builds.plans import export, planner
 from builds.plans.steps import STAGES, Plan
-from builds.queueing import submission, team_presets
+from builds.queueing import team_presets
+from builds.web.shortcuts import errors_as_messages, exported
 from builds.web.wizard import drafts, steps
-from builds.web.wizard.assessment import Assessment, apply_fix, assess, licence_in
+from builds.web.wizard.drafts import Assessment, apply_fix, assess, licence_in
 
 
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 @role_required(Role.BUILDER)
 def show(request: HttpRequest, key: UUID) -> HttpResponse:
-    now = assess(drafts.own(request, key))
-    status = 200
+    assessment = assess(drafts.get_own(request, key))
     if request.method == "POST":
-        try:
-            return _act(request, now)
-        except BadInput as error:
-            messages.error(request, str(error))
-            status = 400
-    context = steps.page_context(now, "review") | _context(request, now)
+        with errors_as_messages(request):
+            return _act(request, assessment)
+    status = 400 if request.method == "POST" else 200
+    context = steps.page_context(assessment, "review") | _context(request, assessment)
     return render(request, "wizard/review.html", context, status=status)
 
 
-def _act(request: HttpRequest, now: Assessment) -> HttpResponse:
-    form, here = request.POST, steps.address(now.draft, "review")
+def _act(request: HttpRequest, assessment: Assessment) -> HttpResponse:
+    form, here = request.POST, steps.address(assessment.draft, "review")
     if "fix" in form:
-        messages.success(request, f"Done: {apply_fix(now.draft, form['fix'])}")
+        messages.success(request, f"Done: {apply_fix(assessment.draft, form['fix'])}")
         return redirect(here)
-    require_as_shown(request, now)
+    require_as_shown(request, assessment)
     if "title" in form:
         preset = team_presets.save(
             signed_in(request),
             form["title"],
-            now.recipe,
+            assessment.recipe,
             summary=form.get("summary", ""),
-            jobs=now.jobs,
+            jobs=assessment.jobs,
             replace="replace" in form,
         )
         messages.success(request, f"Saved. The team finds “{preset}” under New build.")
         return redirect(here)
-    return _queue(request, now)
+    return _queue(request, assessment)
 
 
-def require_as_shown(request: HttpRequest, now: Assessment) -> None:
-    require_readable(now)
-    if request.POST.get("digest") != now.recipe.digest:
+def require_as_shown(request: HttpRequest, assessment: Assessment) -> None:
+    require_valid(assessment)
+    if request.POST.get("digest") != assessment.recipe.digest:
         raise BadInput(
             "draft-changed", "The answers were changed in another tab.", "Look them over again."
         )
 
 
-def require_readable(now: Assessment) -> None:
-    for key, problem in now.problems.items():
+def require_valid(assessment: Assessment) -> None:
+    for key, problem in assessment.problems.items():
         raise BadInput("invalid-recipe", f"An answer has to be corrected first. {key}: {problem}")
 
 
@@ -79,39 +76,43 @@ def require_licence(request: HttpRequest) -> None:
         )
 
 
-def _queue(request: HttpRequest, now: Assessment) -> HttpResponse:
+def _queue(request: HttpRequest, assessment: Assessment) -> HttpResponse:
     form = request.POST
-    if licence_in(_plan(now)):
+    if licence_in(_plan(assessment)):
         require_licence(request)
-    build, is_new = submission.order(
-        now.recipe,
+    build, is_new = queueing.submit_or_reuse(
+        assessment.recipe,
         signed_in(request),
         rebuild="rebuild" in form,
-        jobs=now.jobs,
+        jobs=assessment.jobs,
         # The tick covers the refusals that were on the page, and no later one.
-        overruled=form.get("overrule") == now.refusal_codes,
+        overruled=form.get("overrule") == assessment.refusal_codes,
         licence_accepted="licence" in form,
-        target=now.draft.target,
+        target=assessment.draft.target,
     )
-    Draft.objects.filter(pk=now.draft.pk).update(is_unfinished=False)
+    Draft.objects.filter(pk=assessment.draft.pk).update(is_unfinished=False)
     if not is_new:
         messages.info(request, f"{build} is the same build, so no other was queued.")
     return redirect(build)
 
 
-def _plan(now: Assessment) -> Plan:
-    return planner.plan(now.recipe, now.worker.facts if now.worker else None, jobs=now.jobs)
+def _plan(assessment: Assessment) -> Plan:
+    return planner.plan(
+        assessment.recipe,
+        assessment.worker.facts if assessment.worker else None,
+        jobs=assessment.jobs,
+    )
 
 
-def _context(request: HttpRequest, now: Assessment) -> dict[str, Any]:
-    recipe = now.recipe
-    expected = {finding.cure for finding in now.report.cured}
+def _context(request: HttpRequest, assessment: Assessment) -> dict[str, Any]:
+    recipe = assessment.recipe
+    expected = {finding.cure for finding in assessment.report.cured}
     named = [catalog.cures()[name] for name in recipe.fixes if name not in expected]
     context: dict[str, Any] = {"named_cures": named}
-    if now.problems:
+    if assessment.problems:
         return context
     try:
-        plan = _plan(now)
+        plan = _plan(assessment)
     except BadInput as error:
         return context | {"no_plan": str(error)}
     described = {
@@ -133,19 +134,10 @@ def _context(request: HttpRequest, now: Assessment) -> dict[str, Any]:
 @require_safe
 @role_required(Role.BUILDER)
 def download(request: HttpRequest, key: UUID, form: str) -> HttpResponse:
-    now = assess(drafts.own(request, key))
+    assessment = assess(drafts.get_own(request, key))
     if form not in export.FORMATS:
         raise Http404
-    try:
-        require_readable(now)
-        # Planned for no worker, because a script runs elsewhere.
-        text = export.render(planner.plan(now.recipe, jobs=now.jobs), form)
-    except BadInput as error:
-        messages.error(request, str(error))
-        return redirect(steps.address(now.draft, "review"))
-    return attachment(text, export.FILE_NAMES[form])
-
-
-def attachment(text: str, name: str) -> HttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(text, content_type="text/plain; charset=utf-8", headers=headers)
+    with errors_as_messages(request):
+        require_valid(assessment)
+        return exported(assessment.recipe, assessment.jobs, form)
+    return redirect(steps.address(assessment.draft, "review"))

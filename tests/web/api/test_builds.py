@@ -4,7 +4,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from builds.models import Build
 
 RECIPE = {"tensorflow": "2.15", "cpu": "x86-64-v3"}
-DOOMED = {"tensorflow": "1.15", "python": "3.11"}
+REFUSED = {"tensorflow": "1.15", "python": "3.11"}
 COMPILE_ERROR = "INFO: Analyzed\ncore/a.cc:12:5: error: 'x' was not declared in this scope\nend\n"
 
 
@@ -39,10 +39,10 @@ def test_a_preset_is_taken_by_name(api):
 
 
 def test_a_refusal_gives_its_findings_and_can_be_overruled(api):
-    problem = api("POST /builds", {"recipe": DOOMED}, status=422)
+    problem = api("POST /builds", {"recipe": REFUSED}, status=422)
     assert (problem["code"], problem["findings"][0]["field"]) == ("refused", "python")
     assert not Build.objects.exists()
-    assert api("POST /builds", {"recipe": DOOMED, "force": True}, status=201)["overruled"]
+    assert api("POST /builds", {"recipe": REFUSED, "force": True}, status=201)["overruled"]
 
 
 def test_the_list_is_filtered_and_paged(api, recorded_build):

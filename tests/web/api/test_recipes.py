@@ -5,11 +5,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 
 def test_a_check_offers_a_fix_that_can_be_sent_back(api):
-    doomed = {"recipe": {"tensorflow": "1.15", "python": "3.11"}}
-    checked = api("POST /recipes/check", doomed)
+    refused = {"recipe": {"tensorflow": "1.15", "python": "3.11"}}
+    checked = api("POST /recipes/check", refused)
     assert checked["verdict"] == "refuse"
     fix = checked["findings"][0]["fixes"][0]
-    assert api("POST /recipes/check", doomed | {"changes": fix["changes"]})["verdict"] != "refuse"
+    assert api("POST /recipes/check", refused | {"changes": fix["changes"]})["verdict"] != "refuse"
 
 
 def test_a_check_lists_the_questions_and_the_equal_build(api):

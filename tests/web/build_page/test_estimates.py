@@ -63,9 +63,9 @@ def test_a_build_from_the_cache_says_nothing_about_a_cold_one(compiling):
 
 def test_slow_is_told_from_stuck(compiling, viewer_client):
     waiting = [0, 100, *[200] * 8]
-    assert estimates.standstill(compiling(range(10))) is None
+    assert estimates.stall(compiling(range(10))) is None
     slow, stuck = compiling(waiting), compiling(waiting, cpu=0)
-    assert estimates.standstill(slow).length == 7 * MINUTE
+    assert estimates.stall(slow).length == 7 * MINUTE
     assert "slow rather than stuck" in viewer_client.get(slow.build.get_absolute_url()).text
     assert "may be stuck" in viewer_client.get(stuck.build.get_absolute_url()).text
 

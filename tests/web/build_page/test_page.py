@@ -56,7 +56,7 @@ def test_fewer_jobs_keep_the_recipe(staged_build, builder_client, viewer_client)
     assert [(again.jobs, again.digest) for again in build.retries.all()] == [(4, build.digest)]
 
 
-def test_a_fault_that_was_got_over_is_in_the_timeline_and_is_not_the_cause(
+def test_an_error_that_the_build_recovered_from_is_in_the_timeline_and_is_not_the_cause(
     staged_build, viewer_client
 ):
     recovery = Recovered(
@@ -71,10 +71,11 @@ def test_a_fault_that_was_got_over_is_in_the_timeline_and_is_not_the_cause(
     assert 'Resuming with 4 of 8 jobs. <a class="nowrap" href="#L2">' in page
     assert "The compiler does not accept -ffrob" in page
     assert "ran out of memory" not in page
-    assert viewer_client.get(f"/builds/{build.pk}/attempts/1/log/first-error").json() == {"line": 3}
+    first_error = viewer_client.get(reverse("api:find_first_error", args=[build.pk, 1]))
+    assert first_error.json() == {"line": 3}
 
 
-def test_a_fault_that_the_worker_names_is_told_once(staged_build, viewer_client):
+def test_an_error_that_the_worker_names_is_shown_once(staged_build, viewer_client):
     message = "The worker's disk is full (No space left on device)."
     build = staged_build(
         "failed", {"source": f"tfwizard: {message}\n"}, code="disk-full", message=message
@@ -133,16 +134,16 @@ def test_only_the_owner_cancels_or_pins_and_any_builder_retries(
         "search?text=a&start=x",
     ],
 )
-def test_a_bad_question_about_the_log_is_refused(staged_build, viewer_client, query):
+def test_a_bad_log_request_is_rejected(staged_build, viewer_client, query):
     build = staged_build("succeeded", {"compile": "a\n"})
-    response = viewer_client.get(f"/builds/{build.pk}/attempts/1/log/{query}")
-    assert (response.status_code, set(response.json())) == (400, {"code", "message"})
+    response = viewer_client.get(f"/api/v1/builds/{build.pk}/attempts/1/log/{query}")
+    assert response.status_code == 400 and response.json()["message"]
 
 
 def test_the_first_error_is_looked_for_once(staged_build, builder_client, monkeypatch):
     scans, real = [], diagnosis.first_error
     monkeypatch.setattr(diagnosis, "first_error", lambda *a: scans.append(a) or real(*a))
     build = staged_build("failed", {"compile": "ok\na.cc:1:1: error: no\n"})
-    path = reverse("build:first_error", args=[build.pk, 1])
+    path = reverse("api:find_first_error", args=[build.pk, 1])
     assert builder_client.get(path).json() == builder_client.get(path).json() != {"line": None}
     assert len(scans) == 1

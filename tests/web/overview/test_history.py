@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from builds.history import search
 from builds.recipes.wording import duration
-from builds.web.overview.chart import chart
+from builds.web.overview.history import chart
 
 CUDA = {"version": "12.8.1", "cudnn": "9.8.0", "capabilities": ["12.0"]}
 

@@ -1,6 +1,7 @@
 """The dashboard, the history and the account pages, in Chromium."""
 
 import re
+from pathlib import Path
 
 from django.utils import timezone
 from playwright.sync_api import expect
@@ -74,21 +75,10 @@ def test_a_new_token_is_copied(page_for, viewer):
     assert re.fullmatch(r"tfw_\w{40}", page.evaluate("navigator.clipboard.readText()"))
 
 
-# A headless Chromium has nowhere to show a notification, so this notes those that are raised.
-NOTE_NOTIFICATIONS = """
-window.raised = [];
-window.Notification = class {
-  static permission = "granted";
-  static async requestPermission() {}
-  constructor(title) { raised.push(title); }
-};
-"""
-
-
 def test_the_browser_is_told_once_of_ones_own_finished_build(
     page, page_for, builder, admin, recorded_build
 ):
-    page.add_init_script(NOTE_NOTIFICATIONS)
+    page.add_init_script(path=Path(__file__).with_name("record_notifications.js"))
     page.clock.install()
     page_for(builder, "/account/").locator("#notify").check()
 

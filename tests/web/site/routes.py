@@ -37,7 +37,7 @@ _GROUPS = [
         """overview:dashboard overview:history overview:compare api_reference api:api-root
         accounts:account accounts:profile accounts:password accounts:issue_token accounts:finished
         build:detail build:status build:attempt build:attempt_status build:plan build:script
-        build:log build:lines build:search build:first_error diagnose:start
+        build:log diagnose:start
         wizard:tested wizard:tested_recipe wizard:matrix
         wheels:list wheels:detail wheels:provenance""",
     ),

@@ -85,7 +85,7 @@ def test_the_matrix_follows_the_ticks(page_for, builder, assert_accessible, scre
     page.get_by_label("3.10").check()
     page.get_by_label("x86-64-v3").check()
     page.get_by_label("Other Pythons").fill("2.7")
-    expect(page.locator("#tally")).to_contain_text("4 to build. 2 doomed")
+    expect(page.locator("#tally")).to_contain_text("4 to build. 2 refused")
     page.reload()
     assert_accessible(page)
     screenshots(page, "wizard-matrix")
@@ -105,7 +105,7 @@ def test_the_other_pages_are_accessible(page_for, builder, assert_accessible, sc
     look("machine")
     page.get_by_label("GPU or board").fill("gtx 750")
     page.get_by_role("button", name="Look it up").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("What suits this machine")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Builds for this machine")
     look("advice")
     page = page_for(builder, "/new/preset/windows-cmake/")
     for name in ("Release", "CPU", "Tools", "Review"):

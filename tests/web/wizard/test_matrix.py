@@ -31,11 +31,11 @@ def test_a_cell_without_cuda_drops_what_needs_it_and_another_cuda_gets_its_own_c
     assert (other.recipe.cuda.capabilities, other.recipe.cuda.path) == (("8.6",), None)
 
 
-def test_doomed_cells_are_explained_and_equal_ones_are_not_built_again(builder):
+def test_refused_cells_are_explained_and_equal_ones_are_not_built_again(builder):
     earlier = queueing.submit(BASE, builder)
     made = matrix.submit(BASE, Axes(pythons=["2.7", "3.10", "3.11"]), builder, jobs=4)
-    doomed, new, equal = matrix.cells_of(Matrix.objects.get())
-    assert (doomed.verdict, doomed.build) == ("refuse", None) and "2.7" in doomed.reasons[0]
+    refused, new, equal = matrix.cells_of(Matrix.objects.get())
+    assert (refused.verdict, refused.build) == ("refuse", None) and "2.7" in refused.reasons[0]
     assert (new.is_new, new.build.group, new.build.jobs) == (True, made.key, 4)
     assert (equal.is_new, equal.build) == (False, earlier)
     assert Build.objects.count() == 2
@@ -83,10 +83,10 @@ def test_a_bad_matrix_queues_nothing(builder, monkeypatch, axes, cause):
 def test_the_page_previews_queues_and_then_shows_the_grid(wizard, viewer_client):
     tab = wizard("matrix", tensorflow="2.15")
     tab.visit(f"{tab.url}?python=3.11&other_python=3,10,+2.7&cuda=none&cuda=12.2")
-    assert "4 to build. 2 doomed" in tab.text and not Build.objects.exists()
+    assert "4 to build. 2 refused" in tab.text and not Build.objects.exists()
     assert tab.queue().status_code == 400  # NVIDIA's licence
 
     grid = viewer_client.get(tab.queue(licence="on").url).text
     assert all(build.get_absolute_url() in grid for build in Build.objects.all())
-    assert (Build.objects.count(), grid.count("Doomed")) == (4, 2)
+    assert (Build.objects.count(), grid.count("Refused")) == (4, 2)
     assert tab.response.context["tables"]["none"]["2.7"][0][0].reasons[0][:20] in grid

@@ -58,13 +58,13 @@ def test_a_preset_is_unchanged_by_every_page_and_can_be_exported_and_queued(name
 
 def test_each_question_of_each_release_has_help_and_no_fault_at_its_default(builder):
     from builds.models import Draft
-    from builds.web.wizard.assessment import assess
-    from builds.web.wizard.questions import Asker
+    from builds.web.wizard.drafts import assess
+    from builds.web.wizard.questions import QuestionFactory
 
     for release in catalog.releases():
-        ask = Asker(assess(Draft(answers={"tensorflow": release.last, "cuda": "1"})))
-        assert not ask.assessment.report.refusals, release.series
-        sections = [section for step in steps.STEPS.values() for section in step.sections(ask)]
+        make = QuestionFactory(assess(Draft(answers={"tensorflow": release.last, "cuda": "1"})))
+        assert not make.assessment.report.refusals, release.series
+        sections = [section for step in steps.STEPS.values() for section in step.sections(make)]
         questions = {one.key: one for section in sections for one in section.all_questions}
         assert {f"features.{name}" for name in catalog.features()} <= set(questions)
         for key, question in questions.items():

@@ -9,11 +9,11 @@ from builds.recipes import files, hardware
 from builds.recipes.resolve import resolve
 from tests.web.wizard.tab import Tab
 
-DOOMED = {"tensorflow": "1.15", "bazel": "6.5.0"}
+REFUSED = {"tensorflow": "1.15", "bazel": "6.5.0"}
 
 
 def test_a_refusal_needs_an_explicit_overruling_which_the_build_records(wizard):
-    tab = wizard("review", **DOOMED)
+    tab = wizard("review", **REFUSED)
     assert tab.queue().status_code == 400
     assert tab.queue(overrule="another-refusal").status_code == 400
     assert not Build.objects.exists()

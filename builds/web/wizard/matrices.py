@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -15,55 +14,60 @@ from builds import catalog
 from builds.accounts.access import role_required, signed_in
 from builds.core import versions
 from builds.core.errors import BadInput
+from builds.core.settings import settings
 from builds.models import Draft, Matrix, Role
 from builds.plans import planner
 from builds.queueing import matrix
 from builds.queueing.matrix import NO_CUDA, Axes, Cell
 from builds.recipes.recipe import Recipe
+from builds.web.shortcuts import errors_as_messages
 from builds.web.wizard import drafts, review, steps
-from builds.web.wizard.ask_hardware import toolkits_for
-from builds.web.wizard.assessment import Assessment, assess, licence_in
+from builds.web.wizard.drafts import Assessment, assess, licence_in
+from builds.web.wizard.sections import toolkits_for
 
 
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 @role_required(Role.BUILDER)
 def choose(request: HttpRequest, key: UUID) -> HttpResponse:
-    now = assess(drafts.own(request, key))
-    if now.problems:
-        return redirect(steps.address(now.draft, "review"))
+    assessment = assess(drafts.get_own(request, key))
+    if assessment.problems:
+        return redirect(steps.address(assessment.draft, "review"))
     # The axes stay in the address, also for the POST, so that a reload keeps them.
     axes = _axes(request.GET)
-    context: dict[str, Any] = {"now": now, "axes": _offered(now.recipe, request.GET)}
+    context: dict[str, Any] = {
+        "assessment": assessment,
+        "axes": _offered(assessment.recipe, request.GET),
+    }
     try:
-        cells = matrix.preview(now.recipe, axes, now.jobs)
+        cells = matrix.preview(assessment.recipe, axes, assessment.jobs)
     except BadInput as error:
         status = 400 if request.method == "POST" else 200  # htmx shows only a 200
         return render(request, "wizard/matrix_new.html", context | {"error": error}, status=status)
-    context |= _preview(cells, now)
+    context |= _preview(cells, assessment)
     if request.method != "POST":
         return render(request, "wizard/matrix_new.html", context)
-    try:
-        return redirect(_submit(request, now, axes, context["licence"]))
-    except BadInput as error:
-        messages.error(request, str(error))
-        return render(request, "wizard/matrix_new.html", context, status=400)
+    with errors_as_messages(request):
+        return redirect(_submit(request, assessment, axes, context["licence"]))
+    return render(request, "wizard/matrix_new.html", context, status=400)
 
 
-def _submit(request: HttpRequest, now: Assessment, axes: Axes, licence: str | None) -> Matrix:
-    review.require_as_shown(request, now)
+def _submit(
+    request: HttpRequest, assessment: Assessment, axes: Axes, licence: str | None
+) -> Matrix:
+    review.require_as_shown(request, assessment)
     if licence:
         review.require_licence(request)
     made = matrix.submit(
-        now.recipe,
+        assessment.recipe,
         axes,
         signed_in(request),
-        jobs=now.jobs,
+        jobs=assessment.jobs,
         overruled="overrule" in request.POST,
         licence_accepted="licence" in request.POST,
         rebuild="rebuild" in request.POST,
     )
-    Draft.objects.filter(pk=now.draft.pk).update(is_unfinished=False)
+    Draft.objects.filter(pk=assessment.draft.pk).update(is_unfinished=False)
     return made
 
 
@@ -86,10 +90,10 @@ def _offered(recipe: Recipe, query: QueryDict) -> list[dict[str, Any]]:
         series = {versions.series(one): one for one in reversed(toolkits_for(release))}
         cudas += [one for one in series.values() if versions.major(one) == major]
 
-    def axis(name: str, label: str, own: str, usual: Iterable[str]) -> dict[str, Any]:
+    def axis(name: str, label: str, current: str, usual: Iterable[str]) -> dict[str, Any]:
         other = query.get(f"other_{name}", "")
-        chosen = query.getlist(name) or ([] if other.strip() else [own])
-        values = dict.fromkeys([*usual, own, *chosen])
+        chosen = query.getlist(name) or ([] if other.strip() else [current])
+        values = dict.fromkeys([*usual, current, *chosen])
         return {"name": name, "label": label, "values": values, "chosen": chosen, "other": other}
 
     return [
@@ -99,19 +103,21 @@ def _offered(recipe: Recipe, query: QueryDict) -> list[dict[str, Any]]:
     ]
 
 
-def _preview(cells: list[Cell], now: Assessment) -> dict[str, Any]:
+def _preview(cells: list[Cell], assessment: Assessment) -> dict[str, Any]:
     with_cuda = {cell.cuda: cell.recipe for cell in cells if cell.recipe and cell.recipe.cuda}
-    licences = (licence_in(planner.plan(recipe, jobs=now.jobs)) for recipe in with_cuda.values())
+    licences = (
+        licence_in(planner.plan(recipe, jobs=assessment.jobs)) for recipe in with_cuda.values()
+    )
     return _grid(cells) | {
         "new": sum(matrix.needs_building(cell, overruled=False, rebuild=False) for cell in cells),
         "equal": sum(cell.build is not None for cell in cells),
-        "doomed": sum(cell.verdict == "refuse" and not cell.build for cell in cells),
+        "refused": sum(cell.verdict == "refuse" and not cell.build for cell in cells),
         "licence": next(filter(None, licences), None),
     }
 
 
 def _grid(cells: list[Cell]) -> dict[str, Any]:
-    """A table for each CUDA version, with a row for each Python. Each reason is told once."""
+    """A table for each CUDA version, with a row for each Python. Each reason is listed once."""
     reasons = {reason: cell.verdict for cell in cells for reason in cell.reasons}
     numbers = {reason: number for number, reason in enumerate(reasons, 1)}
     tables: dict[str, dict[str, list[tuple[Cell, list[int]]]]] = {}
@@ -119,7 +125,7 @@ def _grid(cells: list[Cell]) -> dict[str, Any]:
         row = tables.setdefault(cell.cuda, {}).setdefault(cell.python, [])
         row.append((cell, [numbers[reason] for reason in cell.reasons]))
     cpus = list(dict.fromkeys(cell.cpu for cell in cells))
-    return {"tables": tables, "cpus": cpus, "reasons": reasons, "limit": matrix.size_limit()}
+    return {"tables": tables, "cpus": cpus, "reasons": reasons, "limit": settings().matrix_limit}
 
 
 @require_safe

@@ -1,26 +1,28 @@
 """One file's page, and what can be done from it."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from builds import catalog, queueing
 from builds.accounts.access import require_owner, role_required, signed_in
 from builds.accounts.links import site_address
-from builds.artifacts import links, provenance, standing, store
-from builds.core.errors import BadInput
-from builds.models import Artifact, Attempt, Role, Target, TrialReport
+from builds.artifacts import index, provenance, publication, store
+from builds.models import Artifact, Attempt, Build, Role, State, Target, TrialReport, User
 from builds.products.verification import Verification
 from builds.products.wheels import fit
-from builds.queueing import rebuilding
 from builds.recipes import variants
 from builds.recipes.wording import recipe_facts
-from builds.web.wheels import kept, machine
+from builds.web.shortcuts import attachment, errors_as_messages
+from builds.web.wheels import listing
 
 
 @require_safe
@@ -32,25 +34,29 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     origin = site_address(request)
     context: dict[str, Any] = {
         "file": file,
-        "may_change": user.is_admin or (user.can_build and user.pk == file.owner_id),
+        "can_manage": user.can_manage(file.owner_id),
         "is_held": file.held_by_admin and not user.is_admin,
         "facts": recipe_facts(file.recipe, file.stated),
         "reports": file.reports.select_related("sent_by"),
-        "kept": kept.of(file.build, user),
+        "unpublished": unpublished_files(file.build, user),
         "earlier": _earlier_records(file),
         "siblings": file.build.artifacts.exclude(pk=pk).order_by("pk") if file.build else (),
         "verify_line": f"tfwizard verify {file.filename} --server {origin}",
     }
-    is_on_offer = file.published and not file.yanked
-    if is_on_offer:
-        context["curl_line"] = f"curl -fO {links.with_token(origin, user)}{file.download_url}"
+    is_offered = file.published and not file.yanked
+    if is_offered:
+        context["curl_line"] = f"curl -fO {index.with_token(origin, user)}{file.download_url}"
     if file.target:
-        context["needs"] = _needs(file, file.target, context["reports"])
-        if is_on_offer:
-            context["snippet"] = links.snippet(file, origin, user)
-        if is_on_offer and (known := machine.remembered(request)):
-            context["machine"] = machine.described(known)
-            context["fit"] = fit.judge(file.demands, known)
+        project = file.target.project
+        product = catalog.product_published_as(project)
+        # pip does not know that tensorflow-cpu, say, provides tensorflow.
+        context["has_other_name"] = not product or project != next(iter(product.packages))
+        context["needs"] = _requirements(file, file.target, context["reports"])
+        if is_offered:
+            context["snippet"] = index.install_snippet(file, origin, user)
+        if is_offered and (hardware := listing.pasted_machine(request)):
+            context["machine"] = listing.describe_machine(hardware)
+            context["fit"] = fit.judge(file.demands, hardware)
     return render(request, "wheels/detail.html", context)
 
 
@@ -67,8 +73,10 @@ def _earlier_records(file: Artifact) -> list[tuple[Attempt, Verification]]:
     return records[1:]
 
 
-def _needs(wheel: Artifact, target: Target, reports: Iterable[TrialReport]) -> dict[str, str]:
-    """An uploaded wheel's libraries are first read by a later trial."""
+def _requirements(
+    wheel: Artifact, target: Target, reports: Iterable[TrialReport]
+) -> dict[str, str]:
+    """An uploaded wheel's libraries are first read by a later verification."""
     records = [wheel.verification, *(report.verification for report in reports)]
     read = [record.needs for record in records if record]
     demands, cuda = target.demands, wheel.recipe.cuda
@@ -84,11 +92,11 @@ def _needs(wheel: Artifact, target: Target, reports: Iterable[TrialReport]) -> d
     }
     if cuda:
         by_pip = variants.nvidia_requirements(wheel.recipe)
-        whence = "which the install line brings" if by_pip else "installed on the machine"
+        origin = "which the install line brings" if by_pip else "installed on the machine"
         facts |= {
             "GPU code": ", ".join(demands.gpu_machine_code),
             "GPU PTX": ", ".join(demands.gpu_ptx),
-            "CUDA": f"{cuda.version} and cuDNN {cuda.cudnn}, {whence}",
+            "CUDA": f"{cuda.version} and cuDNN {cuda.cudnn}, {origin}",
             "Driver": f"{demands.oldest_driver} or later" if demands.oldest_driver else "",
         }
     return {label: value for label, value in facts.items() if value}
@@ -98,66 +106,78 @@ def _needs(wheel: Artifact, target: Target, reports: Iterable[TrialReport]) -> d
 @role_required(Role.VIEWER)
 def download_provenance(request: HttpRequest, pk: int) -> HttpResponse:
     file = get_object_or_404(Artifact, pk=pk)
-    saved = content_disposition_header(True, f"{file.filename}.provenance.json")
-    return JsonResponse(
-        provenance.of(file), json_dumps_params={"indent": 2}, headers={"Content-Disposition": saved}
-    )
+    text = json.dumps(provenance.of(file), indent=2)
+    return attachment(text, f"{file.filename}.provenance.json", "application/json")
 
 
 @require_POST
 @role_required(Role.BUILDER)
 def rebuild(request: HttpRequest, pk: int) -> HttpResponse:
     file = get_object_or_404(Artifact, pk=pk)
-    try:
-        return redirect(rebuilding.exactly(file, signed_in(request)))
-    except BadInput as error:
-        messages.error(request, str(error))
-        return redirect(file)
+    with errors_as_messages(request):
+        return redirect(queueing.rebuild_exactly(file, signed_in(request)))
+    return redirect(file)
 
 
 @require_POST
 @role_required(Role.BUILDER)
 def yank(request: HttpRequest, pk: int) -> HttpResponse:
-    return _switch(request, pk, "yanked", standing.set_yanked)
+    file, reason = _get_own(request, pk), request.POST.get("reason", "")
+    with errors_as_messages(request):
+        yanked = request.POST.get("yanked") == "1"
+        publication.set_yanked(file, yanked, reason, by=signed_in(request))
+    return redirect(file)
 
 
 @require_POST
 @role_required(Role.BUILDER)
 def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
-    return _switch(request, pk, "withdrawn", standing.set_withdrawn)
-
-
-def _switch(request: HttpRequest, pk: int, name: str, change: Callable[..., None]) -> HttpResponse:
-    file, form = _own(request, pk), request.POST
-    try:
-        change(file, form.get(name) == "1", form.get("reason", ""), by=signed_in(request))
-    except BadInput as error:
-        messages.error(request, str(error))
+    file, reason = _get_own(request, pk), request.POST.get("reason", "")
+    with errors_as_messages(request):
+        withdrawn = request.POST.get("withdrawn") == "1"
+        publication.set_withdrawn(file, withdrawn, reason, by=signed_in(request))
     return redirect(file)
 
 
 @require_POST
 @role_required(Role.BUILDER)
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    file = _own(request, pk)
-    try:
-        standing.delete_upload(file, by=signed_in(request))
-    except BadInput as error:
-        messages.error(request, str(error))
-        return redirect(file)
-    messages.success(request, "The upload is deleted.")
-    return redirect("wheels:list")
+    file = _get_own(request, pk)
+    with errors_as_messages(request):
+        publication.delete_upload(file, by=signed_in(request))
+        messages.success(request, "The upload is deleted.")
+        return redirect("wheels:list")
+    return redirect(file)
 
 
 @require_POST
 @role_required(Role.BUILDER)
 def pin(request: HttpRequest, pk: int) -> HttpResponse:
-    file = _own(request, pk)
+    file = _get_own(request, pk)
     store.set_pinned(file, request.POST.get("pinned") == "1")
     return redirect(file)
 
 
-def _own(request: HttpRequest, pk: int) -> Artifact:
+def _get_own(request: HttpRequest, pk: int) -> Artifact:
     file = get_object_or_404(Artifact, pk=pk)
     require_owner(signed_in(request), file.owner_id)
     return file
+
+
+@dataclass(frozen=True)
+class Unpublished:
+    """The files of a build that did not succeed, which are stored but in no index."""
+
+    build: Build
+    may_reverify: bool
+    until: datetime | None  # when retention takes the first of them
+
+
+def unpublished_files(build: Build | None, user: User) -> Unpublished | None:
+    if build is None or build.state == State.SUCCEEDED:
+        return None
+    files = list(build.artifacts.only("build", "created_at", "published"))
+    if not files or any(file.published for file in files):
+        return None
+    until = min(filter(None, map(store.removal_date, files)), default=None)
+    return Unpublished(build, user.can_manage(build.owner_id) and not build.is_active, until)

@@ -21,25 +21,27 @@ from builds.protocol.events import ArtifactInfo
 from builds.recipes import variants
 
 BUILD_NUMBER = 0  # no build has it
-AT_ONCE_BYTES = 50 * 2**20  # unpacked. A wheel of this size takes well under a second
-UNTRIED = "It was uploaded. Run `tfwizard verify --server` on a machine that it is for."
+LABEL_INLINE_BYTES = 50 * 2**20  # unpacked. A wheel of this size takes well under a second
+NOT_VERIFIED = "It was uploaded. Run `tfwizard verify --server` on a machine that it is for."
 
 
 def begin(
-    chunks: Iterable[bytes], filename: str, said: statements.Statement, owner: User
+    chunks: Iterable[bytes], filename: str, statement: statements.Statement, owner: User
 ) -> WheelUpload:
-    """Refuses what can be told at once. A large wheel is left for `label_waiting` to finish."""
+    """Runs the quick checks. A large wheel is left for `label_waiting` to finish."""
     store.require_safe_name(filename)
     upload = WheelUpload(owner=owner, filename=filename)
     upload.folder.mkdir(parents=True)
     try:
-        _receive(chunks, original := upload.folder / filename)
-        stamp, upload.stated = statements.describe(original, said)
+        original = upload.folder / filename
+        remedy = "An admin can raise TFWIZARD_WHEEL_LIMIT_MB."
+        store.write_chunks(chunks, original, filename, messages.wheel_limit(), remedy)
+        stamp, upload.stated = statements.describe(original, statement)
         stamp = stamp.model_copy(update={"recipe": recipe_secrets.hidden(stamp.recipe)})
         upload.stamp_data = stamp.model_dump(mode="json")
         upload.keeps_original = not _holds_secrets(original)
         with zipfile.ZipFile(original) as members:
-            is_small = sum(member.file_size for member in members.infolist()) < AT_ONCE_BYTES
+            is_small = sum(member.file_size for member in members.infolist()) < LABEL_INLINE_BYTES
         if is_small:
             upload.artifact = _label(upload, lambda share: None)
             shutil.rmtree(upload.folder)
@@ -52,7 +54,7 @@ def begin(
 
 
 def wait_for(upload: WheelUpload, seconds: float) -> Artifact | None:
-    """Raises what kept it from being labelled."""
+    """Raises the error that prevented its labelling, if there was one."""
     deadline = time.monotonic() + seconds
     while not (upload.artifact or upload.error_data) and time.monotonic() < deadline:
         time.sleep(0.25)
@@ -63,7 +65,7 @@ def wait_for(upload: WheelUpload, seconds: float) -> Artifact | None:
 
 
 def label_waiting() -> None:
-    """Housekeeping's. One that a restart cut short starts again."""
+    """Called by housekeeping. An upload that a restart interrupted is labelled from the start."""
     waiting = WheelUpload.objects.filter(artifact=None, error_data__isnull=True)
     for upload in waiting.order_by("created_at"):
         _finish(upload)
@@ -99,12 +101,12 @@ def _label(upload: WheelUpload, on_progress: OnProgress) -> Artifact:
     tags = labelling.check_tags(archive.read(original), stamp.recipe)
     verification = Verification(
         status="not-run-here",
-        summary=UNTRIED,
-        checks=(tags, Check.of("trial", "skipped", UNTRIED)),
+        summary=NOT_VERIFIED,
+        checks=(tags, Check.of("trial", "skipped", NOT_VERIFIED)),
         needs=stamp.needs(archive.read(wheel)),
         requirements=variants.requirements(stamp.recipe),
     )
-    product = ArtifactInfo(
+    info = ArtifactInfo(
         filename=wheel.name,
         sha256=sha256_of_file(wheel),
         size=wheel.stat().st_size,
@@ -118,9 +120,9 @@ def _label(upload: WheelUpload, on_progress: OnProgress) -> Artifact:
         stated=upload.stated,
     )
     if upload.keeps_original:
-        store.check(wheel, product)  # a refusal must leave no original behind
+        store.check(wheel, info)  # a rejected wheel must leave no original behind
         store.place(original, artifact.original_path)
-    return store.keep(artifact, wheel, product, publish=True)
+    return store.add_new(artifact, wheel, info, publish=True)
 
 
 def _holds_secrets(wheel: Path) -> bool:
@@ -129,16 +131,3 @@ def _holds_secrets(wheel: Path) -> bool:
     return bool(
         stamp and (stamp.recipe.patches or recipe_secrets.hidden(stamp.recipe) != stamp.recipe)
     )
-
-
-def _receive(chunks: Iterable[bytes], destination: Path) -> None:
-    limit = messages.wheel_limit()
-    with destination.open("wb") as file:
-        for chunk in chunks:
-            if file.tell() + len(chunk) > limit:
-                raise BadInput(
-                    "upload-too-large",
-                    f"{destination.name} is larger than the limit of {limit // 2**20} MB.",
-                    "An admin can raise TFWIZARD_WHEEL_LIMIT_MB.",
-                )
-            file.write(chunk)

@@ -1,25 +1,36 @@
-"""What a notice says, and how it is sent."""
+"""Email and webhook notices, sent from a thread for each channel so that nothing waits for them."""
 
 import base64
 import hmac
 import html
 import json
+import logging
+import threading
 import time
+from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 import httpx
 from django.conf import settings
 from django.core.mail import get_connection, send_mail
 from django.core.mail.backends import smtp
+from django.db import connection, transaction
+from django.db.models import QuerySet
+from django.dispatch import receiver
+from django.utils import timezone
 
 from builds.connections import authorities
 from builds.connections.transport import Transport
 from builds.core.errors import BadInput
 from builds.models import Artifact, Build, SiteSettings, State, TrialReport, User
 from builds.models.accounts import WEBHOOK_SECRET_PREFIX
-from builds.models.notices import Notice
+from builds.models.notices import Channel, Notice, build_finished, wheel_failed
 from builds.recipes.wording import duration, recipe_line, recipe_title
 
+RETRY_AFTER = (timedelta(minutes=1), timedelta(minutes=10), timedelta(hours=1))
+LEASE = timedelta(minutes=5)  # after which a notice whose sender died is sent again
+RETENTION = timedelta(days=30)
 WEBHOOK_TIMEOUT_SECONDS = 10
 
 
@@ -44,11 +55,11 @@ def _address(page: Build | Artifact) -> str:
 
 
 def _failure_lines(report: TrialReport) -> list[str]:
-    wheel, trial = report.artifact, report.verification
+    wheel, verification = report.artifact, report.verification
     return [
-        f"A wheel failed a later trial, and has left the index: {wheel.filename}",
-        f"{report.sent_by} tried it on {trial.machine or 'an unnamed machine'}.",
-        trial.summary[:1000],
+        f"A wheel failed a later verification, and was removed from the index: {wheel.filename}",
+        f"{report.sent_by} ran it on {verification.machine or 'an unnamed machine'}.",
+        verification.summary[:1000],
     ]
 
 
@@ -133,3 +144,73 @@ def _signed(notice: Notice, body: bytes, secret: str) -> dict[str, str]:
         "webhook-timestamp": now,
         "webhook-signature": f"v1,{signature.decode()}",
     }
+
+
+SENDERS = {Channel.EMAIL: send_email, Channel.WEBHOOK: send_webhook}
+
+log = logging.getLogger(__name__)
+_sending = {channel: threading.Lock() for channel in Channel}
+
+
+@receiver(build_finished)
+def on_build_finished(build: Build, **_: object) -> None:
+    for channel in _channels_for(build.owner, by_email=build.state != State.CANCELLED):
+        Notice.objects.get_or_create(build=build, channel=channel)
+    transaction.on_commit(deliver_soon)
+
+
+@receiver(wheel_failed)
+def on_wheel_failed(report: TrialReport, **_: object) -> None:
+    for channel in _channels_for(User.objects.get(pk=report.artifact.owner_id or 0)):
+        Notice.objects.create(report=report, channel=channel)
+    transaction.on_commit(deliver_soon)
+
+
+def _channels_for(owner: User, *, by_email: bool = True) -> Iterator[Channel]:
+    if by_email and settings.EMAIL_HOST and owner.is_active and owner.wants_email and owner.email:
+        yield Channel.EMAIL
+    if SiteSettings.current().webhook_url:
+        yield Channel.WEBHOOK
+
+
+def send_test_webhook() -> None:
+    Notice.objects.create(channel=Channel.WEBHOOK)
+    transaction.on_commit(deliver_soon)
+
+
+def deliver_soon() -> None:
+    """Returns at once. Housekeeping calls it too, for the retries."""
+    for channel, lock in _sending.items():
+        if _due(channel).exists() and lock.acquire(blocking=False):
+            threading.Thread(target=_drain, args=[channel], name="notices", daemon=True).start()
+
+
+def _due(channel: Channel) -> QuerySet[Notice]:
+    return Notice.objects.filter(channel=channel, due_at__lte=timezone.now())
+
+
+def _drain(channel: Channel) -> None:
+    try:
+        Notice.objects.filter(created_at__lt=timezone.now() - RETENTION).delete()
+        while notice := _due(channel).order_by("due_at").first():
+            _deliver(notice)
+    except Exception:
+        log.exception("Notices by %s were interrupted, and will be tried again", channel)
+    finally:
+        connection.close()
+        _sending[channel].release()
+
+
+def _deliver(notice: Notice) -> None:
+    row = Notice.objects.filter(pk=notice.pk)
+    is_last_try = notice.tries >= len(RETRY_AFTER) or not (notice.build_id or notice.report_id)
+    lease = None if is_last_try else timezone.now() + LEASE
+    if not row.filter(tries=notice.tries).update(tries=notice.tries + 1, due_at=lease):
+        return  # another process has it
+    try:
+        SENDERS[Channel(notice.channel)](notice)
+    except Undelivered as error:
+        again = None if is_last_try else timezone.now() + RETRY_AFTER[notice.tries]
+        row.update(due_at=again, error=str(error)[:300])
+    else:
+        row.update(due_at=None, delivered_at=timezone.now(), error="")

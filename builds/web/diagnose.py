@@ -1,4 +1,4 @@
-"""Explains a log from elsewhere. The log is read once and not kept."""
+"""Explains a log from elsewhere. The log is read once and not stored."""
 
 from io import BytesIO
 from typing import Any
@@ -53,7 +53,7 @@ class LogForm(forms.Form):
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @role_required(Role.VIEWER)
-def start(request: HttpRequest) -> HttpResponse:
+def show(request: HttpRequest) -> HttpResponse:
     form = LogForm(request.POST, request.FILES) if request.method == "POST" else LogForm()
     context: dict[str, Any] = {"form": form}
     if form.is_valid():

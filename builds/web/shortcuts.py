@@ -1,0 +1,42 @@
+"""Small things that the views of several pages need."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
+
+from builds.core.errors import BadInput
+from builds.plans import export, planner
+from builds.recipes.recipe import Recipe
+
+TEXT = "text/plain; charset=utf-8"
+
+
+@contextmanager
+def errors_as_messages(request: HttpRequest) -> Iterator[None]:
+    """A BadInput ends the block, and the next page shows its text."""
+    try:
+        yield
+    except BadInput as error:
+        messages.error(request, str(error))
+
+
+def attachment(text: str, filename: str, content_type: str = TEXT) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, filename)}
+    return HttpResponse(text, content_type=content_type, headers=headers)
+
+
+def exported(recipe: Recipe, jobs: int | None, form: export.Format) -> HttpResponse:
+    """Planned for no worker, because a script runs elsewhere."""
+    return attachment(export.render(planner.plan(recipe, jobs=jobs), form), export.FILE_NAMES[form])
+
+
+def filter_menu(label: str, options: Mapping[str, str], current: str) -> forms.CharField:
+    """It takes any text, so that a URL can name more than the menu offers, such as release=2.14."""
+    choices = {"": "All", **options}
+    choices.setdefault(current, current)
+    widget = forms.Select(choices=list(choices.items()))
+    return forms.CharField(label=label, required=False, widget=widget)

@@ -1,0 +1,352 @@
+"""The questions of the wizard's four steps: release, CPU, GPU and tools."""
+
+from dataclasses import replace
+from typing import get_args
+
+from builds import catalog
+from builds.catalog import Route
+from builds.catalog.compilers import Compiler
+from builds.core import versions
+from builds.queueing import uploads
+from builds.recipes import lookup, source_roots
+from builds.recipes.checks import default_jobs
+from builds.recipes.parsing.names import IOS_ARCHITECTURES
+from builds.recipes.parsing.plain import MAX_ITEMS
+from builds.recipes.recipe import Cuda
+from builds.web.wizard import answers as answering
+from builds.web.wizard.answers import OFF, ON, ROUTE_NAMES
+from builds.web.wizard.questions import Option, Question, QuestionFactory, Section, plain_options
+
+BEST_KNOWN = {
+    "3.0": "GTX 600", "3.5": "K40", "3.7": "K80", "5.0": "GTX 750", "5.2": "GTX 900",
+    "5.3": "Nano, TX1", "6.0": "P100", "6.1": "GTX 10", "6.2": "TX2", "7.0": "V100",
+    "7.2": "Xavier", "7.5": "RTX 20, T4", "8.0": "A100", "8.6": "RTX 30, A10", "8.7": "Orin",
+    "8.9": "RTX 40, L4", "9.0": "H100", "10.0": "B200", "10.3": "B300", "11.0": "Thor",
+    "12.0": "RTX 50", "12.1": "DGX Spark",
+}  # fmt: skip
+
+
+def release_sections(make: QuestionFactory) -> list[Section]:
+    pythons = reversed(make.release.pythons(make.recipe.platform))
+    python = make.select(
+        "python",
+        "Python",
+        "A wheel works with one version of Python. The list has those tested with this release.",
+        plain_options(pythons, "Python {}"),
+    )
+    return [
+        Section("What to build", [_release(make), _package(make), python, _platform(make)]),
+        Section("Source", _source(make)),
+        Section("More", [_route(make)], is_folded=True),
+    ]
+
+
+def _release(make: QuestionFactory) -> Question:
+    options = []
+    for release in reversed(catalog.releases()):
+        for version in reversed(release.versions):
+            mark = catalog.release_evidence(version, make.recipe.package, make.recipe.platform).mark
+            group = f"TensorFlow {versions.major(version)}"
+            options.append(Option(version, f"{version} · {mark}", group=group))
+    help = (
+        "The word after each release says how well it is tested here. Choose Other for a release "
+        "candidate, a newer release or master."
+    )
+    return make.select("tensorflow", "Release", help, options, default="")
+
+
+def _package(make: QuestionFactory) -> Question:
+    options = []
+    for package, row in catalog.packages().items():
+        first = next(one for one in catalog.releases() if package in one.packages)
+        why_not = None if package in make.release.packages else f"It arrived in {first.series}."
+        options.append(Option(package, package, row.help, why_not))
+    return make.radio("package", "Package", "The name under which pip installs it.", options)
+
+
+def _platform(make: QuestionFactory) -> Question:
+    options = [
+        Option(name, platform.label, why_not=_outside(make, platform.releases))
+        for name, platform in catalog.platforms().items()
+    ]
+    help = "Where the result will run. A worker of that kind builds it, or an exported script does."
+    return make.select("platform", "Platform", help, options, takes_other=False)
+
+
+def _route(make: QuestionFactory) -> Question:
+    options = []
+    route: Route
+    for route in get_args(Route):
+        support = catalog.route_support(route)
+        why_not = _outside(make, support.releases)
+        if not catalog.covers(support.platforms, make.recipe.platform):
+            why_not = f"Not for {make.recipe.platform}."
+        options.append(Option(route, ROUTE_NAMES[route].removeprefix("the "), why_not=why_not))
+    help = "Upstream built Windows with CMake until 1.10, and iOS with a Makefile."
+    return make.select("route", "Build system", help, options, takes_other=False)
+
+
+def _outside(make: QuestionFactory, span: str) -> str | None:
+    is_within = versions.within(make.recipe.tensorflow, span)
+    return None if is_within else f"Only in {versions.describe(span)}."
+
+
+def _source(make: QuestionFactory) -> list[Question]:
+    roots = source_roots.configured()
+    options = [
+        Option("upstream", "Upstream's archive"),
+        Option("debian", "Debian's source package", why_not=_outside(make, catalog.DEBIAN_VERSION)),
+        Option("git", "A git branch, tag or commit"),
+        Option("archive", "An archive of my own"),
+        Option(
+            "folder",
+            "A folder on the worker",
+            why_not=None if roots else "An admin has to allow one, in TFWIZARD_SOURCE_ROOTS.",
+        ),
+    ]
+    is_master = "source" not in make.answers and make.recipe.source != "upstream"
+    default = "upstream's master branch" if is_master else options[0].label
+    help = "Debian's package needs no GitHub. A tree's own .bazelversion is followed."
+    kind = make.select("source", "Origin", help, options, default=default, takes_other=False)
+    details = {
+        "git": [
+            make.text(
+                "source.git", "Repository", "Its address.", default=f"{catalog.UPSTREAM}.git"
+            ),
+            make.text("source.ref", "Ref", "Choose the nearest release above, for its questions."),
+        ],
+        "archive": [
+            make.text("source.archive", "Address", "A tar or zip archive of the whole tree."),
+            make.text("source.sha256", "SHA-256", "The download is refused if it differs."),
+        ],
+        "folder": [
+            make.text("source.folder", "Folder", f"It is copied. Allowed: {', '.join(roots)}.")
+        ],
+    }
+    return [kind, *details.get(kind.value, [])]
+
+
+def cpu_sections(make: QuestionFactory) -> list[Section]:
+    arch = make.recipe.target.arch
+    known = sorted(catalog.cpus().values(), key=lambda cpu: not cpu.is_common)
+    options = [
+        Option(cpu.name, f"{cpu.name}: {cpu.label}", group="Levels" if cpu.is_common else "Models")
+        for cpu in known
+        if cpu.arch == arch
+    ]
+    options.append(Option("native", "native: whatever the worker has", group="Models"))
+    help = "The oldest CPU that must run it. A newer level is faster, and crashes on older CPUs."
+    general = [one for one in _features(make) if not _is_for_gpus(one)]
+    return [
+        Section("Processor", [make.select("cpu", "CPU", help, options)]),
+        Section("Features", [make.feature(one) for one in general if not one.feature.is_rare]),
+        Section("More", [make.feature(one) for one in general if one.feature.is_rare], True),
+    ]
+
+
+def gpu_sections(make: QuestionFactory) -> list[Section]:
+    cuda = make.recipe.cuda
+    help = "Compiles the kernels for NVIDIA GPUs, which makes the build several times longer."
+    main, more = [make.switch("cuda", "CUDA", help, cuda is not None)], []
+    if cuda:
+        main += [_toolkit(make), _cudnn(make, cuda), _capabilities(make, cuda)]
+        more += _cuda_details(make)
+    features = [one for one in _features(make) if _is_for_gpus(one)]
+    more += [make.feature(one) for one in features if one.feature.is_rare]
+    return [
+        Section("NVIDIA", main),
+        Section("Libraries", [make.feature(one) for one in features if not one.feature.is_rare]),
+        Section("More", more, is_folded=True),
+    ]
+
+
+def _features(make: QuestionFactory) -> list[catalog.Question]:
+    return list(lookup.questions(make.recipe).values())
+
+
+def _is_for_gpus(question: catalog.Question) -> bool:
+    return question.feature.needs_cuda or question.feature.is_gpu_platform
+
+
+def toolkits_for(release: catalog.Release) -> list[str]:
+    """Newest first. Bazel downloads only the exact versions in a hermetic release's list."""
+    return list(reversed(release.hermetic_cuda or list(catalog.toolkits())))
+
+
+def _toolkit(make: QuestionFactory) -> Question:
+    tested, _ = make.release.tested_cuda(make.recipe.platform)
+    help = f"The toolkit to compile with. This release was tested with {tested}."
+    options = plain_options(toolkits_for(make.release), "CUDA {}")
+    return make.select("cuda.version", "CUDA version", help, options)
+
+
+def _cudnn(make: QuestionFactory, cuda: Cuda) -> Question:
+    _, tested = make.release.tested_cuda(make.recipe.platform)
+    listed = make.release.hermetic_cudnn or {
+        tested,
+        *(t.cudnn for t in catalog.toolkits().values()),
+    }
+    options = []
+    for version in sorted(listed, key=versions.numbers, reverse=True):
+        span = catalog.toolkits_for_cudnn(version)
+        suits = versions.within(cuda.version, span)
+        why_not = None if suits else f"For CUDA {versions.describe(span)}."
+        options.append(Option(version, f"cuDNN {version}", why_not=why_not))
+    help = f"NVIDIA's library of neural-network kernels. This release was tested with {tested}."
+    return make.select("cuda.cudnn", "cuDNN version", help, options)
+
+
+def _capabilities(make: QuestionFactory, cuda: Cuda) -> Question:
+    is_arm = make.recipe.target.arch == "aarch64"
+    options = [
+        Option(name, name, BEST_KNOWN.get(name, one.family))
+        for name, one in catalog.capabilities().items()
+        if name in cuda.capabilities or (name in BEST_KNOWN and (is_arm or not one.is_embedded))
+    ]
+    key = "cuda.capabilities"
+    help = "The GPU generations to compile for, as 8.6 or sm_86. Each adds build time and size."
+    question = make.text(key, "Compute capabilities", help, default=make.default(key))
+    return replace(question, options=options, chosen=cuda.capabilities)
+
+
+def _cuda_details(make: QuestionFactory) -> list[Question]:
+    return [
+        make.select(
+            "cuda.compiler",
+            "CUDA compiler",
+            "What compiles the kernels. nvcc accepts only host compilers that are older than it.",
+            [Option("nvcc", "nvcc"), Option("clang", "Clang")],
+            takes_other=False,
+        ),
+        make.text(
+            "cuda.path",
+            "Installed toolkit",
+            "A folder on the worker with CUDA and cuDNN, such as /usr/local/cuda. CUDA 12 and "
+            "later need none.",
+        ),
+    ]
+
+
+def tools_sections(make: QuestionFactory) -> list[Section]:
+    ios = Section("iOS", [_architectures(make)], template="wizard/_graph.html")
+    cures = _cures(make)
+    return [
+        *([ios] if make.recipe.route == "makefile" else []),
+        Section("Tools", [_compiler(make), _bazel(make), _jobs(make)]),
+        Section(
+            "Cures",
+            cures,
+            help="Each works around a known failure of this build."
+            if cures
+            else "No known failure of this build needs a cure.",
+        ),
+        Section("Your patches", [], template="wizard/_patches.html"),
+        Section("C++ and flags", _language(make), is_folded=True),
+        Section(
+            "Dependency overrides",
+            [],
+            is_folded=True,
+            help="Replaces an archive that the build downloads, such as Eigen, with another URL or "
+            f"with a file of up to {uploads.size_limit() >> 20} MB.",
+            template="wizard/_overrides.html",
+            rows=_overrides(make),
+        ),
+        Section("Oldest system", _oldest_system(make), is_folded=True),
+    ]
+
+
+def _compiler(make: QuestionFactory) -> Question:
+    release, system = make.release, make.recipe.target.system
+    names = {
+        "linux": [release.default_clang, release.default_gcc],
+        "windows": ["msvc-2022", "msvc-2019", "msvc-2017", "msvc-2015"],
+    }.get(system, [])
+    listed = dict.fromkeys([make.default("compiler"), *names])
+    options = [Option(name, Compiler.named(name).label) for name in listed if name != "system"]
+    options.append(Option("system", "The worker's own"))
+    help = "GCC and Clang are installed for the build. Under Other, write gcc-12 or clang-17."
+    return make.select("compiler", "Compiler", help, options)
+
+
+def _bazel(make: QuestionFactory) -> Question:
+    release = make.release
+    span = f"{release.bazel_min}-{release.bazel_max}"
+    others = catalog.bazels_in_registries(make.recipe.platform)
+    listed = [release.bazel, *(one for one in others if versions.within(one, span))]
+    help = f"Each release needs its own Bazel. This one pins {release.bazel}."
+    return make.select("bazel", "Bazel", help, plain_options(listed, "Bazel {}"))
+
+
+def _jobs(make: QuestionFactory) -> Question:
+    worker = make.assessment.worker
+    usual = f"{default_jobs(make.recipe, worker.facts)} on {worker}" if worker else "by memory"
+    help = "How many files are compiled at once. Too many for the memory get the compiler killed."
+    return make.text("jobs", "Parallel jobs", help, default=usual)
+
+
+def _cures(make: QuestionFactory) -> list[Question]:
+    """Those that the build needs, and any others that a recipe file or a diagnosis has named."""
+    recipe, known = make.recipe, catalog.cures()
+    named = [name for name in known if f"fixes.{name}" in make.answers]
+    switches = [("cures", name, is_on) for name, is_on in recipe.cures.items() if name not in named]
+    switches += [("fixes", name, name in recipe.fixes) for name in named]
+    return [
+        make.switch(f"{table}.{name}", known[name].title, known[name].reason, is_on)
+        for table, name, is_on in switches
+    ]
+
+
+def _language(make: QuestionFactory) -> list[Question]:
+    return [
+        make.select(
+            "cxx_standard",
+            "C++ standard",
+            "Custom operations must be compiled with the same standard as the wheel.",
+            plain_options(("c++11", "c++14", "c++17", "c++20")),
+            default=make.release.cxx_standard,
+        ),
+        make.select(
+            "cxx11_abi",
+            "C++11 ABI",
+            "libstdc++'s layout of strings. The official wheels have the old one until 2.8.",
+            [Option(ON, "New"), Option(OFF, "Old")],
+            default="the compiler's",
+            takes_other=False,
+        ),
+        make.lines("compiler_flags", "Compiler flags", "Added to every compile, such as -O3."),
+        make.lines("bazel_flags", "Bazel flags", "Added to bazel build, such as --config=dbg."),
+    ]
+
+
+def _overrides(make: QuestionFactory) -> dict[int, list[Question]]:
+    """Those that there are, and an empty row for the next."""
+    rows = answering.override_rows(make.answers)
+    spare = [row for row in range(MAX_ITEMS) if row not in rows][:1]
+    fields = {
+        "name": ("Dependency", "Its name in the workspace, such as eigen_archive."),
+        "url": ("URL", "Leave it empty for an uploaded file."),
+        "sha256": ("SHA-256", "An upload fills it in."),
+        "strip_prefix": ("Strip prefix", "The folder inside the archive, if there is one."),
+    }
+    return {
+        row: [make.text(f"overrides.{row}.{key}", *words) for key, words in fields.items()]
+        for row in rows + spare
+    }
+
+
+def _oldest_system(make: QuestionFactory) -> list[Question]:
+    helps = {
+        "glibc": "On Linux, a wheel that needs a newer C library fails. 2.28 is Rocky Linux 8's.",
+        "GLIBCXX": "The same limit for the C++ library.",
+    }
+    keys = {label: f"oldest_system.{label.lower()}" for label in helps}
+    return [
+        make.text(key, name, helps[name], default=make.default(key)) for name, key in keys.items()
+    ]
+
+
+def _architectures(make: QuestionFactory) -> Question:
+    help = "Each is a compile of its own. Every iPhone since 2013 is arm64."
+    question = make.text("ios_architectures", "Architectures", help)
+    options = plain_options(IOS_ARCHITECTURES)
+    return replace(question, options=options, chosen=make.recipe.ios_architectures)
