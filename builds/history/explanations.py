@@ -37,7 +37,7 @@ def offered_remedies(build: Build) -> list[RecipeChange]:
     if not (attempt and (found := findings(attempt))):
         return []
     jobs = attempt.plan.jobs if attempt.plan else build.jobs
-    overruled = _overruled_codes(build)
+    overruled = {finding["code"] for finding in build.overruled_findings}
     return [
         remedy
         for remedy in remedies(found[0], build.recipe, jobs)
@@ -55,13 +55,9 @@ def apply_remedy(build: Build, name: str, owner: User) -> Build:
     return queueing.retry(build, owner, jobs=remedy.jobs, recipe=remedy.recipe)
 
 
-def _overruled_codes(build: Build) -> set[str]:
-    return {found["code"] for found in build.findings if found["level"] == "refuse"}
-
-
 def _refusal_codes(remedy: RecipeChange, build: Build) -> set[str]:
     report, _ = queueing.judge(remedy.recipe, remedy.jobs or build.jobs, build.only_worker)
-    return {found.code for found in report.findings if found.level == "refuse"}
+    return {found.code for found in report.refusals}
 
 
 def first_error(attempt: Attempt) -> int | None:

@@ -120,6 +120,10 @@ class Build(models.Model):
         return Recipe.model_validate(self.recipe_data)
 
     @property
+    def overruled_findings(self) -> list[dict[str, Any]]:
+        return [finding for finding in self.findings if finding["level"] == "refuse"]
+
+    @property
     def is_active(self) -> bool:
         return self.state in ACTIVE
 

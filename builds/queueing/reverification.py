@@ -18,7 +18,7 @@ REPEAT_AFTER = {1: timedelta(minutes=10), 2: timedelta(hours=1), 3: timedelta(ho
 
 
 def repeat_postponed() -> None:
-    """Those that a failing index, or a lack of memory or disk, kept from running."""
+    """Repeats those that could not run, for a failing package index or lack of memory or disk."""
     now = timezone.now()
     recent = Build.objects.filter(state=State.SUCCEEDED, finished_at__gt=now - timedelta(days=7))
     unverified = {

@@ -1,4 +1,4 @@
-"""Small things that the views of several pages need."""
+"""What the views of several pages share with each other, and with the API."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -6,13 +6,28 @@ from contextlib import contextmanager
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 
+from builds.accounts.access import require_owner, signed_in
 from builds.core.errors import BadInput
+from builds.models import Artifact, Build
 from builds.plans import export, planner
 from builds.recipes.recipe import Recipe
 
 TEXT = "text/plain; charset=utf-8"
+
+
+def get_own_build(request: HttpRequest, pk: int) -> Build:
+    build = get_object_or_404(Build, pk=pk)
+    require_owner(signed_in(request), build.owner_id)
+    return build
+
+
+def get_own_file(request: HttpRequest, pk: int) -> Artifact:
+    file = get_object_or_404(Artifact, pk=pk)
+    require_owner(signed_in(request), file.owner_id)
+    return file
 
 
 @contextmanager

@@ -109,7 +109,7 @@ accounts = [
 urlpatterns = [
     path("", include((overview, "overview"))),
     path("", include((wizard, "wizard"))),
-    path("builds/<int:pk>/", include((build, "build"))),
+    path("", include(([path("builds/<int:pk>/", include(build))], "build"))),
     path("diagnose/", include(([path("", diagnose.show, name="start")], "diagnose"))),
     path("wheels/", include((wheels, "wheels"))),
     path("", include((index, "index"))),

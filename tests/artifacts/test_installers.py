@@ -8,7 +8,6 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from pydantic import ValidationError
 
 from builds.accounts import tokens
 from builds.artifacts import index, publication, store
@@ -112,14 +111,6 @@ def test_a_record_without_versions_gets_the_catalogs_pins_until_a_verification_p
     assert beside() == ("keras==3.15.1", "numpy<2")
 
 
-@pytest.mark.parametrize(
-    "word", ["--index-url=x==1", "a==1 -e .", "a @ file:///a==1", "a==1\n", "a==1.."]
-)
-def test_a_record_can_put_only_packages_on_the_line(word):
-    with pytest.raises(ValidationError):
-        Verification(status="verified", summary="", installed=(word,))
-
-
 @pytest.mark.full
 @pytest.mark.parametrize("version", ["9.0.3", "19.2.3", "21.3.1"])
 def test_old_pips_are_told_to_trust_an_index_without_tls(version, tmp_path):
@@ -156,15 +147,6 @@ def test_old_pips_are_told_to_trust_an_index_without_tls(version, tmp_path):
     assert (tmp_path / "site/tensorflow").is_dir(), done.stdout + done.stderr
 
 
-def test_a_line_is_quoted_for_its_platforms_shell():
-    def line(**answers):
-        recipe = resolve({"tensorflow": "1.15", **answers})
-        return install_lines.snippet("tensorflow", "1.15.5+x", recipe, "https://forge/").pip
-
-    assert line().endswith("/ tensorflow==1.15.5+x 'numpy<1.19' 'protobuf<3.20' 'h5py<3'")
-    assert '"numpy<1.19"' in line(platform="windows-x86_64")
-
-
 @pytest.mark.parametrize(
     ("release", "cuda", "compiler", "libraries"),
     [
@@ -182,8 +164,3 @@ def test_a_release_is_told_where_pip_put_cuda(shell, tmp_path, release, cuda, co
     lines = install_lines.snippet("tensorflow", "1+x", recipe, "https://forge/").environment
     found = shell(f'{lines}\nls "${{XLA_FLAGS#*=}}/nvvm" && echo "$LD_LIBRARY_PATH"')
     assert found.split() == ["libdevice", ":".join(map(str, folders))]
-
-
-def test_a_release_that_finds_cuda_by_itself_gets_no_more_lines():
-    recipe = resolve({"tensorflow": "2.15", "cuda": {}})
-    assert install_lines.snippet("tensorflow", "1+x", recipe, "https://forge/").environment == ""

@@ -1,4 +1,4 @@
-"""Keeping files, uploads, later trials, provenance and exact rebuilds."""
+"""Storing files, uploads, later verifications, provenance and exact rebuilds."""
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -75,7 +75,7 @@ def test_only_what_is_neither_published_nor_pinned_may_be_removed(stored_wheel):
         ("failed", [record("verified")], "failed"),
     ],
 )
-def test_later_trials_complete_only_an_open_record(
+def test_later_verifications_complete_only_an_open_record(
     stored_wheel, builder, viewer_client, first, later, status
 ):
     wheel = stored_wheel(first)
@@ -106,7 +106,7 @@ def test_an_upload_is_labelled_marked_and_published_once(builder_client, tmp_pat
     assert "no record of the source" in refusal.text
 
 
-def test_an_upload_cannot_pose_as_a_rebuild_of_a_tried_wheel(
+def test_an_upload_cannot_pose_as_a_rebuild_of_a_verified_wheel(
     builder_client, stored_wheel, tmp_path
 ):
     tried = stored_wheel()
@@ -173,7 +173,7 @@ def built(stored_wheel, recorded_build, recorded_worker):
     return stored_wheel(build=Build.objects.get())
 
 
-def test_provenance_holds_source_patches_tools_commands_and_trials(built, builder, viewer_client):
+def test_provenance_holds_source_patches_tools_commands_and_reports(built, builder, viewer_client):
     publication.add_report(built, record("verified", machine="lab"), builder)
     found = viewer_client.get(f"/wheels/{built.pk}/provenance.json").json()
     assert (found["file"]["sha256"], found["source"]) == (built.sha256, "sha256:" + "a" * 64)

@@ -100,7 +100,7 @@ def trial(status, *checks, **rest):
     return {"status": status, "summary": "So.", "checks": checks, **rest}
 
 
-def test_a_trial_lands_on_each_record_of_those_bytes(send, api, stored_wheel):
+def test_a_report_lands_on_each_record_of_those_bytes(send, api, stored_wheel):
     built = stored_wheel("not-run-here")
     upload = send(built.path)
     api(f"POST /wheels/{upload['id']}/trials", trial("verified"), status=201)

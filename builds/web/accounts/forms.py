@@ -50,8 +50,8 @@ class JoinForm(BaseUserCreationForm):  # type: ignore[type-arg]
         fields = ["username", "email"]
         help_texts = {"email": "Optional. For an email when one of your builds finishes."}
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, data: QueryDict | None, email: str) -> None:
+        super().__init__(data, initial={"email": email})
         self.fields["password1"].help_text = PASSWORD_HELP
         self.fields["password2"].help_text = ""
 

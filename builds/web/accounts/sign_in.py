@@ -50,7 +50,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     invitation = links.open_invitations().filter(digest=tokens.digest(secret)).first()
     if not invitation:
         return render(request, "accounts/spent_link.html", status=410)
-    form = JoinForm(submitted(request), initial={"email": invitation.email})
+    form = JoinForm(submitted(request), invitation.email)
     if form.is_valid():
         form.instance.role = invitation.role
         try:

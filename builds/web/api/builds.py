@@ -9,7 +9,7 @@ from ninja import Field, Query, Router, Schema, Status
 from pydantic import model_validator
 
 from builds import queueing
-from builds.accounts.access import require_owner, signed_in
+from builds.accounts.access import signed_in
 from builds.core.errors import BadInput
 from builds.diagnosis.remedies import RecipeChange
 from builds.history import explanations, search
@@ -21,6 +21,7 @@ from builds.web.api.auth import BUILDER
 from builds.web.api.problems import Problem, Request
 from builds.web.api.schemas import BuildDetail, BuildSummary, Jobs, RecipeRequest, SubmissionRequest
 from builds.web.overview import comparison
+from builds.web.shortcuts import get_own_build
 
 LARGEST_PAGE = 200
 
@@ -33,7 +34,7 @@ class BuildRequest(SubmissionRequest):
 
     @model_validator(mode="before")
     @classmethod
-    def _allow_bare_recipe(cls, data: Any) -> Any:
+    def _allow_bare_recipe(cls, data: object) -> object:
         """So that a recipe file can be posted as it is."""
         return {"recipe": data} if isinstance(data, dict) and "tensorflow" in data else data
 
@@ -118,16 +119,14 @@ def read_build(request: HttpRequest, pk: int) -> Build:
 @router.patch("/builds/{int:pk}", response=BuildDetail, auth=BUILDER)
 def pin_build(request: HttpRequest, pk: int, change: BuildChange) -> Build:
     """For its owner or an admin."""
-    require_owner(signed_in(request), _build(pk).owner_id)
-    Build.objects.filter(pk=pk).update(pinned=change.pinned)
+    Build.objects.filter(pk=get_own_build(request, pk).pk).update(pinned=change.pinned)
     return _build(pk)
 
 
 @router.post("/builds/{int:pk}/cancel", response=BuildDetail, auth=BUILDER)
 def cancel_build(request: HttpRequest, pk: int) -> Build:
     """For its owner or an admin. A running build ends a moment later, once its worker is told."""
-    build = _build(pk)
-    require_owner(signed_in(request), build.owner_id)
+    build = get_own_build(request, pk)
     if not queueing.cancel(build):
         raise BadInput("already-ended", f"{build} has already ended.")
     return _build(pk)
@@ -146,9 +145,7 @@ def reverify_build(request: HttpRequest, pk: int) -> Status[Build]:
 
     The build is queued for one more attempt. If that passes, its files are published.
     """
-    build = _build(pk)
-    require_owner(signed_in(request), build.owner_id)
-    return Status(202, queueing.reverify(build))
+    return Status(202, queueing.reverify(get_own_build(request, pk)))
 
 
 @router.get("/builds/{int:pk}/remedies", response=list[OfferedRemedy])

@@ -78,10 +78,8 @@ def check_recipe(request: HttpRequest, body: CheckRequest) -> dict[str, Any]:
     recipe, jobs = body.resolved()
     if body.changes:
         recipe = changes.apply(recipe, body.changes)
-    report, worker = queueing.judge(recipe, jobs)
-    if body.machine:
-        facts = worker.facts if worker else None
-        report = checks.check(recipe, facts, jobs=jobs, target=body.machine.hardware())
+    target = body.machine.hardware() if body.machine else None
+    report, worker = queueing.judge(recipe, jobs, target=target)
     return {
         "recipe": recipe,
         "verdict": report.verdict,

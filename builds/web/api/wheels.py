@@ -10,7 +10,7 @@ from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 from pydantic import BaseModel
 
 from builds import queueing
-from builds.accounts.access import require_owner, signed_in
+from builds.accounts.access import signed_in
 from builds.accounts.links import site_address
 from builds.artifacts import index, provenance, publication, search, store, wheel_uploads
 from builds.history.search import LARGEST_ID, PAGE_SIZE
@@ -25,6 +25,7 @@ from builds.web.api.auth import BUILDER, ONLY_READS
 from builds.web.api.builds import LARGEST_PAGE
 from builds.web.api.problems import Problem, Request
 from builds.web.api.schemas import NAME, BuildDetail, FileSummary, MachineRequest, RecipeRequest
+from builds.web.shortcuts import get_own_file
 
 UPLOAD_WAIT_SECONDS = 45  # under the minute after which proxies give up
 
@@ -171,8 +172,7 @@ def read_wheel(request: HttpRequest, pk: int) -> Artifact:
 @router.patch("/wheels/{int:pk}", response=FileDetail, auth=BUILDER)
 def yank_or_pin_wheel(request: HttpRequest, pk: int, change: FileChange) -> Artifact:
     """It also withdraws. For its owner or an admin. Only an admin can undo what an admin did."""
-    artifact, user = _file(pk), signed_in(request)
-    require_owner(user, artifact.owner_id)
+    artifact, user = get_own_file(request, pk), signed_in(request)
     if change.yanked is not None:
         publication.set_yanked(artifact, change.yanked, change.yank_reason, by=user)
     if change.withdrawn is not None:
@@ -185,9 +185,7 @@ def yank_or_pin_wheel(request: HttpRequest, pk: int, change: FileChange) -> Arti
 @router.delete("/wheels/{int:pk}", response={204: None}, auth=BUILDER)
 def delete_upload(request: HttpRequest, pk: int) -> None:
     """For its owner or an admin."""
-    artifact, user = _file(pk), signed_in(request)
-    require_owner(user, artifact.owner_id)
-    publication.delete_upload(artifact, by=user)
+    publication.delete_upload(get_own_file(request, pk), by=signed_in(request))
 
 
 @router.get("/wheels/{int:pk}/install", response=InstallLines)

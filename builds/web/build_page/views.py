@@ -11,8 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from builds import queueing
-from builds.accounts.access import require_owner, role_required, signed_in
-from builds.diagnosis import Diagnosis
+from builds.accounts.access import role_required, signed_in
 from builds.diagnosis.remedies import patch_at_fault
 from builds.history import estimates, explanations
 from builds.logs.lines import open_log
@@ -21,7 +20,7 @@ from builds.models.accounts import Role
 from builds.plans import export
 from builds.web.build_page import timeline
 from builds.web.handoff import send_file
-from builds.web.shortcuts import TEXT, errors_as_messages, exported
+from builds.web.shortcuts import TEXT, errors_as_messages, exported, get_own_build
 from builds.web.wheels.detail import unpublished_files
 
 
@@ -61,7 +60,7 @@ def download_log(request: HttpRequest, pk: int, number: int) -> HttpResponseBase
 @require_POST
 @role_required(Role.BUILDER)
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    build = _get_own(request, pk)
+    build = get_own_build(request, pk)
     if not queueing.cancel(build):
         messages.info(request, "This build had already ended.")
     return redirect(build)
@@ -79,7 +78,7 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @role_required(Role.BUILDER)
 def reverify(request: HttpRequest, pk: int) -> HttpResponse:
-    build = _get_own(request, pk)
+    build = get_own_build(request, pk)
     with errors_as_messages(request):
         queueing.reverify(build)
     return redirect(build)
@@ -98,7 +97,7 @@ def apply(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @role_required(Role.BUILDER)
 def pin(request: HttpRequest, pk: int) -> HttpResponse:
-    build = _get_own(request, pk)
+    build = get_own_build(request, pk)
     Build.objects.filter(pk=pk).update(pinned=request.POST.get("pinned") == "true")
     return redirect(build)
 
@@ -114,12 +113,6 @@ def script(request: HttpRequest, pk: int, form: str) -> HttpResponse:
     return redirect(build)
 
 
-def _get_own(request: HttpRequest, pk: int) -> Build:
-    build = get_object_or_404(Build, pk=pk)
-    require_owner(signed_in(request), build.owner_id)
-    return build
-
-
 def _context(request: HttpRequest, pk: int, number: int | None) -> dict[str, Any]:
     build = get_object_or_404(Build.objects.select_related("owner"), pk=pk)
     user = signed_in(request)
@@ -133,7 +126,6 @@ def _context(request: HttpRequest, pk: int, number: int | None) -> dict[str, Any
         "is_live": build.is_active and not is_earlier,
         "title": timeline.tab_title(build),
         "can_manage": user.can_manage(build.owner_id),
-        "overruled": [found for found in build.findings if found["level"] == "refuse"],
         "artifacts": build.artifacts.order_by("pk"),
         "unpublished": unpublished_files(build, user),
         "sections": "[]",
@@ -175,15 +167,12 @@ def _failure_context(build: Build, attempt: Attempt) -> dict[str, Any]:
     findings = explanations.findings(attempt)
     explained_by_worker = explanations.is_explained_by_worker(attempt)
     if explained_by_worker:
-        # What is left would only repeat the worker's message, which ends the log.
-        findings = [found for found in findings if found.is_explained and not _is_ours(found)]
+        # The others would only repeat the worker's message, which ends the log.
+        explained = (found for found in findings if found.is_explained)
+        findings = [found for found in explained if not found.text.startswith("tfwizard: ")]
     return {
         "findings": findings,
         "explained_by_worker": explained_by_worker,
         "remedies": explanations.offered_remedies(build),
         "patch": findings and patch_at_fault(findings[0], build.recipe),
     }
-
-
-def _is_ours(finding: Diagnosis) -> bool:
-    return finding.text.startswith("tfwizard: ")

@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from builds import catalog, queueing
-from builds.accounts.access import require_owner, role_required, signed_in
+from builds.accounts.access import role_required, signed_in
 from builds.accounts.links import site_address
 from builds.artifacts import index, provenance, publication, store
 from builds.models import Artifact, Attempt, Build, Role, State, Target, TrialReport, User
@@ -21,7 +21,7 @@ from builds.products.verification import Verification
 from builds.products.wheels import fit
 from builds.recipes import variants
 from builds.recipes.wording import recipe_facts
-from builds.web.shortcuts import attachment, errors_as_messages
+from builds.web.shortcuts import attachment, errors_as_messages, get_own_file
 from builds.web.wheels import listing
 
 
@@ -122,7 +122,7 @@ def rebuild(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @role_required(Role.BUILDER)
 def yank(request: HttpRequest, pk: int) -> HttpResponse:
-    file, reason = _get_own(request, pk), request.POST.get("reason", "")
+    file, reason = get_own_file(request, pk), request.POST.get("reason", "")
     with errors_as_messages(request):
         yanked = request.POST.get("yanked") == "1"
         publication.set_yanked(file, yanked, reason, by=signed_in(request))
@@ -132,7 +132,7 @@ def yank(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @role_required(Role.BUILDER)
 def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
-    file, reason = _get_own(request, pk), request.POST.get("reason", "")
+    file, reason = get_own_file(request, pk), request.POST.get("reason", "")
     with errors_as_messages(request):
         withdrawn = request.POST.get("withdrawn") == "1"
         publication.set_withdrawn(file, withdrawn, reason, by=signed_in(request))
@@ -142,7 +142,7 @@ def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @role_required(Role.BUILDER)
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    file = _get_own(request, pk)
+    file = get_own_file(request, pk)
     with errors_as_messages(request):
         publication.delete_upload(file, by=signed_in(request))
         messages.success(request, "The upload is deleted.")
@@ -153,15 +153,9 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @role_required(Role.BUILDER)
 def pin(request: HttpRequest, pk: int) -> HttpResponse:
-    file = _get_own(request, pk)
+    file = get_own_file(request, pk)
     store.set_pinned(file, request.POST.get("pinned") == "1")
     return redirect(file)
-
-
-def _get_own(request: HttpRequest, pk: int) -> Artifact:
-    file = get_object_or_404(Artifact, pk=pk)
-    require_owner(signed_in(request), file.owner_id)
-    return file
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ Answers = dict[str, Any]
 ON, OFF = "1", "0"
 SOURCE_KEYS = {"git": ("git", "ref"), "archive": ("archive", "sha256"), "folder": ("folder",)}
 OVERRIDE_KEYS = tuple(Override.model_fields)
-FRAME = ("tensorflow", "package", "platform", "route")  # these decide what else is asked
+BASE_KEYS = ("tensorflow", "package", "platform", "route")  # these decide what else is asked
 # Every other key of a recipe is answered with one text.
 NOT_TEXTS = {"format", "features", "cuda", "oldest_system", "cures", "fixes"}
 NOT_TEXTS |= {"patches", "overrides", "graph"}
@@ -38,7 +38,7 @@ ROUTE_NAMES = {"bazel": "Bazel", "cmake": "CMake", "makefile": "the iOS Makefile
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Parsed:
     recipe: Recipe  # of the answers that could be used
     jobs: int | None
     problems: dict[str, str]  # why an answer cannot be read, by its key
@@ -99,10 +99,10 @@ def moved_to(answers: Answers, recipe: Recipe, jobs: int | None) -> Answers:
     return moved
 
 
-def read(answers: Answers) -> Outcome:
+def read(answers: Answers) -> Parsed:
     answered = {key: value for key, value in answers.items() if not plain.is_blank(value)}
-    frame, _ = _leniently({key: answered[key] for key in FRAME if key in answered})
-    reasons = {key: why_not(key, frame, answered) for key in answered}
+    base, _ = _leniently({key: answered[key] for key in BASE_KEYS if key in answered})
+    reasons = {key: why_not(key, base, answered) for key in answered}
     usable = {key: value for key, value in answered.items() if not reasons[key]}
     overrides, problems = _overrides(usable)
     recipe, others = _leniently(_data(usable) | {"overrides": list(overrides.values())})
@@ -110,11 +110,11 @@ def read(answers: Answers) -> Outcome:
     unused = {
         key: why for key, why in reasons.items() if why and _would_matter(key, answered, recipe)
     }
-    return Outcome(recipe, jobs, problems | others, unused)
+    return Parsed(recipe, jobs, problems | others, unused)
 
 
 def why_not(key: str, recipe: Recipe, answers: Answers) -> str | None:
-    """Why a question is not offered. Only the FRAME of the recipe counts."""
+    """Why a question is not offered. Only the BASE_KEYS of the recipe counts."""
     table, _, name = key.partition(".")
     no_cuda = catalog.why_no_cuda(recipe.tensorflow, recipe.platform, recipe.package)
     if table == "cuda":

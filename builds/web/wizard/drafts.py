@@ -16,6 +16,7 @@ from builds import catalog, queueing
 from builds.accounts.access import signed_in
 from builds.core.errors import BadInput
 from builds.models import Draft, User, Worker
+from builds.plans import planner
 from builds.plans.steps import Install, Plan
 from builds.queueing import uploads
 from builds.recipes import changes, lookup, source_roots
@@ -145,14 +146,13 @@ def _with_patch(answers: Answers, patch: dict[str, str]) -> Answers:
 
 
 @dataclass(frozen=True)
-class Assessment:
+class Assessment(answering.Parsed):
     draft: Draft
-    recipe: Recipe
-    jobs: int | None
-    problems: dict[str, str]  # no one can overrule these
-    unused: dict[str, str]
     report: Report
     worker: Worker | None  # the one that the checks ran against
+
+    def plan(self) -> Plan:
+        return planner.plan(self.recipe, self.worker.facts if self.worker else None, jobs=self.jobs)
 
     @property
     def evidence(self) -> catalog.Evidence:
@@ -164,11 +164,10 @@ class Assessment:
 
 
 def assess(draft: Draft) -> Assessment:
-    outcome = answering.read(draft.answers)
-    recipe = outcome.recipe
-    report, worker = queueing.judge(recipe, outcome.jobs, target=draft.target)
-    problems = outcome.problems | _unavailable_files(recipe)
-    return Assessment(draft, recipe, outcome.jobs, problems, outcome.unused, report, worker)
+    parsed = answering.read(draft.answers)
+    report, worker = queueing.judge(parsed.recipe, parsed.jobs, target=draft.target)
+    problems = parsed.problems | _unavailable_files(parsed.recipe)  # nobody can overrule these
+    return Assessment(parsed.recipe, parsed.jobs, problems, parsed.unused, draft, report, worker)
 
 
 def _unavailable_files(recipe: Recipe) -> dict[str, str]:

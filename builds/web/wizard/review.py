@@ -13,8 +13,8 @@ from builds import catalog, queueing
 from builds.accounts.access import role_required, signed_in
 from builds.core.errors import BadInput
 from builds.models import Draft, Role
-from builds.plans import export, planner
-from builds.plans.steps import STAGES, Plan
+from builds.plans import export
+from builds.plans.steps import STAGES
 from builds.queueing import team_presets
 from builds.web.shortcuts import errors_as_messages, exported
 from builds.web.wizard import drafts, steps
@@ -78,7 +78,7 @@ def require_licence(request: HttpRequest) -> None:
 
 def _queue(request: HttpRequest, assessment: Assessment) -> HttpResponse:
     form = request.POST
-    if licence_in(_plan(assessment)):
+    if licence_in(assessment.plan()):
         require_licence(request)
     build, is_new = queueing.submit_or_reuse(
         assessment.recipe,
@@ -96,14 +96,6 @@ def _queue(request: HttpRequest, assessment: Assessment) -> HttpResponse:
     return redirect(build)
 
 
-def _plan(assessment: Assessment) -> Plan:
-    return planner.plan(
-        assessment.recipe,
-        assessment.worker.facts if assessment.worker else None,
-        jobs=assessment.jobs,
-    )
-
-
 def _context(request: HttpRequest, assessment: Assessment) -> dict[str, Any]:
     recipe = assessment.recipe
     expected = {finding.cure for finding in assessment.report.cured}
@@ -112,7 +104,7 @@ def _context(request: HttpRequest, assessment: Assessment) -> dict[str, Any]:
     if assessment.problems:
         return context
     try:
-        plan = _plan(assessment)
+        plan = assessment.plan()
     except BadInput as error:
         return context | {"no_plan": str(error)}
     described = {

@@ -189,8 +189,8 @@ def _cudnn(make: QuestionFactory, cuda: Cuda) -> Question:
     options = []
     for version in sorted(listed, key=versions.numbers, reverse=True):
         span = catalog.toolkits_for_cudnn(version)
-        suits = versions.within(cuda.version, span)
-        why_not = None if suits else f"For CUDA {versions.describe(span)}."
+        is_compatible = versions.within(cuda.version, span)
+        why_not = None if is_compatible else f"For CUDA {versions.describe(span)}."
         options.append(Option(version, f"cuDNN {version}", why_not=why_not))
     help = f"NVIDIA's library of neural-network kernels. This release was tested with {tested}."
     return make.select("cuda.cudnn", "cuDNN version", help, options)

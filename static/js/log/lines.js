@@ -1,7 +1,7 @@
 // The lines of one log: pages fetched on demand, and the tail as it streams in.
 
 const PAGE = 500;
-const KEPT = 20 * PAGE;
+const MAX_CACHED = 20 * PAGE;
 const LONGEST = 4000;
 const CUT = " … (cut here; the raw log has the rest)";
 
@@ -35,7 +35,7 @@ export class Lines {
   append({ end, text }) {
     const parts = (this.#unfinished + text).split("\n");
     this.#unfinished = parts.pop().slice(0, LONGEST + 1);
-    for (const part of parts) this.#keep(++this.whole, shortened(part));
+    for (const part of parts) this.#cache(++this.whole, shortened(part));
     this.offset = end;
     this.onChange();
   }
@@ -47,7 +47,7 @@ export class Lines {
     const count = Math.min(PAGE, this.whole - first + 1);
     try {
       const { lines } = await getJson(this.address, { first, count });
-      for (let at = 0; at < count; at++) this.#keep(first + at, lines[at] ?? "");
+      for (let at = 0; at < count; at++) this.#cache(first + at, lines[at] ?? "");
     } catch {
       await new Promise((resolve) => setTimeout(resolve, 2000));
     }
@@ -55,10 +55,10 @@ export class Lines {
     this.onChange();
   }
 
-  #keep(number, text) {
+  #cache(number, text) {
     this.#texts.delete(number);
     this.#texts.set(number, text);
-    if (this.#texts.size <= KEPT + PAGE) return;
+    if (this.#texts.size <= MAX_CACHED + PAGE) return;
     for (const oldest of [...this.#texts.keys()].slice(0, PAGE)) this.#texts.delete(oldest);
   }
 }

@@ -19,7 +19,7 @@ export class Viewer {
   #drawn = new Map();
   #frame = 0;
   #revealMatch = false;
-  #asked = Promise.resolve();
+  #pending = Promise.resolve();
 
   constructor(root, stages) {
     this.root = root;
@@ -187,7 +187,7 @@ export class Viewer {
 
   #search(backwards) {
     const text = this.part("query").value;
-    this.#ask(async () => {
+    this.#request(async () => {
       const isNew = text !== this.#query;
       this.#query = text;
       this.redraw();
@@ -202,7 +202,7 @@ export class Viewer {
   }
 
   #firstError() {
-    this.#ask(async () => {
+    this.#request(async () => {
       const { line } = await getJson(this.root.dataset.firstError);
       if (!line) return "No error";
       this.showLine(line);
@@ -212,9 +212,9 @@ export class Viewer {
   }
 
   // One at a time, as each goes on from where the last ended.
-  #ask(question) {
-    this.#asked = this.#asked.then(async () => {
-      const answer = await question().catch(() => "The server did not answer");
+  #request(send) {
+    this.#pending = this.#pending.then(async () => {
+      const answer = await send().catch(() => "The server did not answer");
       this.part("answer").textContent = answer;
     });
   }

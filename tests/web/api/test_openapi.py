@@ -15,7 +15,7 @@ def test_every_reference_resolves_and_every_operation_states_its_access(client):
     assert {"200", "201", "400", "401", "403", "422"} <= set(submit["responses"])
 
 
-def test_no_two_shapes_share_a_name(monkeypatch):
+def test_no_two_schemas_share_a_name(monkeypatch):
     """Ninja would keep only the last, and describe the other wrongly."""
     shapes, add = defaultdict(set), Description.add_schema_definitions
 

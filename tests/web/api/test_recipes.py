@@ -20,7 +20,7 @@ def test_a_check_lists_the_questions_and_the_equal_build(api):
     assert checked["equal_build"]["id"] == build["id"]
 
 
-def test_a_check_can_judge_the_machine_that_will_use_the_wheel(api):
+def test_a_check_can_include_the_machine_that_will_use_the_wheel(api):
     wanted = {"recipe": {"tensorflow": "1.15", "cuda": {"capabilities": ["7.5"]}}}
     assert api("POST /recipes/check", wanted)["verdict"] != "refuse"
     on_ampere = wanted | {"machine": {"name": "RTX 3090"}}

@@ -45,7 +45,7 @@ def test_a_wheel_is_yanked_and_pinned(api, built_wheel):
     )
 
 
-def test_an_uploaded_wheel_counts_as_verified_after_a_trial(api, tmp_path, settings):
+def test_an_uploaded_wheel_counts_as_verified_after_a_report(api, tmp_path, settings):
     settings.DATA = tmp_path
     with plain_wheel(tmp_path).open("rb") as file:
         form = {"file": file, "recipe": 'tensorflow = "2.15"\npython = 3.11'}

@@ -75,7 +75,7 @@ class Tab:
         self.controls = Controls(self.html)
         self.text = " ".join(unescape(strip_tags(self.html)).split())
         context = response.context or {}
-        self.now = context["now"] if "now" in context else None  # noqa: SIM401 (it has no `get`)
-        if self.now:
-            self.draft, self.recipe = self.now.draft, self.now.recipe
+        self.assessment = context["assessment"] if "assessment" in context else None
+        if self.assessment:
+            self.draft, self.recipe = self.assessment.draft, self.assessment.recipe
         return self

@@ -36,7 +36,7 @@ def test_patches_are_added_in_order_replaced_by_name_and_removed(wizard):
 def test_a_bad_patch_is_refused_and_the_other_answers_are_saved(wizard, content, cause):
     tab = wizard("tools").send({"file:patches": file("notes.txt", content), "jobs": "5"})
     assert cause in tab.text
-    assert (tab.recipe.patches, tab.now.jobs) == ((), 5)
+    assert (tab.recipe.patches, tab.assessment.jobs) == ((), 5)
 
 
 def test_an_override_takes_a_url_or_a_file(wizard):
@@ -59,7 +59,7 @@ def test_an_upload_past_the_limit_is_refused(wizard, monkeypatch):
 
 def test_a_checksum_that_names_no_upload_is_a_problem(wizard):
     tab = wizard("tools").send({"overrides.0.name": "ruy", "overrides.0.sha256": "0" * 64})
-    assert "no upload with the checksum" in tab.now.problems["overrides"]
+    assert "no upload with the checksum" in tab.assessment.problems["overrides"]
 
 
 def test_a_graph_brings_selective_registration_to_ios(wizard):

@@ -22,7 +22,7 @@ def test_the_four_steps_make_the_recipe_that_a_file_would(builder_client):
     tab.send({"go": "review"})
 
     assert tab.url.endswith("/review/")
-    assert tab.now.jobs == 6
+    assert tab.assessment.jobs == 6
     assert tab.recipe == resolve(
         {
             "tensorflow": "2.14.1",
@@ -45,7 +45,11 @@ def test_a_preset_is_unchanged_by_every_page_and_can_be_exported_and_queued(name
     tab = Tab(builder_client, f"/new/preset/{name}/")
     for page in steps.PAGES[1:]:
         tab.send({"go": page})
-    assert (tab.recipe, tab.now.jobs, tab.now.problems) == (preset.recipe, preset.jobs, {})
+    assert (tab.recipe, tab.assessment.jobs, tab.assessment.problems) == (
+        preset.recipe,
+        preset.jobs,
+        {},
+    )
     assert not tab.draft.is_unfinished
 
     for form, _ in tab.response.context["exports"]:
@@ -69,7 +73,7 @@ def test_each_question_of_each_release_has_help_and_no_fault_at_its_default(buil
         assert {f"features.{name}" for name in catalog.features()} <= set(questions)
         for key, question in questions.items():
             assert question.help.endswith(".") and not question.problem, (release.series, key)
-            assert answers.is_switch(key) or answers.TEXTS.fullmatch(key)
+            assert answers.is_switch(key) or key in answers.TEXTS
 
 
 def test_what_a_release_does_not_offer_is_disabled_with_the_reason(wizard):
@@ -97,7 +101,7 @@ def test_an_answer_without_effect_is_announced_and_comes_back(wizard):
     before = tab.recipe
     tab.send({"package": "tflite-runtime"})
     assert (tab.recipe.cuda, tab.recipe.features) == (None, {})
-    assert set(tab.now.unused) == {"cuda", "features.mkl"}
+    assert set(tab.assessment.unused) == {"cuda", "features.mkl"}
     assert "has no effect" in tab.go("cpu").send({"go": "release"}).text
     assert tab.send({"package": "tensorflow"}).recipe == before
 
@@ -143,7 +147,7 @@ def test_a_bad_answer_is_kept_explained_and_never_built(wizard, page, form, key,
     from builds.models import Build
 
     tab = wizard(page, cuda=True).send(form)
-    assert cause in tab.now.problems[key] and cause in tab.text
+    assert cause in tab.assessment.problems[key] and cause in tab.text
     assert {name: tab.controls.values[name] for name in form} == form
     assert "<b>" not in tab.html
 
@@ -157,19 +161,19 @@ def test_a_bad_answer_is_kept_explained_and_never_built(wizard, page, form, key,
 def test_a_folder_must_lie_under_an_allowed_root(wizard, monkeypatch):
     monkeypatch.setenv("TFWIZARD_SOURCE_ROOTS", "/srv/trees")
     tab = wizard().send({"source": "folder"}).send({"source.folder": "/home/someone/tf"})
-    assert "not under a folder that builds may read" in tab.now.problems["source"]
+    assert "not under a folder that builds may read" in tab.assessment.problems["source"]
     tab.send({"source.folder": "/srv/trees/tf"})
-    assert (tab.now.problems, tab.recipe.source.folder) == ({}, "/srv/trees/tf")
+    assert (tab.assessment.problems, tab.recipe.source.folder) == ({}, "/srv/trees/tf")
 
 
 def test_a_fix_is_one_click_and_keeps_the_other_answers(wizard):
     tab = wizard("tools", tensorflow="1.15", python="3.6", cpu="x86-64")
     tab.send({"overrides.0.name": "eigen_archive", "jobs": "3"}).type_other("bazel", "6.5.0")
-    assert tab.now.report.verdict == "refuse"
+    assert tab.assessment.report.verdict == "refuse"
     tab.fix("Use Bazel")
-    assert not tab.now.report.refusals
+    assert not tab.assessment.report.refusals
     assert (tab.recipe.bazel, tab.recipe.python, tab.recipe.cpu) == ("0.26.1", "3.6", "x86-64")
-    assert (tab.now.jobs, tab.controls.values["overrides.0.name"]) == (3, "eigen_archive")
+    assert (tab.assessment.jobs, tab.controls.values["overrides.0.name"]) == (3, "eigen_archive")
 
 
 def test_a_fix_from_an_old_page_changes_nothing(wizard):
@@ -188,7 +192,7 @@ def test_a_draft_is_its_owners_alone(wizard, client_for, admin):
 def test_only_drafts_with_work_in_them_outlive_newer_ones(wizard, builder_client, monkeypatch):
     from builds.web.wizard import drafts
 
-    monkeypatch.setattr(drafts, "KEPT_FINISHED", 1)
+    monkeypatch.setattr(drafts, "MAX_FINISHED", 1)
     edited, untouched = wizard().send({"python": "3.9"}), wizard()
     wizard(), wizard()
     assert builder_client.get(untouched.url).status_code == 404

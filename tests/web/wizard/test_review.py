@@ -18,7 +18,7 @@ def test_a_refusal_needs_an_explicit_overruling_which_the_build_records(wizard):
     assert tab.queue(overrule="another-refusal").status_code == 400
     assert not Build.objects.exists()
 
-    tab.queue(overrule=tab.now.refusal_codes)
+    tab.queue(overrule=tab.assessment.refusal_codes)
     build = Build.objects.get()
     assert build.overruled
     assert [found["field"] for found in build.findings if found["level"] == "refuse"] == ["bazel"]
@@ -26,7 +26,7 @@ def test_a_refusal_needs_an_explicit_overruling_which_the_build_records(wizard):
 
 def test_cuda_10_is_refused_for_an_ampere_target(wizard):
     tab = wizard("review", hardware.by_name("RTX 3090"), tensorflow="1.15", cuda=True)
-    assert tab.now.refusal_codes == "target-gpu"
+    assert tab.assessment.refusal_codes == "target-gpu"
     assert tab.queue().status_code == 400
     tab.queue(overrule="target-gpu")
     assert Build.objects.get().overruled
@@ -70,7 +70,7 @@ def test_edit_and_rebuild_opens_the_builds_own_recipe(wizard, builder_client):
     tab.send({"jobs": "3", "go": "review"}).queue()
     build = Build.objects.get()
     again = Tab(builder_client, f"/new/build/{build.pk}/")
-    assert (again.recipe, again.now.jobs) == (build.recipe, 3)
+    assert (again.recipe, again.assessment.jobs) == (build.recipe, 3)
     exported = builder_client.get(f"/new/{again.draft.pk}/export/toml/")
     assert files.parse_recipe(exported.content) == build.recipe
 
@@ -81,7 +81,7 @@ def test_a_team_preset_is_there_for_every_builder(wizard, client_for, make_user)
     colleague = client_for(make_user("colleague"))
     assert "Lab &lt;servers&gt; 2.14" in colleague.get("/new/").text
     opened = Tab(colleague, "/new/preset/lab-servers-2-14/")
-    assert (opened.recipe, opened.now.jobs) == (tab.recipe, 7)
+    assert (opened.recipe, opened.assessment.jobs) == (tab.recipe, 7)
 
     assert colleague.post("/new/preset/lab-servers-2-14/remove/").status_code == 403
     tab.client.post("/new/preset/lab-servers-2-14/remove/")

@@ -26,7 +26,7 @@ def test_pasted_output_leads_to_a_recipe_that_is_checked_against_that_machine(bu
     assert (recipe.cpu, recipe.cuda.capabilities) == ("x86-64-v2", ("12.0",))
 
     tab.go("cpu").send({"cpu": "x86-64-v3"})
-    assert tab.now.refusal_codes == "target-cpu"
+    assert tab.assessment.refusal_codes == "target-cpu"
     assert tab.fix("Build for x86-64-v2").recipe == recipe
 
 
@@ -89,7 +89,7 @@ def test_every_tested_configuration_is_one_click_from_its_recipe(builder_client)
 
     for link in links[::30]:
         recipe, tab = resolve(rows[link].as_recipe_data()), Tab(builder_client, link)
-        assert (tab.recipe, tab.now.report.verdict) == (recipe, "fine")
+        assert (tab.recipe, tab.assessment.report.verdict) == (recipe, "fine")
         assert files.parse_recipe(builder_client.get(f"{link}recipe.toml").content) == recipe
 
 
@@ -98,4 +98,4 @@ def test_evidence_is_marked_on_presets_releases_and_the_recipe(builder_client):
     assert re.search(r"lite-debian</code><span class=\"badge built\"", start)
     tab = Tab(builder_client, "/new/preset/lite-debian/")
     assert "2.14.1 · built" in tab.text and "2.15.1 · documented" in tab.text
-    assert tab.send({"package": "tensorflow"}).now.evidence.mark == "rehearsed"
+    assert tab.send({"package": "tensorflow"}).assessment.evidence.mark == "rehearsed"

@@ -43,7 +43,7 @@ def test_with_no_basis_there_is_no_estimate(compiling, staged_build):
     assert estimates.time_remaining(compiling([5, 5, 5, 5])) is None
 
 
-def test_a_first_build_is_judged_by_its_pace(compiling):
+def test_a_first_build_is_estimated_from_its_pace(compiling):
     estimate = estimates.time_remaining(compiling(range(0, 501, 50)))
     assert estimate.least < 10 * MINUTE < estimate.most < 30 * MINUTE
     assert "pace" in estimate.basis

@@ -111,7 +111,7 @@ def test_a_wheel_that_had_no_label_gets_one_and_keeps_its_page(
     assert labelled.name in in_index()
 
 
-def test_a_wheel_that_the_store_refuses_is_kept_with_the_reason(running, wheels, builder_client):
+def test_a_wheel_that_the_store_rejects_is_kept_with_the_reason(running, wheels, builder_client):
     worker, build = running
     end(worker, wheels[0], "verified")
     file = build.artifacts.get()
@@ -128,7 +128,7 @@ def test_a_crash_of_the_store_keeps_the_wheel(running, wheels, monkeypatch):
 
 
 @pytest.mark.parametrize("ending", ["failed", "cancelled", "lost"])
-def test_the_file_outlives_a_second_try_that_does_not_pass(failed, ending):
+def test_the_file_outlives_a_second_verification_that_does_not_pass(failed, ending):
     worker, build, wheel = failed
     again(worker, build)
     if ending == "failed":
@@ -185,7 +185,7 @@ def test_a_build_without_files_cannot_be_verified(running):
         queueing.reverify(build)
 
 
-def test_the_wait_for_a_second_try_is_not_part_of_the_builds_time(failed):
+def test_the_wait_for_a_second_verification_is_not_part_of_the_builds_time(failed):
     worker, build, wheel = failed
     earlier = {name: F(name) - timedelta(days=3) for name in ("started_at", "finished_at")}
     Build.objects.update(**earlier)
@@ -229,13 +229,3 @@ def test_a_retry_waits_for_the_worker_that_has_the_compile(join, submit, builder
     build.attempts.update(**earlier)
     dispatch()
     assert large.claim(retry.pk).status_code == 200
-
-
-@pytest.mark.toolchains
-def test_a_file_that_the_server_does_not_take_stays_on_the_worker(start_service, tiny_tree):
-    service = start_service(WHEEL_LIMIT_MB=1)
-    tiny_tree.hook("package", 'head -c 3000000 /dev/zero >"$1/large.a"')
-    build = service.wait(service.submit(tiny_tree.data()), "failed")
-    [wheel] = service.data.glob("undelivered/*/*.whl")
-    assert build["code"] == "file-too-large" and str(wheel.parent) in build["remedy"]
-    assert wheel.with_name("large.a").stat().st_size == 3_000_000

@@ -1,4 +1,4 @@
-"""A wheel suits a machine only when all that matters is known."""
+"""A wheel is compatible with a machine only when all that matters is known."""
 
 import pytest
 

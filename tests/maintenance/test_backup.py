@@ -12,7 +12,6 @@ from builds.maintenance.backup.restoring import restore
 from builds.maintenance.backup.writing import write
 from builds.models import Build, Token, User
 from builds.queueing import uploads
-from tests.fixtures.service import Service, run_tfwizard
 from tfwizard.launcher import startup
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -162,19 +161,3 @@ def test_a_damaged_backup_restores_nothing(backup, start_afresh):
         with pytest.raises(BadInput):
             restore(backup)
         assert not list(restore_to.iterdir()) and not User.objects.exists()
-
-
-@pytest.mark.full
-def test_a_server_moves_from_sqlite_to_postgresql(backup, postgres, tmp_path):
-    settings = {"DATABASE_URL": postgres.url}
-    assert run_tfwizard("restore", backup, DATA=tmp_path / "moved", **settings) == (0, "")
-    moved = Service(tmp_path / "moved", "--no-worker", **settings).start()
-    try:
-        build = Build.objects.get()
-        with moved.client() as client:
-            assert client.get(build.artifacts.get().download_url).content == b"the library"
-        assert moved.submit({"tensorflow": "2.15"}) == build.pk + 1
-        status, said = run_tfwizard("restore", backup, DATA=moved.data, **settings)
-        assert status == 2 and "already running" in said
-    finally:
-        moved.stop()

@@ -79,7 +79,7 @@ def test_pip_leaves_every_label_as_it_is_and_it_fits_a_name():
         ("-mavx2 -mno-avx", ("x86-64-v2", ())),
     ],
 )
-def test_the_floor_comes_from_the_real_flags(flags, floor):
+def test_the_cpu_requirement_comes_from_the_real_flags(flags, floor):
     assert instructions.floor("x86-64-v2", flags.split()) == floor
 
 

@@ -1,4 +1,3 @@
-import subprocess
 import time
 from datetime import timedelta
 
@@ -6,12 +5,9 @@ import pytest
 from django.utils import timezone
 
 from builds import queueing
-from builds.core.errors import BadInput
 from builds.core.liveness import note_alive
-from builds.models import Attempt, Build, Worker
-from builds.plans.planner import plan
+from builds.models import Attempt, Build
 from builds.queueing.dispatch import dispatch
-from builds.queueing.submission import RefusedByChecks
 from builds.queueing.sweep import Sweeper
 
 AN_HOUR_AGO = timezone.now() - timedelta(hours=1)
@@ -70,69 +66,10 @@ def test_a_build_that_was_ignored_goes_to_another_worker(join, submit):
     assert Build.objects.get().sent_to.name == "second"
 
 
-def test_a_build_is_accepted_while_the_broker_is_away(join, submit, settings, tmp_path):
+def test_a_build_is_accepted_while_the_broker_is_unreachable(join, submit, settings, tmp_path):
     join()
     settings.BROKER_URL = f"redis+socket://{tmp_path}/none"
     assert submit().state == "queued"
-
-
-def test_a_refused_recipe_is_queued_only_when_overruled(join, submit):
-    join(free_disk_bytes=2**20)
-    with pytest.raises(RefusedByChecks):
-        submit()
-    assert not Build.objects.exists()
-    assert submit(overruled=True).sent_to == Worker.objects.get()
-
-
-def test_a_second_click_on_retry_finds_the_first(running, builder):
-    worker, build = running
-    with pytest.raises(BadInput, match="has not ended"):
-        queueing.retry(build, builder)
-    worker.finish("failed")
-    again = queueing.retry(build, builder)
-    assert again != build and again == queueing.retry(build, builder)
-
-
-def test_an_exact_rebuild_waits_for_the_compiler_that_system_meant(join, submit, builder):
-    worker, build = join(), submit({"compiler": "system"})
-    worker.claim(build.pk)
-    planned = plan(build.recipe, Worker.objects.get().facts).model_dump(mode="json")
-    worker.beat({"type": "planned", "plan": planned, "source": "sha256:" + "a" * 64})
-    worker.finish("succeeded", worker.upload(b"library"))
-    worker.announce(facts=worker.facts | {"system_compiler": "gcc-11.4"})
-
-    rebuild = queueing.rebuild_exactly(build.artifacts.get(), builder)
-    queueing.cancel(rebuild)
-    retried = queueing.retry(rebuild, builder)
-    assert retried.recipe.compiler == "system"
-    dispatch()
-    assert worker.claim(retried.pk).status_code == 409
-    assert "whose own compiler is GCC 12.2" in queueing.waiting(retried).reason
-    assert join("as it was").claim(retried.pk).status_code == 200
-
-
-def test_an_equal_build_is_one_that_is_under_way_or_has_its_file(running):
-    worker, build = running
-    assert queueing.equal_build(build.recipe) == build
-    worker.finish("succeeded", worker.upload(b"library"))
-    assert queueing.equal_build(build.recipe) == build
-    build.artifacts.update(yanked=True)
-    assert queueing.equal_build(build.recipe) is None
-
-
-def test_a_branch_that_has_moved_is_no_longer_equal(submit, tmp_path, monkeypatch):
-    def git(*words):
-        argv = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", *words]
-        return subprocess.check_output(argv, cwd=tmp_path, text=True).strip()
-
-    monkeypatch.setenv("TFWIZARD_SOURCE_ROOTS", str(tmp_path))
-    git("init", "--initial-branch=main")
-    git("commit", "--allow-empty", "--message=first")
-    build = submit({"source": {"git": f"file://{tmp_path}", "ref": "main"}})
-    Build.objects.update(state="running", source=f"git:{git('rev-parse', 'HEAD')}")
-    assert queueing.equal_build(build.recipe) == build
-    git("commit", "--allow-empty", "--message=second")
-    assert queueing.equal_build(build.recipe) is None
 
 
 @pytest.mark.parametrize(

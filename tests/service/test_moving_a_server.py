@@ -1,0 +1,38 @@
+import pytest
+
+from builds.maintenance.backup.writing import write
+from builds.models import Build
+from builds.queueing import uploads
+from tests.fixtures.service import Service, run_tfwizard
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def backup(join, submit, own_data, tmp_path):
+    worker, build = join(), submit()
+    worker.claim(build.pk)
+    worker.log(0, b"log \xff\n")
+    worker.finish("succeeded", worker.upload(b"the library"))
+    uploads.store("graph.pb", [b"graph"])
+    (own_data / "secret-key").write_text("the key")
+    (own_data / "worker-key").write_text("so that its worker stays the same one")
+    (own_data / "worker-token").write_text("left out")
+    write(tmp_path / "backup.zip")
+    return tmp_path / "backup.zip"
+
+
+@pytest.mark.full
+def test_a_server_moves_from_sqlite_to_postgresql(backup, postgres, tmp_path):
+    settings = {"DATABASE_URL": postgres.url}
+    assert run_tfwizard("restore", backup, DATA=tmp_path / "moved", **settings) == (0, "")
+    moved = Service(tmp_path / "moved", "--no-worker", **settings).start()
+    try:
+        build = Build.objects.get()
+        with moved.client() as client:
+            assert client.get(build.artifacts.get().download_url).content == b"the library"
+        assert moved.submit({"tensorflow": "2.15"}) == build.pk + 1
+        status, said = run_tfwizard("restore", backup, DATA=moved.data, **settings)
+        assert status == 2 and "already running" in said
+    finally:
+        moved.stop()
