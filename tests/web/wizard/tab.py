@@ -75,7 +75,7 @@ class Tab:
         self.controls = Controls(self.html)
         self.text = " ".join(unescape(strip_tags(self.html)).split())
         context = response.context or {}
-        self.assessment = context["assessment"] if "assessment" in context else None
+        self.assessment = context.get("assessment")
         if self.assessment:
             self.draft, self.recipe = self.assessment.draft, self.assessment.recipe
         return self
