@@ -23,11 +23,11 @@ def findings(attempt: Attempt) -> list[Diagnosis]:
     if attempt.state != State.FAILED or not attempt.log_size:
         return []
     written = attempt.log_path.stat().st_mtime_ns
-    return list(_findings(attempt.log_path, _trouble_offset(attempt), written))
+    return list(_findings(attempt.log_path, _failure_offset(attempt), written))
 
 
-def worker_knows_why(attempt: Attempt) -> bool:
-    """Of a command that failed, the worker knows only the exit status. Other faults it names."""
+def is_explained_by_worker(attempt: Attempt) -> bool:
+    """Of a command that failed, the worker knows only the exit status. It names other errors."""
     return attempt.code not in {f"{stage}-failed" for stage in STAGES}
 
 
@@ -37,7 +37,7 @@ def offered_remedies(build: Build) -> list[RecipeChange]:
     if not (attempt and (found := findings(attempt))):
         return []
     jobs = attempt.plan.jobs if attempt.plan else build.jobs
-    overruled = _overruled_codes(build)
+    overruled = {finding["code"] for finding in build.overruled_findings}
     return [
         remedy
         for remedy in remedies(found[0], build.recipe, jobs)
@@ -55,13 +55,9 @@ def apply_remedy(build: Build, name: str, owner: User) -> Build:
     return queueing.retry(build, owner, jobs=remedy.jobs, recipe=remedy.recipe)
 
 
-def _overruled_codes(build: Build) -> set[str]:
-    return {found["code"] for found in build.findings if found["level"] == "refuse"}
-
-
 def _refusal_codes(remedy: RecipeChange, build: Build) -> set[str]:
     report, _ = queueing.judge(remedy.recipe, remedy.jobs or build.jobs, build.only_worker)
-    return {found.code for found in report.findings if found.level == "refuse"}
+    return {found.code for found in report.refusals}
 
 
 def first_error(attempt: Attempt) -> int | None:
@@ -71,7 +67,7 @@ def first_error(attempt: Attempt) -> int | None:
     size = attempt.log_size
     is_growing = attempt.finished_at is None and size > LARGE_LOG_BYTES
     state = round(math.log(size, 1.1)) if is_growing else size
-    return _first_error(attempt.log_path, _trouble_offset(attempt), (attempt.started_at, state))
+    return _first_error(attempt.log_path, _failure_offset(attempt), (attempt.started_at, state))
 
 
 @lru_cache(maxsize=128)
@@ -79,8 +75,8 @@ def _first_error(path: Path, offset: int, _state: object) -> int | None:
     return _read(diagnosis.first_error, path, offset)
 
 
-def _trouble_offset(attempt: Attempt) -> int:
-    """Earlier stages passed, and what came before a recovery was got over."""
+def _failure_offset(attempt: Attempt) -> int:
+    """Earlier stages passed, and so did any error that the build recovered from."""
     offsets = [stage.log_offset for stage in attempt.stages]
     return max([0, *offsets, *(recovery.log_offset for recovery in attempt.recoveries)])
 

@@ -48,10 +48,10 @@ class JoinForm(BaseUserCreationForm):  # type: ignore[type-arg]
     class Meta:
         model = User
         fields = ["username", "email"]
-        help_texts = {"email": "Optional. Word of your finished builds goes here."}
+        help_texts = {"email": "Optional. For an email when one of your builds finishes."}
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, data: QueryDict | None, email: str) -> None:
+        super().__init__(data, initial={"email": email})
         self.fields["password1"].help_text = PASSWORD_HELP
         self.fields["password2"].help_text = ""
 
@@ -83,7 +83,7 @@ class WorkerTokenForm(forms.Form):
 
 class TokenForm(WorkerTokenForm):
     scope = forms.ChoiceField(
-        label="It may", choices=[each for each in Scope.choices if each[0] != Scope.WORKER]
+        label="Scope", choices=[each for each in Scope.choices if each[0] != Scope.WORKER]
     )
 
 
