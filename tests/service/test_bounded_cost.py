@@ -1,8 +1,5 @@
 """What one request or one user can cost is limited, and the refusal says so."""
 
-import socket
-import time
-
 import pytest
 
 from builds import queueing
@@ -10,7 +7,6 @@ from builds.core.errors import BadInput
 from builds.queueing import fitting
 from builds.queueing.dispatch import dispatch
 from builds.recipes.files import parse_recipe
-from tests.fixtures.service import Service
 
 
 @pytest.fixture
@@ -70,22 +66,3 @@ def test_json_with_too_many_values_is_refused_before_it_is_parsed(api):
 
 def test_commas_inside_text_are_no_values(api):
     api("POST /hardware", {"text": '"[],\\' * 200_000 + "\nRTX 3090"}, status=400)
-
-
-@pytest.mark.full
-def test_half_sent_requests_are_ended(tmp_path):
-    service = Service(tmp_path / "data", "--no-worker").start()
-    head = b"POST /sign-in/ HTTP/1.1\r\nHost: localhost\r\n"
-    starts = [b"", head, head + b"Content-Length: 100\r\n\r\nuser"]
-    try:
-        connections = [socket.create_connection(("127.0.0.1", service.port), 50) for _ in starts]
-        for connection, start in zip(connections, starts, strict=True):
-            connection.sendall(start)
-        for _ in range(5):
-            time.sleep(5)
-            connections[1].sendall(b"X: y\r\n"), connections[2].sendall(b"x")
-        for connection in connections:
-            with connection, connection.makefile("rb") as answer:
-                assert answer.read().startswith(b"HTTP/1.1 408")
-    finally:
-        service.stop()

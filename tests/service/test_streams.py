@@ -160,6 +160,15 @@ def test_an_endless_request_is_cut_off(server):
     assert status == 413 and sent < 100
 
 
+def test_an_open_stream_ends_cleanly_when_the_server_stops(start_service):
+    service = start_service("--no-worker")
+    stream = f"/live/builds/{service.submit(SOUND_RECIPE)}"
+    with service.client() as http, http.stream("GET", stream) as response:
+        assert service.stop() == 0
+        assert b"event: change" in response.read()  # a stream that was cut off would raise
+    assert "Traceback" not in service.command.output
+
+
 def test_requests_that_break_off_keep_nobody_waiting(server):
     headers = (signed(server), "Content-Length: 1000000")
     halves = [open_request(server, "POST /api/v1/uploads", *headers) for _ in range(40)]

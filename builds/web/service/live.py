@@ -1,8 +1,6 @@
 """Authorises the event streams, which builds.logs.follow produces."""
 
-import asyncio
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing, suppress
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -10,42 +8,12 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_GET
-from starlette.responses import StreamingResponse
-from starlette.types import Receive, Send
-from starlette.types import Scope as Connection
 
 from builds.accounts import tokens
-from builds.logs.follow import STREAM_SECONDS, hub
+from builds.logs.follow import hub
 from builds.models import Build, Scope
 from builds.models.builds import log_path
-from builds.web.handoff import hand_off
-
-
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
-
-    def __init__(self, events: AsyncGenerator[bytes, None]) -> None:
-        super().__init__(events, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
-        self.events = events
-
-    async def __call__(self, scope: Connection, receive: Receive, send: Send) -> None:
-        sending = asyncio.ensure_future(self._send_all(send))
-        leaving = asyncio.ensure_future(self.listen_for_disconnect(receive))
-        try:
-            # Only a viewer that has stopped reading outlasts the stream's own time.
-            done, _ = await asyncio.wait(
-                (sending, leaving), timeout=STREAM_SECONDS + 60, return_when=asyncio.FIRST_COMPLETED
-            )
-            for task in done:
-                task.result()
-        finally:
-            sending.cancel()
-            leaving.cancel()
-
-    async def _send_all(self, send: Send) -> None:
-        async with aclosing(self.events):
-            with suppress(OSError):
-                await self.stream_response(send)
+from builds.web.handoff import EventStream, hand_off
 
 
 def readers_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
