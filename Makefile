@@ -2,11 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run test test-full test-manual test-toolchains lint docs bench constraints system-packages
+.PHONY: run dev test test-full test-manual test-toolchains lint docs bench constraints system-packages
 
 # make run ARGS="--port 9000"
 run: .venv/installed
 	@exec $(BIN)/tfwizard up $(ARGS)
+
+# As `run`, and restarts when the code, a template or a static file changes.
+dev: .venv/installed
+	@exec $(BIN)/tfwizard up --reload $(ARGS)
 
 test: .venv/installed-dev system-packages
 	$(BIN)/pytest -m "not full and not manual and not toolchains" $(ARGS)

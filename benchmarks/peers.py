@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -21,30 +22,7 @@ from builds.worker.run_context import RunContext
 from tests.fixtures.service import Command, eventually
 
 BUILDBOT = "4.3.0"
-# Its defaults, with SQLite, one worker, and a builder for each command.
-MASTER = """
-from buildbot.plugins import schedulers, steps, util, worker
-
-commands = {commands!r}
-BuildmasterConfig = {{
-    "buildbotNetUsageData": None,
-    "buildbotURL": "http://127.0.0.1:{web}/",
-    "www": {{"port": "tcp:{web}:interface=127.0.0.1", "plugins": {{}}}},
-    "protocols": {{"pb": {{"port": "tcp:{workers}:interface=127.0.0.1"}}}},
-    "workers": [worker.Worker("bench", "bench")],
-    "schedulers": [schedulers.ForceScheduler(name="force", builderNames=list(commands))],
-    "builders": [
-        util.BuilderConfig(
-            name=name,
-            workernames=["bench"],
-            factory=util.BuildFactory(
-                [steps.ShellCommand(command=["bash", "-c", command], logEnviron=False)]
-            ),
-        )
-        for name, command in commands.items()
-    ],
-}}
-"""
+MASTER = Path(__file__).with_name("buildbot_master.py")
 NGINX = """
 {user}
 daemon off;
@@ -122,7 +100,9 @@ def buildbot(folder: Path, commands: dict[str, str]) -> Iterator[Buildbot]:
         ["buildbot-worker", "create-worker", worker, f"127.0.0.1:{workers}", "bench", "bench"],
     ):
         subprocess.run([programs / argv[0], *argv[1:]], check=True, stdout=subprocess.DEVNULL)
-    (master / "master.cfg").write_text(MASTER.format(commands=commands, web=web, workers=workers))
+    shutil.copy(MASTER, master / "master.cfg")
+    options = {"commands": commands, "web": web, "workers": workers}
+    (master / "options.json").write_text(json.dumps(options))
     with ExitStack() as stack:
         address = f"127.0.0.1:{web}"
         client = httpx.Client(base_url=f"http://{address}/api/v2/", trust_env=False, timeout=300)

@@ -1,5 +1,6 @@
 """The built wheel, used away from the checkout."""
 
+import re
 import shutil
 import subprocess
 import zipfile
@@ -42,4 +43,5 @@ def test_the_wheel_has_every_file_and_serves_its_own_pages(tmp_path, monkeypatch
     service = start_service("--no-worker")
     with httpx.Client(base_url=service.url, follow_redirects=True, trust_env=False) as browser:
         assert browser.get("/static/only-in-the-wheel.txt").text == "here"
-        assert "Sign in" in browser.get("/").text
+        [stylesheet] = re.findall(r'"(/static/\S+/site.css)"', browser.get("/").text)
+        assert "immutable" in browser.get(stylesheet).headers["Cache-Control"]

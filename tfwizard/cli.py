@@ -2,12 +2,31 @@
 
 import importlib
 import pkgutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from builds.core.errors import BadInput, UserFacingError
 from tfwizard import commands
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """Shows an error that is meant for people without a traceback, and exits with its status."""
+    try:
+        yield
+    except UserFacingError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2 if isinstance(error, BadInput) else 1)
+    except Exception as error:
+        from builds.core import full_disk  # it loads the settings, which not all commands need
+
+        if not full_disk.caused(error):
+            raise
+        sys.exit(f"Error: The disk is full: {error}. Free some space.")
 
 
 class Commands(click.Group):
@@ -26,18 +45,8 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with exit_on_error():
             return super().invoke(ctx)
-        except UserFacingError as error:
-            click.echo(f"Error: {error}", err=True)
-            ctx.exit(2 if isinstance(error, BadInput) else 1)
-        except Exception as error:
-            from builds.core import full_disk  # it loads the settings, which not all commands need
-
-            if not full_disk.caused(error):
-                raise
-            click.echo(f"Error: The disk is full: {error}. Free some space.", err=True)
-            ctx.exit(1)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import suppress
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from csp.constants import NONE, SELF
 
 from builds.core.errors import BadInput
 from builds.core.folders import private_data_folder
+from builds.core.hashing import sha256_of, sha256_of_file
 from builds.core.keys import kept_secret
 from builds.core.settings import settings
 
@@ -76,8 +78,12 @@ TEMPLATES = [
         },
     }
 ]
-STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
+# One hash of all the files, as a folder in their address. Unlike hashes in file names, it needs
+# no collectstatic, and it also covers the modules that a script imports.
+_static = sorted(file for file in STATICFILES_DIRS[0].rglob("*") if file.is_file())
+_hashes = [version("django-htmx"), *(file.name + sha256_of_file(file) for file in _static)]
+STATIC_URL = f"/static/{sha256_of(''.join(_hashes))[:12]}/"
 
 
 def _database(url: str) -> dict[str, Any]:
@@ -178,7 +184,7 @@ LOGGING = {
         "repeats": {"()": "builds.core.log_filter.Repeats"},
         "unintended": {
             "()": "django.utils.log.CallbackFilter",
-            # "Not ready" and "disk full" are answers, which their askers report.
+            # "Not ready" and "disk full" are answers, which the client reports.
             "callback": lambda record: getattr(record, "status_code", 0) not in (503, 507),
         },
     },

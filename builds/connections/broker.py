@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from builds.connections import authorities
-from builds.core.errors import BadInput, BuildFailure
+from builds.core.errors import BadInput, ServiceError
 from builds.core.hashing import sha256_of
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def require_reachable(url: str) -> None:
         with redis.Redis.from_url(client_url(checked(url)), retry=retry, **TIMEOUTS) as client:
             client.ping()
     except (redis.RedisError, ValueError) as error:
-        raise BuildFailure(
+        raise ServiceError(
             "broker-unreachable",
             f"The broker cannot be used: {str(error).rstrip('.')}.",
             "Check that it is running, and the address and password in TFWIZARD_BROKER_URL.",

@@ -25,5 +25,9 @@ class BuildFailure(UserFacingError):
     """The work was attempted and failed. A command exits 1."""
 
 
+class ServiceError(UserFacingError):
+    """A part of the service cannot start, or cannot be reached. A command exits 1."""
+
+
 class Cancelled(Exception):
     """Someone asked for the running build to stop."""

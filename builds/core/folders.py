@@ -2,7 +2,10 @@
 
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
 
@@ -40,6 +43,22 @@ def private_data_folder() -> Path:
             "Set TFWIZARD_DATA to a folder that you own, or to a new one inside it.",
         ) from None
     return folder
+
+
+@contextmanager
+def lock_data_folder(role: Literal["server", "worker"]) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # slow to import, and most commands lock nothing
+
+    try:
+        held = FileLock(private_data_folder() / f"{role}.lock").acquire(timeout=0)
+    except Timeout:
+        raise BadInput(
+            "data-in-use",
+            f"A tfwizard {role} is already running on {data_folder()}.",
+            "Stop it first, or set TFWIZARD_DATA to another folder.",
+        ) from None
+    with held:
+        yield
 
 
 def cache_folder() -> Path:

@@ -10,11 +10,11 @@ class Repeats(logging.Filter):
 
     def __init__(self) -> None:
         super().__init__()
-        self._said: dict[str, float] = {}
+        self._last_seen: dict[str, float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
         since = record.created - QUIET_SECONDS
-        said = {text: at for text, at in self._said.items() if at > since}
-        is_new = record.getMessage() not in said
-        self._said = {record.getMessage(): record.created} | said
+        recent = {text: at for text, at in self._last_seen.items() if at > since}
+        is_new = record.getMessage() not in recent
+        self._last_seen = {record.getMessage(): record.created} | recent
         return is_new or record.levelno != logging.WARNING

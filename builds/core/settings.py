@@ -84,7 +84,7 @@ class Group(BaseSettings):
     )
 
 
-class EveryProcess(Group):
+class CommonSettings(Group):
     """Every process"""
 
     data: Path | None = None
@@ -111,7 +111,7 @@ class EveryProcess(Group):
         return self.downloads == "registries"
 
 
-class Server(Group):
+class ServerSettings(Group):
     """Server"""
 
     url: Annotated[str, BeforeValidator(_site)] = ""
@@ -160,11 +160,17 @@ class Mail(Group):
     """Mail comes from this sender. The default is `tfwizard@` and the host in `TFWIZARD_URL`."""
 
 
-class Worker(Group):
+class WorkerSettings(Group):
     """Worker, and `tfwizard build`"""
 
     token: Secret = ""
     """`worker` needs a worker token here, and commands with `--server` need a person's token."""
+    token_file: Path | None = None
+    """A worker reads its token from this file instead. `worker --token-file` sets it."""
+    server_url: Secret = ""
+    """A worker joins the server at this address. `worker --server` sets it."""
+    worker_name: str = ""
+    """The dashboard shows a worker by this name, or else by its host's. `worker --name` sets it."""
     server_patience_seconds: Number = 600
     """`build --server` waits this long for a server that has become unreachable."""
     cache: Path | None = None
@@ -248,7 +254,7 @@ class Limits(Group):
     """A worker unpacks up to this much from one archive."""
 
 
-class Settings(EveryProcess, Server, Mail, Worker, Mirrors, Retention, Limits):
+class Settings(CommonSettings, ServerSettings, Mail, WorkerSettings, Mirrors, Retention, Limits):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, values: dict[str, str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Growing a file from pieces that may arrive twice, or out of turn."""
+"""Growing a file from pieces that may arrive twice, or out of order."""
 
 import os
 from pathlib import Path

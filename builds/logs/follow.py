@@ -53,14 +53,14 @@ class Feed:
 
     changes: int = 0
     ended: bool = False
-    news: asyncio.Event = field(default_factory=asyncio.Event)
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
     _frames: dict[tuple[Path, int], Frame] = field(default_factory=dict)
     _tail: tuple[Path, int] | None = None  # where a read found nothing, since the last wake-up
 
     def wake(self) -> None:
         self._tail = None
-        self.news.set()
-        self.news = asyncio.Event()
+        self.changed.set()
+        self.changed = asyncio.Event()
 
     def frame(self, log: Path, offset: int) -> Frame | None:
         place = (log, offset)
@@ -104,7 +104,7 @@ class Hub:
                 self.notify("end", build)
             seen, opened = feed.changes, time.monotonic()
             yield HEADER + CHANGE
-            spoke = opened
+            last_sent = opened
             while not self.closing and time.monotonic() - opened < STREAM_SECONDS:
                 if feed.changes != seen:
                     seen, message = feed.changes, CHANGE
@@ -113,14 +113,14 @@ class Hub:
                 elif feed.ended:
                     yield END
                     return
-                elif time.monotonic() - spoke > KEEP_ALIVE_SECONDS:
+                elif time.monotonic() - last_sent > KEEP_ALIVE_SECONDS:
                     message = KEEP_ALIVE
                 else:
-                    await feed.news.wait()
+                    await feed.changed.wait()
                     continue
                 yield message
-                spoke = time.monotonic()
-                await asyncio.sleep(0)  # others get a turn while this viewer catches up
+                last_sent = time.monotonic()
+                await asyncio.sleep(0)  # others can run while this viewer catches up
 
     @contextmanager
     def _viewing(self, build: int) -> Iterator[Feed]:

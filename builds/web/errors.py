@@ -1,4 +1,4 @@
-"""Refusals and failures that no view answers itself."""
+"""Errors that no view answers itself."""
 
 import sys
 from collections.abc import Callable

@@ -11,7 +11,7 @@ from rich.console import Console
 
 from builds.core.errors import BadInput, BuildFailure
 from builds.worker import downloads
-from builds.worker.remote.server import Server
+from builds.worker.remote.client import ServerClient
 from builds.worker.run_context import RunContext
 from tests.fixtures.networks import ACCOUNT
 from tfwizard.client import api
@@ -104,7 +104,7 @@ def test_no_list_of_exemptions_raises(pieces):
 
 
 def as_worker(url, tmp_path):
-    Server(url, "token", "key").download("file", tmp_path / "file")
+    ServerClient(url, "token", "key").download("file", tmp_path / "file")
 
 
 def as_person(url, tmp_path):

@@ -76,7 +76,7 @@ def test_printed_settings_hold_no_secret(monkeypatch):
 
 
 def test_a_command_stops_on_a_bad_value_without_a_traceback():
-    argv = [sys.executable, "-c", "from tfwizard.cli import main; main()", "housekeeping"]
+    argv = [sys.executable, "-m", "tfwizard", "housekeeping"]
     env = os.environ | {"TFWIZARD_EMAIL_PORT": "smtp", "TFWIZARD_EMAIL_PASSWORD": "hunter2"}
     result = subprocess.run(argv, env=env, capture_output=True, text=True, check=False)
     assert result.returncode == 2

@@ -8,15 +8,9 @@ from pathlib import Path
 
 import psutil
 
-from tests.fixtures.service import eventually
+from tests.fixtures.service import PROGRAMS, eventually
 
-# The daemon leaves its parent's session, as Bazel's server does.
-SCRIPT = """
-(setsid bash -c 'exec -a {marker} sleep 1000' >/dev/null 2>&1 &)
-count=0
-until [ -e /tfwizard/src/go ]; do echo "line $((count += 1))"; sleep 0.05; done
-echo "that was $count lines"
-"""
+SCRIPT = (PROGRAMS / "hold_build.sh").read_text()
 
 
 def processes_with(marker):
@@ -32,7 +26,7 @@ class Held:
     def __init__(self, service, tree, stage="configure", **options):
         self.service, self.marker = service, f"held-{secrets.token_hex(8)}"
         self.most_at_once = 0
-        tree.hook(stage, SCRIPT.format(marker=self.marker))
+        tree.hook(stage, SCRIPT.replace("@MARKER@", self.marker))
         self.pk = service.submit(tree.data(), **{"until": stage, **options})
         self._over = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()

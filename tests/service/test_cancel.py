@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from builds.worker import sandbox
-from builds.worker.remote.uploader import BEAT_SECONDS
+from builds.worker.remote.uploader import HEARTBEAT_SECONDS
 from tests.fixtures.service import Service, eventually, is_alive
 from tests.fixtures.surroundings import Relay
 from tests.service.held import Held
@@ -129,7 +129,7 @@ def test_cancel_while_the_wheel_is_sent(server, tiny_tree):
     pk = broken_off_in_its_upload(server, tiny_tree)
     assert server.django("queueing.cancel(Build.objects.get(pk=pk))", pk=pk)
     server.network.breaks_off = b"/files/"  # were the upload to go on, the build would never end
-    time.sleep(2 * BEAT_SECONDS)
+    time.sleep(2 * HEARTBEAT_SECONDS)
     server.network.is_cut = False
     server.wait(pk, "cancelled", seconds=120)
     server.network.breaks_off = None

@@ -8,7 +8,7 @@ import pytest
 import redis
 
 from builds.connections import broker as celery_broker
-from tests.fixtures.service import TFWIZARD, Service, eventually, is_alive
+from tests.fixtures.service import PROGRAMS, TFWIZARD, Service, eventually, is_alive
 from tests.fixtures.surroundings import Relay
 from tests.service.held import Held, processes_with
 
@@ -138,11 +138,7 @@ def test_of_two_workers_with_one_build_only_the_later_publishes(start_service, t
 
 
 def test_a_task_runs_once_though_sent_twice_and_past_its_visibility(start_service, tiny_tree):
-    impatient = (
-        "import kombu.transport.redis as transport; transport.Channel.visibility_timeout = 1\n"
-        "from tfwizard.cli import main; main()"
-    )
-    program = [sys.executable, "-c", impatient]
+    program = [sys.executable, PROGRAMS / "short_visibility.py"]
     service = start_service("--no-worker")
     first = service.start_worker("first", program=program)
     build = Held(service, tiny_tree)
@@ -188,7 +184,7 @@ def test_a_build_waits_out_the_servers_full_disk(small_disk, broker, tiny_tree, 
         build = Held(service, tiny_tree)
         build.prints()
         small_disk.fill()
-        worker.wait_for("The server is away")
+        worker.wait_for("The server is unreachable")
         build.release()
         eventually(lambda: not processes_with(build.marker))
         small_disk.free()

@@ -1,5 +1,6 @@
 """`tfwizard up` and `tfwizard worker`, as a user meets them."""
 
+import re
 import socket
 import sys
 
@@ -7,7 +8,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.fixtures.service import eventually, is_alive, run_tfwizard
+from tests.fixtures.service import PROGRAMS, eventually, is_alive, run_tfwizard
 from tests.service.held import Held
 
 
@@ -17,7 +18,6 @@ def test_the_printed_link_signs_in_and_ctrl_c_stops_everything(start_service):
         assert browser.get("/healthz").json() == {"database": True, "broker": True, "worker": True}
         assert browser.get("/").is_redirect
         assert browser.get(service.printed_link, follow_redirects=True).url.path == "/"
-        assert browser.get("/static/css/site.css").is_success
     secrets = [service.data / name for name in ("secret-key", "worker-key", "worker-token")]
     assert [file.stat().st_mode & 0o777 for file in secrets] == [0o600] * 3
     started = service.command.descendants()
@@ -25,6 +25,20 @@ def test_the_printed_link_signs_in_and_ctrl_c_stops_everything(start_service):
     assert service.stop() == 0
     assert not [process for process in started if is_alive(process)]
     assert "Traceback" not in service.command.output
+
+
+def test_static_files_are_cached_for_good_under_their_hash(service):
+    with httpx.Client(base_url=service.url, trust_env=False, timeout=120) as browser:
+        linked = re.findall(r'"(/static/[^"]+)"', browser.get("/sign-in/").text)
+        assert any("htmx" in address for address in linked)
+        imported = httpx.URL(next(each for each in linked if "site.js" in each)).join(
+            "log/lines.js"
+        )
+        for address in (*linked, imported):
+            assert "immutable" in browser.get(address).raise_for_status().headers["Cache-Control"]
+        for folder in ("/static", "/static/0123456789ab"):
+            assert browser.get(f"{folder}/css/site.css").headers["Cache-Control"] == "no-cache"
+            assert browser.get(f"{folder}/%2e%2e/manage.py").status_code == 404
 
 
 def test_a_taken_port_gets_a_clear_message(tmp_path):
@@ -98,17 +112,6 @@ def test_a_builds_script_finds_no_secret_of_the_server_or_the_worker(service, ti
     assert "TFWIZARD_" not in log
 
 
-def posing_as(platform):
-    """A worker that announces another platform, and has that platform's Celery pool."""
-    program = (
-        "from builds.worker import machine; from builds.worker.remote import service\n"
-        f"machine._platform = lambda: {platform!r}\n"
-        "pool = service.pool_for('win32'); service.pool_for = lambda _: pool\n"
-        "from tfwizard.cli import main; main()"
-    )
-    return [sys.executable, "-c", program]
-
-
 @pytest.mark.full
 def test_two_workers_of_different_platforms_get_only_their_own(start_service, tiny_tree):
     service = start_service()
@@ -116,7 +119,9 @@ def test_two_workers_of_different_platforms_get_only_their_own(start_service, ti
         "linux-x86_64": tiny_tree.data(),
         "windows-x86_64": tiny_tree.data(platform="windows-x86_64", compiler="msvc-14.29"),
     }
-    windows = service.start_worker("windows", program=posing_as("windows-x86_64"))
+    windows = service.start_worker(
+        "windows", program=[sys.executable, PROGRAMS / "windows_worker.py"]
+    )
     builds = {
         service.submit(recipes[platform], until="source", overruled=True): platform
         for platform in sorted([*recipes] * 2)

@@ -1,10 +1,9 @@
 """`tfwizard build --server`: submits a build, follows it, and downloads its files."""
 
-import hashlib
 import re
 import signal
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +13,8 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 
 from builds.connections import transport
 from builds.core.errors import BadInput, BuildFailure
+from builds.core.hashing import sha256_of_file
+from builds.core.retry import every, retry
 from builds.core.settings import settings
 from builds.products.verification import FAILED_FOLDER
 from builds.recipes.facts import WorkerFacts
@@ -26,7 +27,7 @@ Json = dict[str, Any]
 Result = TypeVar("Result")
 
 
-class ServerAway(BuildFailure):
+class ServerUnreachable(BuildFailure):
     def __init__(self, server: str, cause: object) -> None:
         super().__init__("server-away", f"{server} does not answer: {cause}")
 
@@ -36,7 +37,7 @@ class Server:
         self.address = address.rstrip("/")
         self.console = console
         if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?", self.address):
-            raise BadInput("bad-server", "--server is no address.", "Use https://HOST[:PORT].")
+            raise BadInput("bad-server", "--server is not an address.", "Use https://HOST[:PORT].")
         token = settings().token
         if not re.fullmatch(r"[!-~]+", token):
             raise BadInput(
@@ -59,10 +60,10 @@ class Server:
         try:
             answer = self.http.request(method, f"/api/v1{path}", **request)
         except httpx.RequestError as error:
-            raise ServerAway(self.address, error) from error
+            raise ServerUnreachable(self.address, error) from error
         self._require_success(answer)
         if (content := _json(answer)) is None:
-            raise self._stranger(answer)
+            raise self._unexpected(answer)
         return answer.status_code, content
 
     def upload(self, sha256: str, path: Path) -> None:
@@ -78,18 +79,18 @@ class Server:
         if answer.is_success:
             return
         if answer.is_server_error:
-            raise ServerAway(self.address, f"error {answer.status_code}")
+            raise ServerUnreachable(self.address, f"error {answer.status_code}")
         answer.read()
         problem = _json(answer)
         if not isinstance(problem, dict) or not {"code", "message"} <= problem.keys():
             if answer.status_code == 413:  # from in front of the API
                 raise BadInput("too-large", "The request is larger than the server takes.")
-            raise self._stranger(answer)
+            raise self._unexpected(answer)
         if problem["code"] == "refused":
             raise BuildFailure("refused", problem["message"], "Use --force to build it anyway.")
         raise BadInput(problem["code"], problem["message"], problem.get("remedy", ""))
 
-    def _stranger(self, answer: httpx.Response) -> BadInput:
+    def _unexpected(self, answer: httpx.Response) -> BadInput:
         moved = answer.headers.get("Location")
         return BadInput(
             "unexpected-answer",
@@ -97,31 +98,26 @@ class Server:
             f"It points to {moved}." if moved else "Check --server and TFWIZARD_TOKEN.",
         )
 
-    def patiently(self, action: Callable[[], Result]) -> Result:
-        """Rides out a restart of the server or a gap in the network."""
-        deadline = None
-        while True:
-            try:
-                return action()
-            except ServerAway as error:
-                if deadline is None:
-                    deadline = time.monotonic() + settings().server_patience_seconds
-                    self.console.print(f"{error.message} Trying again.")
-                if time.monotonic() >= deadline:
-                    raise
-            time.sleep(POLL_SECONDS)
+    def retrying(self, action: Callable[[], Result]) -> Result:
+        """Waits out a restart of the server or a gap in the network."""
+
+        def pauses() -> Iterator[float]:
+            self.console.print(f"{self.address} does not answer. Trying again.")
+            yield from every(POLL_SECONDS, give_up_after=settings().server_patience_seconds)
+
+        return retry(action, on=ServerUnreachable, pauses=pauses())
 
     def download(self, file: Json, out: Path) -> Path:
         """A file gets its name only once its checksum is right."""
         path = out / Path(file["filename"]).name
-        if path.is_file() and _sha256(path) == file["sha256"]:
+        if path.is_file() and sha256_of_file(path) == file["sha256"]:
             return path
         part = path.with_name(f"{path.name}.part")
         part.touch()
         # What an earlier run left may be of another file, so a mismatch starts afresh once.
         for _ in range(2):
-            self.patiently(lambda: self._complete(part, file))
-            if _sha256(part) == file["sha256"]:
+            self.retrying(lambda: self._complete(part, file))
+            if sha256_of_file(part) == file["sha256"]:
                 return part.replace(path)
             part.write_bytes(b"")
         part.unlink()
@@ -143,7 +139,7 @@ class Server:
                 with part.open("ab" if answer.status_code == 206 else "wb") as sink:
                     sink.writelines(answer.iter_bytes())
         except httpx.RequestError as error:
-            raise ServerAway(self.address, error) from error
+            raise ServerUnreachable(self.address, error) from error
 
 
 def _json(answer: httpx.Response) -> Any:
@@ -151,11 +147,6 @@ def _json(answer: httpx.Response) -> Any:
         return answer.json()
     except ValueError:
         return None
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def workers_of(server: str) -> dict[str, WorkerFacts]:
@@ -181,16 +172,18 @@ def build_on_server(
     """The exit status. Standard output gets only the paths of the files."""
     remote = _interruptible(server)
     console = remote.console
-    order = {"recipe": recipe.as_data(), "until": until, "jobs": jobs, "force": force}
-    order |= {"licence_accepted": licence_accepted, "rebuild": rebuild}
+    request = {"recipe": recipe.as_data(), "until": until, "jobs": jobs, "force": force}
+    request |= {"licence_accepted": licence_accepted, "rebuild": rebuild}
     with remote.http:
         for sha256, path in (uploads or {}).items():
             remote.upload(sha256, path)
-        status, build = remote.exchange("POST", "/builds", json=order)
+        status, build = remote.exchange("POST", "/builds", json=request)
         if status != httpx.codes.CREATED:
             console.print(f"Build {build['id']} is equal to this one; --rebuild queues another.")
-        _introduce(build, console)
-        return _see_through(remote, build, out)
+        console.print(f"Build {build['id']}: {build['url']}")
+        for finding in build["findings"]:
+            console.print(f"{finding['level']}: {finding['message']}")
+        return _follow_and_download(remote, build, out)
 
 
 def reverify_on_server(server: str, number: int, out: Path | None) -> int:
@@ -199,7 +192,7 @@ def reverify_on_server(server: str, number: int, out: Path | None) -> int:
     with remote.http:
         build = remote.call("POST", f"/builds/{number}/reverify")
         remote.console.print(f"Build {build['id']} is verified again: {build['url']}")
-        return _see_through(remote, build, out)
+        return _follow_and_download(remote, build, out)
 
 
 def _interruptible(server: str) -> Server:
@@ -209,7 +202,7 @@ def _interruptible(server: str) -> Server:
     return Server(server, console)
 
 
-def _see_through(remote: Server, build: Json, out: Path | None) -> int:
+def _follow_and_download(remote: Server, build: Json, out: Path | None) -> int:
     console = remote.console
     try:
         build = _follow(remote, build)
@@ -225,12 +218,6 @@ def _see_through(remote: Server, build: Json, out: Path | None) -> int:
     return 0
 
 
-def _introduce(build: Json, console: Console) -> None:
-    console.print(f"Build {build['id']}: {build['url']}")
-    for finding in build["findings"]:
-        console.print(f"{finding['level']}: {finding['message']}")
-
-
 def _follow(remote: Server, build: Json) -> Json:
     columns = SpinnerColumn(), BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
     console, path, said = remote.console, f"/builds/{build['id']}", ""
@@ -239,18 +226,18 @@ def _follow(remote: Server, build: Json) -> Json:
     ) as bar:
         task = bar.add_task("", total=None)
         while build["state"] in ("queued", "running"):
-            if (doing := _doing(build)) != said:
-                console.print(said := doing)
+            if (status := _status(build)) != said:
+                console.print(said := status)
             progress = (build["attempt"] or {}).get("progress")
             if progress and (total := progress["total"]):
                 done = progress["done"]
                 bar.update(task, completed=done, total=total, description=f"{done:,} / {total:,}")
             time.sleep(POLL_SECONDS)
-            build = remote.patiently(lambda: remote.call("GET", path))
+            build = remote.retrying(lambda: remote.call("GET", path))
     return build
 
 
-def _doing(build: Json) -> str:
+def _status(build: Json) -> str:
     if waiting := build["waiting"]:
         return f"Number {waiting['position']} in the queue. {waiting['reason']}"
     if not (attempt := build["attempt"]):

@@ -9,7 +9,8 @@ from builds.core.errors import BadInput
 @click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 serves colleagues.")
 @click.option("--port", default=8000, type=click.IntRange(0, 65535), show_default=True)
 @click.option("--no-worker", is_flag=True, help="Leave the builds to workers that join.")
-def command(host: str, port: int, no_worker: bool) -> None:
+@click.option("--reload", is_flag=True, help="For development: restart when the source changes.")
+def command(host: str, port: int, no_worker: bool, reload: bool) -> None:
     """Start the whole service on this machine, and print a sign-in link."""
     if os.name == "nt":
         raise BadInput(
@@ -19,11 +20,7 @@ def command(host: str, port: int, no_worker: bool) -> None:
         )
     from tfwizard.launcher import startup
 
-    startup.allow_own_addresses(host)
-    startup.set_up_django()
+    with startup.server_socket(host, port) as listener:
+        from tfwizard.launcher import one_machine  # only once Django is set up
 
-    from tfwizard.launcher import one_machine
-
-    with startup.sole_server(), startup.listen(host, port) as listener:
-        startup.migrate()
-        one_machine.run(listener, with_worker=not no_worker)
+        one_machine.run(listener, with_worker=not no_worker, reload=reload)

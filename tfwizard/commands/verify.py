@@ -50,7 +50,7 @@ def command(wheel: Path, cpu: str, recipe: str | None, server: str | None, as_js
     click.echo(json.dumps(record, indent=2) if as_json else _described(verification))
     if remote and known:
         path = f"/wheels/{known['id']}/trials"
-        now = remote.patiently(lambda: remote.call("POST", path, json=record))
+        now = remote.retrying(lambda: remote.call("POST", path, json=record))
         click.echo(f"Recorded at {remote.address}/wheels/{known['id']}/", err=True)
         if now["verification"]["status"] == "failed" and verification.status != "failed":
             again = f"tfwizard reverify {now['build_id']} --server {remote.address}"

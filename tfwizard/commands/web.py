@@ -26,10 +26,7 @@ def command(host: str, port: int, worker_token_file: Path | None, fd: int | None
         startup.set_up_django()
         webserver.serve(socket.socket(fileno=fd))
         return
-    startup.allow_own_addresses(host)
-    startup.set_up_django()
-    with startup.sole_server(), startup.listen(host, port) as listener:
-        startup.migrate()
+    with startup.server_socket(host, port) as listener:
         if worker_token_file:
             startup.keep_worker_token(worker_token_file)
         click.echo(f"Sign in: {startup.admin_link(startup.local_url(listener))}")

@@ -3,10 +3,14 @@
 import os
 import socket
 import sys
+from collections.abc import Iterator
 from contextlib import ExitStack
+from pathlib import Path
 
 import click
 import httpx
+import watchfiles
+from django.conf import settings as django_settings
 from django.db import connection
 
 from builds.connections import broker
@@ -22,26 +26,26 @@ TFWIZARD = (sys.executable, "-P", "-m", "tfwizard")
 SERVER_ONLY = ("TFWIZARD_DATABASE_URL", "TFWIZARD_SECRET_KEY", "TFWIZARD_EMAIL_")
 
 
-def run(listener: socket.socket, *, with_worker: bool) -> None:
+def run(listener: socket.socket, *, with_worker: bool, reload: bool) -> None:
     url = startup.local_url(listener)
     with ExitStack() as stack:
-        children = []
+        brokers = []
         if address := settings().broker_url:
             broker.require_reachable(address)
         else:
             argv, address = stack.enter_context(private_broker())
-            children.append(Child("broker", argv, {}))
+            brokers.append(Child("broker", argv, {}))
         env = {**os.environ, "TFWIZARD_BROKER_URL": address, "TFWIZARD_DATA": str(data_folder())}
         if with_worker:
             env["TFWIZARD_HEALTH_NEEDS_WORKER"] = "1"
         fd = listener.fileno()
-        children.append(Child("web server", [*TFWIZARD, "web", f"--fd={fd}"], env, (fd,)))
-        children.append(Child("housekeeping", [*TFWIZARD, "housekeeping"], env))
+        web = Child("web server", [*TFWIZARD, "web", f"--fd={fd}"], env, (fd,))
+        ours = [web, Child("housekeeping", [*TFWIZARD, "housekeeping"], env)]
         if with_worker:
-            children.append(_worker(url, env))
+            ours.append(_worker(url, env))
 
         supervisor = stack.enter_context(Supervisor())
-        for child in children:
+        for child in brokers + ours:
             supervisor.start(child)
         with httpx.Client(trust_env=False, timeout=1) as client:
             is_ready = supervisor.wait_until(lambda: _is_healthy(client, url))
@@ -50,7 +54,18 @@ def run(listener: socket.socket, *, with_worker: bool) -> None:
             click.echo(f"\nSign in: {startup.admin_link(url)}\n")
             click.echo("The link works once. Press Ctrl-C to stop.")
             connection.close()
-            supervisor.watch()
+            supervisor.watch(_outdated(web, ours) if reload else iter(()))
+
+
+def _outdated(web: Child, ours: list[Child]) -> Iterator[list[Child]]:
+    """The children that each edit concerns. A running build goes on through an edit of a page."""
+    pages = [django_settings.ASSETS / name for name in ("templates", "static")]
+    code = [django_settings.PACKAGE.with_name(name) for name in ("tfwizard", "builds")]
+    for changes in watchfiles.watch(*pages, *code, rust_timeout=100, yield_on_timeout=True):
+        if any(set(Path(file).parents).isdisjoint(pages) for _, file in changes):
+            yield ours
+        else:
+            yield [web] if changes else []
 
 
 def _worker(url: str, env: dict[str, str]) -> Child:

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from builds.connections import broker
-from builds.core.errors import BuildFailure
+from builds.core.errors import BuildFailure, ServiceError
 from builds.core.folders import data_folder
 from builds.worker import conda
 from builds.worker.run_context import RunContext
@@ -22,11 +22,11 @@ USABLE_SOCKET = re.compile(r"[\w/.-]{1,100}", re.ASCII)
 def program() -> str:
     if found := shutil.which("valkey-server") or shutil.which("redis-server"):
         return found
-    job = RunContext(log=lambda data: click.echo(data, nl=False))
+    context = RunContext(log=lambda data: click.echo(data, nl=False))
     try:
-        return str(conda.program("valkey-server", "valkey-server", job))
+        return str(conda.program("valkey-server", "valkey-server", context))
     except BuildFailure as error:
-        raise BuildFailure(
+        raise ServiceError(
             error.code,
             f"Neither valkey-server nor redis-server is installed. {error.message}",
             "Install one of them, or set TFWIZARD_BROKER_URL.",

@@ -10,12 +10,12 @@ from pathlib import Path
 import click
 import django
 from django.core.management import call_command
-from django.db import OperationalError, connection
-from filelock import FileLock, Timeout
+from django.db import connection
 
 from builds.core import full_disk
-from builds.core.errors import BadInput, BuildFailure
-from builds.core.folders import WAS_OPEN, data_folder
+from builds.core.errors import BadInput
+from builds.core.folders import WAS_OPEN, data_folder, lock_data_folder
+from builds.management import require_database
 from builds.recipes import source_roots
 
 
@@ -25,17 +25,9 @@ def set_up_django() -> None:
     source_roots.configured()  # a mistake in them should not wait for the first build
 
 
-def require_database() -> None:
-    try:
-        connection.ensure_connection()
-    except OperationalError as error:
-        if full_disk.caused(error):
-            raise full_disk.FULL from error
-        raise BuildFailure(
-            "database-unreachable",
-            f"The database cannot be opened: {' '.join(str(error).split())}",
-            "Check TFWIZARD_DATABASE_URL, and that the database is running.",
-        ) from error
+def run_management_command(name: str, *arguments: Path, **options: bool) -> None:
+    set_up_django()
+    call_command(name, *arguments, **options)
 
 
 def migrate() -> None:
@@ -66,23 +58,16 @@ def _end_exposed_sessions() -> None:
 
 
 @contextmanager
-def sole_server() -> Iterator[None]:
-    lock = FileLock(data_folder() / "server.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise BadInput(
-            "data-in-use",
-            f"A tfwizard server is already running on {data_folder()}.",
-            "Stop it first, or set TFWIZARD_DATA to another folder.",
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+def server_socket(host: str, port: int) -> Iterator[socket.socket]:
+    """Sets Django up for a server at this address, with its database ready and its port open."""
+    _allow_own_addresses(host)
+    set_up_django()
+    with lock_data_folder("server"), _listen(host, port) as listener:
+        migrate()
+        yield listener
 
 
-def listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=2048)
@@ -106,7 +91,7 @@ def local_url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def allow_own_addresses(host: str) -> None:
+def _allow_own_addresses(host: str) -> None:
     """Colleagues reach a server that listens widely by any of its addresses."""
     import psutil
 

@@ -6,18 +6,18 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
 import click
 
-from builds.core.errors import BuildFailure
+from builds.core.errors import ServiceError
 
 PR_SET_PDEATHSIG = 1
 STOP_SECONDS = 40
-LONGEST_PAUSE_SECONDS = 60
+SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.5, 60
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -34,7 +34,7 @@ class Child:
     files: tuple[int, ...] = ()
     process: subprocess.Popen[bytes] = field(init=False)
     started: float = 0
-    pause: float = 0.5  # the least time between two starts, doubled by each early death
+    pause: float = SHORTEST_PAUSE_SECONDS  # between two starts; each early death doubles it
 
     def start(self) -> None:
         self.started = time.monotonic()
@@ -54,8 +54,8 @@ class Child:
             return
         status = self.process.returncode
         click.echo(f"The {self.name} ended with status {status}. Starting it again.", err=True)
-        recovered = lifetime > 2 * LONGEST_PAUSE_SECONDS
-        self.pause = 0.5 if recovered else min(self.pause * 2, LONGEST_PAUSE_SECONDS)
+        longer = min(self.pause * 2, LONGEST_PAUSE_SECONDS)
+        self.pause = SHORTEST_PAUSE_SECONDS if lifetime > 2 * LONGEST_PAUSE_SECONDS else longer
         self.start()
 
 
@@ -71,9 +71,12 @@ class Supervisor:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._stop(self.children)
+
+    def _stop(self, children: Sequence[Child]) -> None:
         """Last started, first stopped: the worker hands its build back while the web is up."""
         deadline = time.monotonic() + STOP_SECONDS
-        for child in reversed(self.children):
+        for child in reversed(children):
             child.process.terminate()
             while child.process.poll() is None:
                 if time.monotonic() > deadline or self.stop_requests > 2:
@@ -95,7 +98,7 @@ class Supervisor:
                 return True
             for child in self.children:
                 if child.process.poll() is not None:
-                    raise BuildFailure(
+                    raise ServiceError(
                         "cannot-start",
                         f"The {child.name} ended with status {child.process.returncode} "
                         "while starting.",
@@ -103,8 +106,14 @@ class Supervisor:
             time.sleep(0.1)
         return False
 
-    def watch(self) -> None:
+    def watch(self, outdated: Iterator[Sequence[Child]]) -> None:
+        """Restarts the children that end, and those that `outdated` yields."""
         while not self.stop_requests:
+            self._stop(children := next(outdated, ()))
+            for child in children:
+                click.echo(f"Reloading the {child.name}.")
+                child.pause = SHORTEST_PAUSE_SECONDS
+                child.start()
             for child in self.children:
                 child.revive()
             time.sleep(0.2)

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import re
 import signal
 import threading
 from collections.abc import Awaitable, Callable
@@ -24,7 +25,7 @@ from builds.accounts import tokens
 from builds.core import full_disk
 from builds.core.liveness import note_alive
 from builds.core.settings import MB
-from builds.logs import listener
+from builds.logs import wakeups
 from builds.logs.follow import hub
 from builds.models import Scope as TokenScope
 from builds.protocol import messages
@@ -34,6 +35,7 @@ from builds.web import handoff
 # Each request in Django takes a thread and a database connection. PostgreSQL allows 100.
 CONCURRENT_VIEWS = 32
 OWN_HEADERS = (b"content-length", b"content-type", handoff.MARKER.lower().encode())
+STATIC_PATH = re.compile(r"/static/([0-9a-f]{12}/)?(?P<name>.*)")
 FORM_ALLOWANCE = MB
 BODY_BYTES, BODY_SECONDS = 4096, 30  # the slowest that a body may arrive
 
@@ -50,8 +52,8 @@ class Gateway:
         if scope["type"] == "lifespan":
             return await _lifespan(receive, send)
         try:
-            if scope["path"].startswith(settings.STATIC_URL):
-                await self._send_static(scope, receive, send)
+            if static := STATIC_PATH.fullmatch(scope["path"]):
+                await self._send_static(static["name"], scope, receive, send)
             else:
                 await self._respond(scope, await _limit_body(scope, receive), send)
         except HTTPException as error:
@@ -62,11 +64,12 @@ class Gateway:
                 raise
             await JSONResponse(full_disk.FULL.as_data(), 507)(scope, receive, send)
 
-    async def _send_static(self, scope: Scope, receive: Receive, send: Send) -> None:
-        name = scope["path"].removeprefix(settings.STATIC_URL)
+    async def _send_static(self, name: str, scope: Scope, receive: Receive, send: Send) -> None:
         response = await self.static.get_response(name, scope)
-        # File names carry no version, so a browser must ask whether its copy is current.
-        response.headers.update({"Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"})
+        # A page that was opened before an upgrade asks with an older hash.
+        is_current = scope["path"].startswith(settings.STATIC_URL)
+        caching = "public, max-age=31536000, immutable" if is_current else "no-cache"
+        response.headers.update({"Cache-Control": caching, "X-Content-Type-Options": "nosniff"})
         await response(scope, receive, send)
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -104,7 +107,7 @@ async def _lifespan(receive: Receive, send: Send) -> None:
     if threading.current_thread() is threading.main_thread():
         _end_streams_on(signal.SIGINT)
         _end_streams_on(signal.SIGTERM)
-    loops = (listener.listen(hub), listener.poll(hub), _keep_noting_alive())
+    loops = (wakeups.listen(hub), wakeups.poll(hub), _keep_noting_alive())
     tasks = [asyncio.create_task(loop) for loop in loops]
     await send({"type": "lifespan.startup.complete"})
     await receive()

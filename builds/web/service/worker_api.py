@@ -10,7 +10,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from pydantic import ValidationError
 
 from builds.accounts import tokens
@@ -33,47 +33,41 @@ BULKY = ("plan_data", "locks_data", "samples_data", "build__recipe_data", "build
 logger = logging.getLogger(__name__)
 
 
-def _answer(value: Value) -> HttpResponse:
+def _json(value: Value) -> HttpResponse:
     return HttpResponse(value.model_dump_json(), content_type="application/json")
 
 
-def _refuse(status: int, code: str, message: str, remedy: str = "") -> HttpResponse:
+def _error(status: int, code: str, message: str, remedy: str = "") -> HttpResponse:
     return JsonResponse({"code": code, "message": message, "remedy": remedy}, status=status)
 
 
-def endpoint(method: str) -> Callable[[View], View]:
-    def decorate(view: View) -> View:
-        @wraps(view)
-        def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-            try:
-                if not tokens.from_request(request, Scope.WORKER):
-                    return _refuse(
-                        401,
-                        "bad-token",
-                        "The server does not accept this token for a worker.",
-                        "Ask an admin for a worker token, and set TFWIZARD_TOKEN to it.",
-                    )
-                return require_http_methods([method])(view)(request, **arguments)
-            except attempts.Superseded:
-                return _refuse(409, "superseded", "The server has ended this attempt.")
-            except deliveries.Damaged as error:
-                return _refuse(422, "damaged", f"{error} did not arrive whole.")
-            except ValidationError as error:
-                first = error.errors()[0]
-                return _refuse(400, "bad-message", f"{first['msg']} at {first['loc']}.")
-            except BadInput as error:
-                return _refuse(400, error.code, error.message, error.remedy)
-            except (InterfaceError, OperationalError, OSError) as error:
-                if full_disk.caused(error):
-                    return JsonResponse(full_disk.FULL.as_data(), status=507)
-                if isinstance(error, OSError):
-                    raise
-                logger.warning("A worker must wait for the database: %s", error)
-                return _refuse(503, "database-away", "The server's database is away.")
+def endpoint(view: View) -> View:
+    """Requires a worker's token, and turns errors into the JSON that a worker reads."""
 
-        return login_not_required(csrf_exempt(guarded))
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        try:
+            if tokens.from_request(request, Scope.WORKER):
+                return view(request, **arguments)
+            remedy = "Ask an admin for a worker token, and set TFWIZARD_TOKEN to it."
+            message = "The server does not accept this token for a worker."
+            return _error(401, "bad-token", message, remedy)
+        except attempts.Superseded:
+            return _error(409, "superseded", "The server has ended this attempt.")
+        except deliveries.Damaged as error:
+            return _error(422, "damaged", f"{error} did not arrive whole.")
+        except ValidationError as error:
+            first = error.errors()[0]
+            return _error(400, "bad-message", f"{first['msg']} at {first['loc']}.")
+        except BadInput as error:
+            return JsonResponse(error.as_data(), status=400)
+        except (InterfaceError, OperationalError) as error:
+            if full_disk.caused(error):
+                raise  # builds.web.errors answers it
+            logger.warning("A worker must wait for the database: %s", error)
+            return _error(503, "database-away", "The server's database is unreachable.")
 
-    return decorate
+    return login_not_required(csrf_exempt(guarded))
 
 
 def _worker_id(request: HttpRequest) -> str:
@@ -90,55 +84,59 @@ def _own_attempt(request: HttpRequest, build: int, number: int) -> Attempt:
     return attempt
 
 
-@endpoint("POST")
+@endpoint
+@require_POST
 def announce(request: HttpRequest) -> HttpResponse:
-    news = messages.Announcement.model_validate_json(request.body)
-    if news.format != PROTOCOL_FORMAT:
+    announcement = messages.Announcement.model_validate_json(request.body)
+    if announcement.format != PROTOCOL_FORMAT:
         raise BadInput(
             "wrong-version",
-            f"This worker runs tfwizard {news.version}, whose messages the server cannot read.",
+            f"The server cannot read the messages of tfwizard {announcement.version}.",
             "Install the server's version on the worker.",
         )
     worker, _ = Worker.objects.update_or_create(
         key=_worker_id(request),
         defaults={
-            "name": news.name,
-            "version": news.version,
-            "platform": news.facts.platform,
-            "facts_data": news.facts.model_dump(mode="json"),
-            "source_roots": news.source_roots,
-            "stopped": not news.ready,
+            "name": announcement.name,
+            "version": announcement.version,
+            "platform": announcement.facts.platform,
+            "facts_data": announcement.facts.model_dump(mode="json"),
+            "source_roots": announcement.source_roots,
+            "stopped": not announcement.ready,
             "last_contact_at": timezone.now(),
-            "cpu_percent": news.cpu_percent,
-            "memory_used_bytes": news.memory_used_bytes,
-            "disk_use": news.disk_use,
+            "cpu_percent": announcement.cpu_percent,
+            "memory_used_bytes": announcement.memory_used_bytes,
+            "disk_use": announcement.disk_use,
         },
     )
-    if not news.ready:
+    if not announcement.ready:
         Build.objects.filter(sent_to=worker).update(sent_to=None, sent_at=None)
     dispatch()
     every = min(silence_limit().total_seconds() / 8, 15)
-    return _answer(messages.AnnouncementResponse(announce_every_seconds=every))
+    return _json(messages.AnnouncementResponse(announce_every_seconds=every))
 
 
-@endpoint("POST")
+@endpoint
+@require_POST
 def claim(request: HttpRequest, build: int) -> HttpResponse:
     nonce = messages.Claim.model_validate_json(request.body).nonce
     worker = Worker.objects.filter(key=_worker_id(request)).first()
     if worker and (assignment := attempts.claim(build, worker, nonce)):
         limit = silence_limit().total_seconds()
-        return _answer(messages.ClaimResponse(assignment=assignment, lost_after_seconds=limit))
-    return _refuse(409, "not-yours", f"Build {build} is not waiting for this worker.")
+        return _json(messages.ClaimResponse(assignment=assignment, lost_after_seconds=limit))
+    return _error(409, "not-yours", f"Build {build} is not waiting for this worker.")
 
 
-@endpoint("POST")
-def beat(request: HttpRequest, build: int, number: int) -> HttpResponse:
+@endpoint
+@require_POST
+def heartbeat(request: HttpRequest, build: int, number: int) -> HttpResponse:
     attempt = _own_attempt(request, build, number)
     attempts.record(attempt, messages.Heartbeat.model_validate_json(request.body))
-    return _answer(messages.HeartbeatResponse(cancel=attempt.build.cancel_requested))
+    return _json(messages.HeartbeatResponse(cancel=attempt.build.cancel_requested))
 
 
-@endpoint("PUT")
+@endpoint
+@require_http_methods(["PUT"])
 def append_log(request: HttpRequest, build: int, number: int, offset: int) -> HttpResponse:
     attempt = _own_attempt(request, build, number)
     if offset + len(request.body) > messages.log_limit():
@@ -149,21 +147,22 @@ def append_log(request: HttpRequest, build: int, number: int, offset: int) -> Ht
         )
     size = append_at(attempt.log_path, offset, request.body)
     wake("log", build)
-    return _answer(messages.UploadOffset(size=size))
+    return _json(messages.UploadOffset(size=size))
 
 
-@endpoint("PUT")
+@endpoint
+@require_http_methods(["PUT"])
 def append_file(
     request: HttpRequest, build: int, number: int, sha256: str, offset: int
 ) -> HttpResponse:
     attempt = _own_attempt(request, build, number)
-    uploads.path(sha256)  # refuses a name that is no checksum
-    return _answer(
-        messages.UploadOffset(size=deliveries.receive(attempt, sha256, offset, request.body))
-    )
+    uploads.path(sha256)  # rejects a name that is no checksum
+    size = deliveries.receive(attempt, sha256, offset, request.body)
+    return _json(messages.UploadOffset(size=size))
 
 
-@endpoint("GET")
+@endpoint
+@require_GET
 def fetch_upload(request: HttpRequest, build: int, number: int, sha256: str) -> HttpResponseBase:
     """Also a file of the build's own, to verify it again."""
     own = _own_attempt(request, build, number).build
@@ -178,7 +177,8 @@ def fetch_upload(request: HttpRequest, build: int, number: int, sha256: str) -> 
     return send_file(uploads.path(sha256))
 
 
-@endpoint("POST")
+@endpoint
+@require_POST
 def finish(request: HttpRequest, build: int, number: int) -> HttpResponse:
     attempt = _own_attempt(request, build, number)
     attempts.finish(attempt, messages.Completion.model_validate_json(request.body))

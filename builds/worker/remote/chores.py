@@ -2,42 +2,59 @@
 
 import logging
 import shutil
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from filelock import Timeout
 
 from builds.core.disk import size_of
 from builds.core.folders import cache_folder, data_folder
 from builds.worker import rescue, workspace
-from builds.worker.remote import pruning, task
-from builds.worker.remote.presence import Presence
-from builds.worker.remote.spool import stop_marker, turn
+from builds.worker.remote import pruning
+from builds.worker.remote.client import ServerClient
+from builds.worker.remote.spool import Spool, build_lock, stop_marker
+from builds.worker.remote.uploader import Uploader
 
 # A large cache takes a while to measure, and builds that were waiting should start first.
 FIRST_ROUND_SECONDS = 120
 ROUND_SECONDS = 3600
-CRAMPED_BYTES = 10 * 2**30
+LOW_DISK_BYTES = 10 * 2**30
 logger = logging.getLogger(__name__)
 
 
-def deliver_for_ever(presence: Presence) -> None:
-    _repeat(lambda: task.deliver_left_overs(presence.server), first=0, every=1)
+@dataclass
+class DiskUse:
+    by_kind: dict[str, int] = field(default_factory=dict)
+    reclaimable: int = 0  # bytes of old cache, which would give way to a build
+
+    def tidy_and_measure(self) -> None:
+        self.by_kind = tidy()
+        self.reclaimable = pruning.reclaimable(pruning.survey()[0])
 
 
-def tidy_for_ever(presence: Presence) -> None:
-    def chore() -> None:
-        presence.disk_use.update(tidy())
-        presence.reclaimable = pruning.reclaimable(pruning.survey()[0])
-
+def start(server: ServerClient, disk: DiskUse) -> None:
     # On a full disk no build is sent until the server has heard what could be freed.
-    is_cramped = shutil.disk_usage(cache_folder()).free < CRAMPED_BYTES
-    _repeat(chore, 0 if is_cramped else FIRST_ROUND_SECONDS, ROUND_SECONDS)
+    is_low = shutil.disk_usage(cache_folder()).free < LOW_DISK_BYTES
+    _repeat(lambda: _upload_left_overs(server), first=0, every=1)
+    _repeat(disk.tidy_and_measure, first=0 if is_low else FIRST_ROUND_SECONDS, every=ROUND_SECONDS)
+
+
+def _upload_left_overs(server: ServerClient) -> None:
+    """A spool that exists while no build holds the lock belongs to a process that is gone."""
+    if Spool.left_over():
+        with suppress(Timeout), build_lock().acquire(timeout=0):
+            for spool in Spool.left_over():
+                Uploader(server, spool, completion=spool.completion()).run()
 
 
 def tidy() -> dict[str, int]:
     """Applies retention, once no build is running. Returns the bytes that are left, by kind."""
     candidates, total = pruning.survey()
     surplus = pruning.surplus(candidates, total)
-    with turn(timeout=-1):
+    with build_lock():
         workspace.remove_abandoned()
         rescue.prune()
         for path in surplus:
@@ -48,11 +65,14 @@ def tidy() -> dict[str, int]:
     }
 
 
-def _repeat(chore: Callable[[], object], first: float, every: float) -> None:
-    time.sleep(first)
-    while not stop_marker().exists():
-        try:
-            chore()
-        except OSError as error:
-            logger.warning("A chore failed, and will be tried again: %s", error)
-        time.sleep(every)
+def _repeat(action: Callable[[], None], *, first: float, every: float) -> None:
+    def loop() -> None:
+        time.sleep(first)
+        while not stop_marker().exists():
+            try:
+                action()
+            except OSError as error:
+                logger.warning("Maintenance failed, and will be tried again: %s", error)
+            time.sleep(every)
+
+    threading.Thread(target=loop, daemon=True).start()

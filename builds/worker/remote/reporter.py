@@ -1,28 +1,28 @@
 """The Reporter of a build that runs for a server."""
 
-import hashlib
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from builds.core.errors import BuildFailure
-from builds.protocol import messages
-from builds.protocol.events import ArtifactInfo, Event, Outcome
-from builds.worker.remote.server import Away, Refused, Server
+from builds.core.hashing import sha256_of_file
+from builds.core.retry import every, retry
+from builds.protocol.events import ArtifactInfo, Assignment, Event, Outcome
+from builds.worker.remote.client import RequestRejected, ServerClient, ServerUnavailable
 from builds.worker.remote.spool import Spool, stop_marker
-from builds.worker.remote.uploader import BEAT_SECONDS, Uploader
+from builds.worker.remote.uploader import Uploader
 from builds.worker.run_context import RunContext
 
 
 class HttpReporter:
     """The build only ever writes to the spool. A thread takes it from there."""
 
-    def __init__(self, server: Server, grant: messages.ClaimResponse) -> None:
+    def __init__(self, server: ServerClient, assignment: Assignment) -> None:
         self.cancelled = threading.Event()
         self._server = server
-        self._spool = Spool(grant.assignment.build, grant.assignment.attempt)
-        self._courier = Uploader(server, self._spool, self.cancelled.set)
-        self._thread = threading.Thread(target=self._courier.run, name="courier", daemon=True)
+        self._spool = Spool(assignment.build, assignment.attempt)
+        self._uploader = Uploader(server, self._spool, self.cancelled.set)
+        self._thread = threading.Thread(target=self._uploader.run, name="uploader", daemon=True)
         self._writing = threading.Lock()
         self._log_size = 0
         self._products: list[ArtifactInfo] = []
@@ -47,36 +47,36 @@ class HttpReporter:
         self._products.append(product)
 
     def fetch_upload(self, sha256: str, destination: Path) -> None:
-        job = RunContext(self.log, self.cancelled)
         destination.parent.mkdir(parents=True, exist_ok=True)
-        while True:
-            try:
-                self._server.download(f"{self._spool.address}/uploads/{sha256}", destination)
-                break
-            except Away:
-                job.wait(BEAT_SECONDS)
-            except Refused as refusal:
-                raise BuildFailure(refusal.code, refusal.message, refusal.remedy) from refusal
-        with destination.open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
-                raise BuildFailure(
-                    "checksum-mismatch",
-                    f"The server's copy of the upload {sha256} is damaged.",
-                    "Upload the file again.",
-                )
+        try:
+            retry(
+                lambda: self._server.download(
+                    f"{self._spool.address}/uploads/{sha256}", destination
+                ),
+                on=ServerUnavailable,
+                pauses=every(1),
+                wait=RunContext(self.log, self.cancelled).wait,
+            )
+        except RequestRejected as rejection:
+            raise BuildFailure(rejection.code, rejection.message, rejection.remedy) from rejection
+        if sha256_of_file(destination) != sha256:
+            raise BuildFailure(
+                "checksum-mismatch",
+                f"The server's copy of the upload {sha256} is damaged.",
+                "Upload the file again.",
+            )
 
     def finish(self, outcome: Outcome) -> None:
         """Returns once the server has everything."""
-        ending: messages.Completion
         if self._fault:
-            ending = self._spool.end(self._fault, ())
+            completion = self._spool.end(self._fault, ())
         elif outcome.state != "succeeded" and stop_marker().exists():
             self.log(b"tfwizard: The worker is stopping, and hands the build back.\n")
-            ending = self._spool.end(None, ())
+            completion = self._spool.end(None, ())
         else:
-            ending = self._spool.end(outcome, tuple(self._products))
-        self._courier.ending = ending
-        self._courier.news.set()
+            completion = self._spool.end(outcome, tuple(self._products))
+        self._uploader.completion = completion
+        self._uploader.wake_up.set()
         self._thread.join()
 
     def _write(self, action: Callable[[], None]) -> None:
@@ -93,4 +93,4 @@ class HttpReporter:
                     remedy="Free some space there, then retry. Compiled work is kept.",
                 )
                 self.cancelled.set()
-        self._courier.news.set()
+        self._uploader.wake_up.set()

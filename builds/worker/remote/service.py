@@ -1,107 +1,119 @@
-"""The worker's main process: Celery, with threads for presence and for chores."""
+"""What a worker does beside its builds: it joins the server, and says regularly what it has."""
 
 import logging
-import sys
+import socket
 import threading
 import time
-from functools import cache
+from contextlib import ExitStack
+from importlib.metadata import version
 
-from celery import Celery, signals
-from filelock import FileLock, Timeout
+import psutil
 
 from builds.connections import broker
-from builds.core.errors import BadInput, BuildFailure
-from builds.core.folders import data_folder
+from builds.core.errors import BadInput, ServiceError, UserFacingError
+from builds.core.folders import lock_data_folder
 from builds.core.keys import worker_key
-from builds.worker.remote import chores, task
-from builds.worker.remote.presence import Presence
-from builds.worker.remote.server import Away, Server
+from builds.core.liveness import note_alive
+from builds.core.retry import every, retry
+from builds.core.settings import settings
+from builds.protocol import messages
+from builds.recipes import source_roots
+from builds.worker import machine
+from builds.worker.remote import chores
+from builds.worker.remote.client import ServerClient, ServerUnavailable
 from builds.worker.remote.spool import spool_folder, stop_marker
 
-PATIENCE_SECONDS = 10
+JOIN_SECONDS = 10
+# Installed tools seldom change, and finding them runs programs.
+DESCRIBE_EVERY_SECONDS = 300
 logger = logging.getLogger(__name__)
 
 
-def pool_for(platform: str) -> str:
-    """Windows cannot fork, and on macOS a fork may crash in the system's own libraries."""
-    return "prefork" if platform == "linux" else "solo"
+class Membership:
+    """Making one joins the server that the settings name, or says why that is not possible."""
 
+    def __init__(self) -> None:
+        logging.getLogger("builds").setLevel(logging.INFO)
+        logging.getLogger("httpx").setLevel(logging.WARNING)
+        self._held = ExitStack()
+        try:
+            self._server = ServerClient.from_settings()
+            self._held.enter_context(lock_data_folder("worker"))
+            spool_folder().mkdir(exist_ok=True)
+            stop_marker().unlink(missing_ok=True)
+        except OSError as error:
+            raise BadInput(
+                "bad-data-folder", f"The worker cannot start: {error}.", "Check TFWIZARD_DATA."
+            ) from error
+        broker.require_reachable(settings().broker_url)
+        self.queue = broker.queue_name(broker.worker_id(worker_key()))
+        self._name = (settings().worker_name or socket.gethostname())[:100]
+        self._facts, self._described = machine.describe(), time.monotonic()
+        self._disk = chores.DiskUse()
+        self._stopping = threading.Event()
+        self._announcer = threading.Thread(target=self._keep_announcing, daemon=True)
+        self._join()
 
-def serve(url: str, token: str, broker_url: str, name: str) -> None:
-    spool_folder().mkdir(parents=True, exist_ok=True)
-    only_one = FileLock(data_folder() / "worker.lock")
-    try:
-        only_one.acquire(timeout=0)
-    except Timeout:
-        raise BadInput(
-            "data-in-use",
-            f"Another worker is using {data_folder()}.",
-            "Give each worker its own TFWIZARD_DATA.",
-        ) from None
-    stop_marker().unlink(missing_ok=True)
-    key = worker_key()
-    app = broker.celery_app(broker_url)
-    broker.require_reachable(broker_url)
-    presence = Presence(Server(url, token, key), name)
-    _greet(presence)
-    if problem := presence.facts.sandbox_problem:
-        logger.warning("Builds here are not confined. %s", problem)
-    if presence.facts.lacks_sandbox:
-        logger.warning("Until then, only admins can build their own source, patches or flags here.")
+    def start(self) -> None:
+        self._announcer.start()
+        chores.start(self._server, self._disk)
+        logger.info("%s has joined %s", self._name, self._server.url)
 
-    # Made on first use, so that a forked child does not share its parent's connections.
-    own_server = cache(lambda: Server(url, token, key))
-
-    @app.task(name=broker.BUILD_TASK)
-    def build(pk: int) -> None:
-        task.take(own_server(), int(pk))
-
-    _consume(app, broker.queue_name(broker.worker_id(key)), presence)
-    only_one.release()
-
-
-def _consume(app: Celery, queue: str, presence: Presence) -> None:
-    def on_ready(**_: object) -> None:
-        presence.arrive()
-        for chore in (chores.deliver_for_ever, chores.tidy_for_ever):
-            threading.Thread(target=chore, args=(presence,), daemon=True).start()
-        logger.info("%s has joined %s", presence.name, presence.server.url)
-
-    def on_stop(**_: object) -> None:
+    def stop(self) -> None:
         """Celery would wait hours for the build, so it is handed back to the server."""
-        presence.leave()
+        self._stopping.set()
         stop_marker().touch()
 
-    signals.worker_ready.connect(on_ready, weak=False)
-    signals.worker_shutting_down.connect(on_stop, weak=False)
-    signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps the command's own
-    app.set_current()
-    app.set_default()
-    app.Worker(
-        queues=[queue],
-        pool_cls=pool_for(sys.platform),
-        concurrency=1,
-        quiet=True,
-        redirect_stdouts=False,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    ).start()
-    presence.leave()
-    presence.wait_until_gone()
+    def close(self) -> None:
+        self._stopping.set()
+        if self._announcer.is_alive():
+            self._announcer.join(3)
+        self._held.close()
 
-
-def _greet(presence: Presence) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while True:
+    def _join(self) -> None:
+        pauses = every(1, give_up_after=JOIN_SECONDS)
         try:
-            presence.announce(ready=False)
-            return
-        except Away as error:
-            if time.monotonic() > deadline:
-                raise BuildFailure(
-                    "server-unreachable",
-                    f"No tfwizard server answers at {presence.server.url}: {error}.",
-                    "Check the address, and that the server listens on more than loopback.",
-                ) from error
-            time.sleep(1)
+            retry(lambda: self._announce(ready=False), on=ServerUnavailable, pauses=pauses)
+        except ServerUnavailable as error:
+            raise ServiceError(
+                "server-unreachable",
+                f"No tfwizard server answers at {self._server.url}: {error}.",
+                "Check the address, and that the server listens on more than loopback.",
+            ) from error
+        if problem := self._facts.sandbox_problem:
+            logger.warning("Builds here are not confined. %s", problem)
+        if self._facts.lacks_sandbox:
+            logger.warning("Until then, only admins can build their own source, patches or flags.")
+
+    def _keep_announcing(self) -> None:
+        last_error, ready = "", True
+        while ready:
+            ready = not self._stopping.is_set()
+            try:
+                pause, last_error = self._announce(ready=ready), ""
+                note_alive("worker")
+            except (ServerUnavailable, UserFacingError, OSError) as error:
+                if ready and str(error) != last_error:
+                    logger.warning("Cannot announce this worker to %s: %s", self._server.url, error)
+                pause, last_error = 2, str(error)
+            self._stopping.wait(pause)
+
+    def _announce(self, *, ready: bool) -> float:
+        """The seconds until the server wants to hear from us again."""
+        if ready and time.monotonic() - self._described > DESCRIBE_EVERY_SECONDS:
+            self._facts, self._described = machine.describe(), time.monotonic()
+        memory = psutil.virtual_memory()
+        free_disk, free_cache = machine.free_space(self._disk.reclaimable)
+        free = {"free_disk_bytes": free_disk, "free_cache_bytes": free_cache}
+        announcement = messages.Announcement(
+            name=self._name,
+            version=version("tfwizard"),
+            facts=self._facts.model_copy(update=free),
+            source_roots=source_roots.configured(),
+            ready=ready,
+            cpu_percent=psutil.cpu_percent(),
+            memory_used_bytes=memory.total - memory.available,
+            disk_use=self._disk.by_kind,
+        )
+        response = self._server.post("announce", announcement, messages.AnnouncementResponse)
+        return response.announce_every_seconds

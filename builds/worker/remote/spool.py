@@ -3,10 +3,10 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from builds.core.folders import data_folder
@@ -25,20 +25,9 @@ def stop_marker() -> Path:
     return spool_folder() / "stopping"
 
 
-@contextmanager
-def turn(timeout: float) -> Iterator[bool]:
-    """Held by a build, or by the chores between builds. A process that dies gives it up."""
-    spool_folder().mkdir(parents=True, exist_ok=True)
-    lock = FileLock(spool_folder() / "turn.lock")
-    try:
-        lock.acquire(timeout=timeout)
-    except Timeout:
-        yield False
-        return
-    try:
-        yield True
-    finally:
-        lock.release()
+def build_lock() -> BaseFileLock:
+    """Held by a build, or by the maintenance between builds. A process that dies gives it up."""
+    return FileLock(spool_folder() / "turn.lock")
 
 
 class Spool:
@@ -48,7 +37,7 @@ class Spool:
         self.folder = spool_folder() / f"v1-{build}-{attempt}"
         self.log = self.folder / "log"
         self._events = self.folder / "events"
-        self._ending = self.folder / "ending"
+        self._completion_file = self.folder / "ending"
 
     @classmethod
     def left_over(cls) -> list["Spool"]:
@@ -92,13 +81,13 @@ class Spool:
     def end(
         self, outcome: Outcome | None, products: tuple[ArtifactInfo, ...]
     ) -> messages.Completion:
-        ending = messages.Completion(outcome=outcome, products=products)
+        completion = messages.Completion(outcome=outcome, products=products)
         with suppress(OSError):  # on a full disk it is still sent from memory
-            self._ending.write_text(ending.model_dump_json())
-        return ending
+            self._completion_file.write_text(completion.model_dump_json())
+        return completion
 
-    def ending(self) -> messages.Completion:
+    def completion(self) -> messages.Completion:
         try:
-            return messages.Completion.model_validate_json(self._ending.read_bytes())
+            return messages.Completion.model_validate_json(self._completion_file.read_bytes())
         except (OSError, ValidationError):
             return messages.Completion(outcome=None, orderly=False)

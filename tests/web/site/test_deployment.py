@@ -8,18 +8,8 @@ import sys
 import pytest
 from django.conf import settings
 
-BEHIND_TLS = """
-import django
-django.setup()
-from django.core.management import call_command
-from django.test import Client
-call_command("check", deploy=True, fail_level="WARNING")
-client = Client(headers={"Host": "builds.example.org"})
-plain = client.get("/sign-in/")
-secure = client.get("/sign-in/", headers={"X-Forwarded-Proto": "https"})
-hsts = secure.get("Strict-Transport-Security")
-print(plain["Location"], hsts, secure.cookies["csrftoken"]["secure"])
-"""
+from tests.fixtures.service import PROGRAMS
+
 # Chromium blocks these only when a page reaches them, and no browser test reaches every branch.
 BLOCKED_BY_POLICY = re.compile(
     r"""<script(?![^>]*\b(src=|type="application/json"))|<style|<[a-z][^<>]*\s(style|on[a-z]+|hx-on\S*)="""
@@ -42,7 +32,7 @@ def test_behind_tls_the_check_is_clean_and_hsts_reaches_only_as_far_as_asked(
     env = {"TFWIZARD_URL": "https://builds.example.org", "TFWIZARD_DATA": str(tmp_path)}
     env["TFWIZARD_HSTS"] = choice
     run = subprocess.run(
-        [sys.executable, "-c", BEHIND_TLS],
+        [sys.executable, PROGRAMS / "behind_tls.py"],
         env=os.environ | env | {"DJANGO_SETTINGS_MODULE": "tfwizard.settings"},
         capture_output=True,
         text=True,

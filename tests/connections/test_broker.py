@@ -3,14 +3,14 @@ import trustme
 from kombu.exceptions import OperationalError
 
 from builds.connections import broker
-from builds.core.errors import BuildFailure
+from builds.core.errors import ServiceError
 from tests.fixtures.service import Command
 from tests.fixtures.surroundings import free_port
 from tfwizard.launcher import private_broker
 
 
 def test_a_wrong_password_is_named_and_not_shown(shared_broker):
-    with pytest.raises(BuildFailure, match="password") as failure:
+    with pytest.raises(ServiceError, match="password") as failure:
         broker.require_reachable(shared_broker.url.replace(shared_broker.password, "mistyped"))
     assert "mistyped" not in str(failure.value)
 

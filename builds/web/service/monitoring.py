@@ -1,22 +1,53 @@
-"""Figures for Prometheus, read from the database at each scrape so that restarts lose none."""
+"""/healthz and /metrics. Figures are read from the database, so that a restart loses none."""
 
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
+import redis
+from django.conf import settings as django_settings
+from django.contrib.auth.decorators import login_not_required
+from django.db import Error as DatabaseError
 from django.db.models import Count, F, Min, Sum
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, SummaryMetricFamily
 from prometheus_client.registry import Collector
 
+from builds.core import full_disk
 from builds.core.liveness import last_alive
+from builds.core.settings import settings
+from builds.logs import wakeups
 from builds.logs.follow import hub
 from builds.maintenance import retention
 from builds.models import Attempt, Build, State, Worker
 from builds.web.service.live import readers_only
+
+
+def _broker_answers() -> bool:
+    try:
+        url = django_settings.BROKER_URL
+        return bool(url and wakeups.client(url).ping())
+    except redis.RedisError:
+        return False
+
+
+@login_not_required
+@never_cache
+@require_safe
+def healthz(request: HttpRequest) -> JsonResponse:
+    parts = {"database": True, "broker": _broker_answers()}
+    try:
+        has_worker = Worker.objects.online().exists()
+    except DatabaseError:
+        parts["database"] = has_worker = False
+    if full_disk.is_full():
+        parts["disk"] = False
+    if settings().health_needs_worker:
+        parts["worker"] = has_worker
+    return JsonResponse(parts, status=200 if all(parts.values()) else 503)
 
 
 class Figures(Collector):
@@ -31,9 +62,7 @@ class Figures(Collector):
 @never_cache
 @require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
-    registry = CollectorRegistry()
-    registry.register(Figures())
-    return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
+    return HttpResponse(generate_latest(Figures()), content_type=CONTENT_TYPE_LATEST)
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:
