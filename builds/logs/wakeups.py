@@ -37,13 +37,12 @@ def client(url: str) -> redis.Redis:
 
 
 def wake(kind: Kind, build: int) -> None:
+    def publish() -> None:
+        with suppress(redis.RedisError):
+            client(settings.BROKER_URL).publish(CHANNEL, f"{kind} {build}")
+
     if settings.BROKER_URL:
-        transaction.on_commit(lambda: _publish(f"{kind} {build}"))
-
-
-def _publish(message: str) -> None:
-    with suppress(redis.RedisError):
-        client(settings.BROKER_URL).publish(CHANNEL, message)
+        transaction.on_commit(publish)
 
 
 async def listen(hub: Hub) -> None:

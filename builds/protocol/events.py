@@ -1,8 +1,8 @@
 """What a worker is told and what it reports, to a server or to a terminal alike."""
 
+import threading
 from datetime import UTC, datetime
 from pathlib import Path
-from threading import Event as Flag
 from typing import Annotated, Literal, Protocol
 
 from pydantic import Field
@@ -118,7 +118,7 @@ def cancellation() -> Outcome:
 class Reporter(Protocol):
     """`log` and `report` may be called from any thread, and never raise or wait on a network."""
 
-    cancelled: Flag
+    cancelled: threading.Event
 
     def log(self, data: bytes) -> None: ...
 

@@ -18,7 +18,6 @@ from builds.core.retry import every, retry
 from builds.core.settings import settings
 from builds.products.verification import FAILED_FOLDER
 from builds.recipes.facts import WorkerFacts
-from builds.recipes.recipe import Recipe
 
 POLL_SECONDS = 1.0
 INTERRUPTED = 130
@@ -157,25 +156,12 @@ def workers_of(server: str) -> dict[str, WorkerFacts]:
     return {each["name"]: WorkerFacts.model_validate(each["facts"]) for each in reversed(workers)}
 
 
-def build_on_server(
-    server: str,
-    recipe: Recipe,
-    out: Path,
-    *,
-    until: str = "publish",
-    force: bool = False,
-    jobs: int | None = None,
-    licence_accepted: bool = False,
-    rebuild: bool = False,
-    uploads: Mapping[str, Path] | None = None,
-) -> int:
+def build_on_server(server: str, request: Json, uploads: Mapping[str, Path], out: Path) -> int:
     """The exit status. Standard output gets only the paths of the files."""
     remote = _interruptible(server)
     console = remote.console
-    request = {"recipe": recipe.as_data(), "until": until, "jobs": jobs, "force": force}
-    request |= {"licence_accepted": licence_accepted, "rebuild": rebuild}
     with remote.http:
-        for sha256, path in (uploads or {}).items():
+        for sha256, path in uploads.items():
             remote.upload(sha256, path)
         status, build = remote.exchange("POST", "/builds", json=request)
         if status != httpx.codes.CREATED:
@@ -203,19 +189,18 @@ def _interruptible(server: str) -> Server:
 
 
 def _follow_and_download(remote: Server, build: Json, out: Path | None) -> int:
-    console = remote.console
     try:
         build = _follow(remote, build)
-        if build["state"] != "succeeded":
-            _explain(build, console)
-            _collect_kept(remote, build, out)
-            return 1
-        _collect(remote, build, out)
+        if build["state"] == "succeeded":
+            _collect(remote, build, out)
+            return 0
+        _explain(build, remote.console)
+        _collect_kept(remote, build, out)
+        return 1
     except KeyboardInterrupt:
-        console.print(f"Build {build['id']} stays on the server: {build['url']}")
-        console.print("Cancel it there, or run this command again to follow it.")
+        remote.console.print(f"Build {build['id']} stays on the server: {build['url']}")
+        remote.console.print("Cancel it there, or run this command again to follow it.")
         return INTERRUPTED
-    return 0
 
 
 def _follow(remote: Server, build: Json) -> Json:

@@ -1,5 +1,3 @@
-"""`tfwizard build`: the worker, reporting to a terminal; or a server's, followed from here."""
-
 import sys
 from pathlib import Path
 
@@ -51,18 +49,9 @@ def command(
     if server:
         from tfwizard.client.api import build_on_server
 
-        status = build_on_server(
-            server,
-            loaded.recipe,
-            out,
-            until=until,
-            force=force,
-            jobs=jobs,
-            licence_accepted=accept_nvidia_licence,
-            rebuild=rebuild,
-            uploads=loaded.uploads,
-        )
-        sys.exit(status)
+        request = {"recipe": loaded.recipe.as_data(), "until": until, "jobs": jobs, "force": force}
+        request |= {"licence_accepted": accept_nvidia_licence, "rebuild": rebuild}
+        sys.exit(build_on_server(server, request, loaded.uploads, out))
     assignment = Assignment(
         build=local_build_tag(),
         recipe=loaded.recipe,

@@ -1,5 +1,3 @@
-"""`tfwizard check`"""
-
 import json
 import sys
 import textwrap
@@ -62,28 +60,24 @@ def command(
 
 
 def _facts(worker: str | None, server: str | None) -> WorkerFacts | None:
-    if worker and server:
-        return _facts_from(server, worker)
+    if worker is None:
+        if server:
+            raise BadInput("no-worker", "--server is used only with --worker.", "Name a worker.")
+        return None
     if server:
-        raise BadInput("no-worker", "--server is used only with --worker.", "Name a worker.")
-    if worker not in (None, THIS_MACHINE):
+        from tfwizard.client.api import workers_of
+
+        known = workers_of(server)
+        if worker not in known:
+            remedy = f"It has {', '.join(known) or 'none'}."
+            raise BadInput("unknown-worker", f"{server} has no worker {worker}.", remedy)
+        return known[worker]
+    if worker != THIS_MACHINE:
         remedy = f"Add --server URL, or use --worker {THIS_MACHINE} for this machine."
         raise BadInput("no-server", f"Only a server knows the worker {worker}.", remedy)
-    if worker is None:
-        return None
     from builds.worker import machine
 
     return machine.describe()
-
-
-def _facts_from(address: str, name: str) -> WorkerFacts:
-    from tfwizard.client.api import workers_of
-
-    known = workers_of(address)
-    if name not in known:
-        remedy = f"It has {', '.join(known) or 'none'}."
-        raise BadInput("unknown-worker", f"{address} has no worker {name}.", remedy)
-    return known[name]
 
 
 def _described(report: Report, recipe: Recipe) -> str:

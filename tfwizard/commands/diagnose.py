@@ -1,5 +1,3 @@
-"""`tfwizard diagnose`"""
-
 import json
 from typing import BinaryIO
 

@@ -1,5 +1,3 @@
-"""`tfwizard import`"""
-
 import json
 from typing import BinaryIO
 

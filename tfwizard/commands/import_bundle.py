@@ -1,5 +1,3 @@
-"""`tfwizard import-bundle`: puts what `tfwizard mirror` collected into this machine's cache."""
-
 from pathlib import Path
 
 import click

@@ -1,5 +1,3 @@
-"""`tfwizard mirror`: an offline bundle, made on a connected machine."""
-
 import sys
 from pathlib import Path
 
@@ -44,7 +42,7 @@ def command(recipe: str, out: Path, force: bool, accept_nvidia_licence: bool) ->
     click.echo(f"  tfwizard import-bundle {out.name}")
 
 
-def _broker(job: RunContext) -> None:
+def _broker(context: RunContext) -> None:
     """So that `tfwizard up` starts there too."""
     if sys.platform != "win32":
-        conda.program("valkey-server", "valkey-server", job)
+        conda.program("valkey-server", "valkey-server", context)

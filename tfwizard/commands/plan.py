@@ -1,5 +1,3 @@
-"""`tfwizard plan`"""
-
 import json
 
 import click

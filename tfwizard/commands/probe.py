@@ -1,5 +1,3 @@
-"""`tfwizard probe`"""
-
 import json
 import textwrap
 from collections.abc import Iterator

@@ -1,5 +1,3 @@
-"""`tfwizard releases`"""
-
 import json
 import sys
 

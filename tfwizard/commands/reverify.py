@@ -1,5 +1,3 @@
-"""`tfwizard reverify`: the verification of a build whose wheel was kept, without its compile."""
-
 import sys
 from pathlib import Path
 

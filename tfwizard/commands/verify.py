@@ -1,5 +1,3 @@
-"""`tfwizard verify`"""
-
 import json
 import sys
 import tempfile
@@ -35,16 +33,16 @@ def command(wheel: Path, cpu: str, recipe: str | None, server: str | None, as_js
     """
     described = load_recipe(recipe) if recipe else None
     remote = Server(server, Console(stderr=True, markup=False)) if server else None
-    known = _find(remote, wheel) if remote else None  # before the trial, which takes minutes
+    known = _find(remote, wheel) if remote else None  # before the verification, which takes minutes
     if known and described:
         click.echo("--recipe is passed over, as the server's record describes the wheel.", err=True)
     recorded, described = (_stamp(known), None) if known else (None, described)
-    job = RunContext(lambda data: click.echo(data, err=True, nl=False))
+    context = RunContext(lambda data: click.echo(data, err=True, nl=False))
     # Gigabytes may be unpacked, which /tmp often cannot hold.
     cache_folder().mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".verify-", dir=cache_folder()) as scratch:
         verification = verify_file(
-            wheel, Path(scratch), job, recipe=described, recorded=recorded, cpu=cpu
+            wheel, Path(scratch), context, recipe=described, recorded=recorded, cpu=cpu
         )
     record = verification.model_dump(mode="json")
     click.echo(json.dumps(record, indent=2) if as_json else _described(verification))

@@ -15,8 +15,8 @@ from builds.core.folders import cache_folder, data_folder
 from builds.worker import rescue, workspace
 from builds.worker.remote import pruning
 from builds.worker.remote.client import ServerClient
+from builds.worker.remote.reporter import Uploader
 from builds.worker.remote.spool import Spool, build_lock, stop_marker
-from builds.worker.remote.uploader import Uploader
 
 # A large cache takes a while to measure, and builds that were waiting should start first.
 FIRST_ROUND_SECONDS = 120

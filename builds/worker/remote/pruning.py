@@ -18,10 +18,6 @@ KINDS = ("downloads", "trees", "tools", "wheelhouses", "conda-packages")
 SPARED_SECONDS = DAY
 
 
-def policy() -> Policy:
-    return Policy(settings().keep_cache_days, settings().keep_cache_mb)
-
-
 def survey() -> tuple[list[Candidate[Path]], int]:
     """What may be removed, and the size of the whole cache."""
     return [*_entries(), *_compiled_files()], size_of(cache_folder())
@@ -29,7 +25,8 @@ def survey() -> tuple[list[Candidate[Path]], int]:
 
 def surplus(candidates: list[Candidate[Path]], total: int) -> list[Path]:
     idle = _idle(candidates)
-    return list(policy().surplus(idle, spared=total - sum(each.size for each in idle)))
+    policy = Policy(settings().keep_cache_days, settings().keep_cache_mb)
+    return list(policy.surplus(idle, spared=total - sum(each.size for each in idle)))
 
 
 def reclaimable(candidates: list[Candidate[Path]]) -> int:

@@ -36,6 +36,7 @@ class Spool:
         self.address = f"builds/{build}/attempts/{attempt}"
         self.folder = spool_folder() / f"v1-{build}-{attempt}"
         self.log = self.folder / "log"
+        self._log_size = 0
         self._events = self.folder / "events"
         self._completion_file = self.folder / "ending"
 
@@ -52,9 +53,10 @@ class Spool:
 
     def add_log(self, data: bytes) -> None:
         with self.log.open("ab") as file:
-            file.write(data)
+            self._log_size += file.write(data)
 
     def add_event(self, event: Event) -> None:
+        event = event.model_copy(update={"log_offset": self._log_size})
         with self._events.open("ab") as file:
             file.write(EVENT.dump_json(event) + b"\n")
 
