@@ -36,7 +36,7 @@ class Server:
         self.address = address.rstrip("/")
         self.console = console
         if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?", self.address):
-            raise BadInput("bad-server", "--server is not an address.", "Use https://HOST[:PORT].")
+            raise BadInput("bad-server", "--server is no address.", "Use https://HOST[:PORT].")
         token = settings().token
         if not re.fullmatch(r"[!-~]+", token):
             raise BadInput(
