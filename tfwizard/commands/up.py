@@ -21,6 +21,6 @@ def command(host: str, port: int, no_worker: bool, reload: bool) -> None:
     from tfwizard.launcher import startup
 
     with startup.server_socket(host, port) as listener:
-        from tfwizard.launcher import one_machine  # only once Django is set up
+        from tfwizard.launcher import supervisor  # only once Django is set up
 
-        one_machine.run(listener, with_worker=not no_worker, reload=reload)
+        supervisor.run(listener, with_worker=not no_worker, reload=reload)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 import django
+import psutil
 from django.core.management import call_command
 from django.db import connection
 
@@ -93,8 +94,6 @@ def local_url(listener: socket.socket) -> str:
 
 def _allow_own_addresses(host: str) -> None:
     """Colleagues reach a server that listens widely by any of its addresses."""
-    import psutil
-
     names = [host]
     if host in ("0.0.0.0", "::"):
         addresses = [each for card in psutil.net_if_addrs().values() for each in card]

@@ -1,29 +1,63 @@
-"""/healthz and /metrics. Figures are read from the database, so that a restart loses none."""
+"""What programs watch: a build's events, /healthz, and /metrics as the database has them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
+from functools import wraps
+from typing import Any
 
 import redis
 from django.conf import settings as django_settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import Error as DatabaseError
 from django.db.models import Count, F, Min, Sum
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_GET, require_safe
 from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, SummaryMetricFamily
 from prometheus_client.registry import Collector
 
+from builds.accounts import tokens
 from builds.core import full_disk
 from builds.core.liveness import last_alive
 from builds.core.settings import settings
 from builds.logs import wakeups
 from builds.logs.follow import hub
 from builds.maintenance import retention
-from builds.models import Attempt, Build, State, Worker
-from builds.web.service.live import readers_only
+from builds.models import Attempt, Build, Scope, State, Worker
+from builds.models.builds import log_path
+from builds.web.handoff import EventStream, hand_off
+
+
+def readers_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """A session or a token. Programs read these, so a refusal is not a sign-in page."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        if request.user.is_authenticated or tokens.from_request(request, Scope.READ):
+            return view(request, **arguments)
+        return HttpResponse(
+            "Sign in, or send a token that may read.\n",
+            status=401,
+            content_type="text/plain",
+            headers={"WWW-Authenticate": "Bearer"},
+        )
+
+    return login_not_required(guarded)
+
+
+@readers_only
+@require_GET
+def follow(request: HttpRequest, pk: int) -> HttpResponse:
+    build = get_object_or_404(Build.objects.only("state"), pk=pk)
+    attempt = request.GET.get("attempt", "0")
+    offset = request.headers.get("Last-Event-ID") or request.GET.get("offset", "0")
+    if not all(text.isdecimal() and len(text) <= 12 for text in (attempt, offset)):
+        return HttpResponseBadRequest("`attempt` and `offset` are whole numbers.", "text/plain")
+    log = log_path(pk, int(attempt)) if int(attempt) else None
+    return hand_off(EventStream(hub.follow(pk, log, int(offset), ended=not build.is_active)))
 
 
 def _broker_answers() -> bool:

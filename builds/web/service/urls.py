@@ -1,7 +1,7 @@
 from django.urls import path
 
 from builds.protocol.messages import PREFIX
-from builds.web.service import live, monitoring, worker_api
+from builds.web.service import monitoring, worker_api
 
 ATTEMPT = f"{PREFIX}/builds/<int:build>/attempts/<int:number>"
 
@@ -9,7 +9,7 @@ app_name = "service"
 urlpatterns = [
     path("healthz", monitoring.healthz, name="healthz"),
     path("metrics", monitoring.metrics, name="metrics"),
-    path("live/builds/<int:pk>", live.follow, name="follow"),
+    path("live/builds/<int:pk>", monitoring.follow, name="follow"),
     path(f"{PREFIX}/announce", worker_api.announce, name="announce"),
     path(f"{PREFIX}/builds/<int:build>/claim", worker_api.claim, name="claim"),
     path(f"{ATTEMPT}/beat", worker_api.heartbeat, name="beat"),
