@@ -14,7 +14,7 @@ import click
 import tests.early  # noqa: F401  # the tests' cache, and no setting of the developer's own
 from benchmarks import bounds, building, logs, serving
 from benchmarks.comparing import Result, machine
-from builds.worker import cache
+from builds.worker.storage import cache
 
 AT_LEAST = {"log_ingest": 10, "log_latency": 20, "start": 0.5, "download": 0.7, "rebuild": 8}
 AT_MOST = {"history": 2, "warm_build": 1.1, "cold_build": 1.05}

@@ -15,7 +15,8 @@ from benchmarks.ours import Ours, running
 from benchmarks.turns import Side, take_turns
 from builds.core.folders import cache_folder
 from builds.recipes.files import load
-from builds.worker import cache, conda
+from builds.worker.storage import cache
+from builds.worker.tools import conda
 from tests.fixtures.service import TFWIZARD, eventually
 
 JOBS = os.cpu_count() or 1

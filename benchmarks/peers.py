@@ -17,8 +17,9 @@ import httpx
 from websockets.sync.client import ClientConnection, connect
 
 from benchmarks.comparing import require
-from builds.worker import cache, conda
 from builds.worker.run_context import RunContext
+from builds.worker.storage import cache
+from builds.worker.tools import conda
 from tests.fixtures.service import Command, eventually
 
 BUILDBOT = "4.3.0"

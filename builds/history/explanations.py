@@ -56,7 +56,7 @@ def apply_remedy(build: Build, name: str, owner: User) -> Build:
 
 
 def _refusal_codes(remedy: RecipeChange, build: Build) -> set[str]:
-    report, _ = queueing.judge(remedy.recipe, remedy.jobs or build.jobs, build.only_worker)
+    report, _ = queueing.check_recipe(remedy.recipe, remedy.jobs or build.jobs, build.only_worker)
     return {found.code for found in report.refusals}
 
 

@@ -10,7 +10,7 @@ from django.db import InterfaceError, OperationalError, connection
 from builds import notifications
 from builds.artifacts import wheel_uploads
 from builds.maintenance import retention
-from builds.queueing import reverification, sweep
+from builds.queueing import attempts, reverification
 
 RETENTION_EVERY_SECONDS = 600
 logger = logging.getLogger(__name__)
@@ -19,11 +19,11 @@ logger = logging.getLogger(__name__)
 def run_for_ever() -> None:
     threading.Thread(target=_apply_retention, name="retention", daemon=True).start()
     threading.Thread(target=_label_uploads, name="uploads", daemon=True).start()
-    sweeper = sweep.Sweeper()
+    sweeper = attempts.Sweeper()
     while True:
         _run(sweeper.sweep)
         _run(notifications.deliver_soon)
-        time.sleep(sweep.interval())
+        time.sleep(attempts.sweep_interval())
 
 
 def _apply_retention() -> None:

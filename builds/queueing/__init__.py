@@ -1,6 +1,6 @@
 """The life of a build on the server: submission, then dispatch, then its attempts."""
 
-from builds.queueing.fitting import Waiting, judge, waiting
+from builds.queueing.matching import Waiting, check_recipe, waiting
 from builds.queueing.reverification import reverify
 from builds.queueing.submission import (
     cancel,
@@ -14,8 +14,8 @@ from builds.queueing.submission import (
 __all__ = [
     "Waiting",
     "cancel",
+    "check_recipe",
     "equal_build",
-    "judge",
     "rebuild_exactly",
     "retry",
     "reverify",

@@ -1,6 +1,7 @@
-"""What a worker does to a build: claim it, report on it and end it."""
+"""A worker's run of a build: its claim, its reports and its end, or its loss to silence."""
 
 import logging
+import time
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -12,9 +13,11 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from builds.accounts import recipe_secrets
+from builds.core.liveness import last_alive, note_alive
 from builds.logs.wakeups import wake
 from builds.models import Artifact, Attempt, Build, Notice, State, Worker
 from builds.models.notices import build_finished
+from builds.models.workers import heard_since, silence_limit
 from builds.protocol.events import (
     ArtifactInfo,
     Assignment,
@@ -263,3 +266,28 @@ def announce_end(pk: int) -> None:
     transaction.on_commit(
         lambda: build_finished.send_robust(sender=Build, build=Build.objects.get(pk=pk))
     )
+
+
+def sweep_interval() -> float:
+    return min(silence_limit().total_seconds() / 8, 5)
+
+
+class Sweeper:
+    """Counts a worker as silent only if the server was up and listening for the whole time."""
+
+    def __init__(self) -> None:
+        self.listening_since = self.last_sweep = time.time()
+
+    def sweep(self) -> None:
+        limit, now = silence_limit().total_seconds(), time.time()
+        # A gap between sweeps means that the database was unreachable, or the machine asleep.
+        if now - min(last_alive("web"), self.last_sweep) > limit / 2:
+            self.listening_since = now
+        if now - self.listening_since > limit:
+            silent = Attempt.objects.filter(state=State.RUNNING, heartbeat_at__lt=heard_since())
+            lose(silent, WORKER_SILENT)
+        else:
+            Attempt.objects.exists()  # raises while the database is unreachable
+        dispatch()
+        self.last_sweep = now
+        note_alive("housekeeping")

@@ -15,7 +15,7 @@ from builds import catalog
 from builds.connections import broker
 from builds.models import Attempt, Build, State, Worker
 from builds.models.workers import silence_limit
-from builds.queueing import fitting
+from builds.queueing import matching
 
 FAIL_FAST = {"max_retries": 0, **broker.TIMEOUTS}
 logger = logging.getLogger(__name__)
@@ -43,10 +43,10 @@ def dispatch() -> None:
         candidates = [worker for worker in idle if key not in unfit[worker.pk]]
         if not candidates or not (build := rows.filter(pk=key[0]).first()):
             continue
-        able = fitting.able_workers(build, candidates)
+        able = matching.able_workers(build, candidates)
         for worker in set(candidates) - set(able):
             unfit[worker.pk].add(key)
-        suitable = fitting.preferred(build, able)
+        suitable = matching.preferred(build, able)
         if not suitable:
             continue
         # One that ignored the last message may have lost its broker.

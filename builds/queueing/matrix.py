@@ -12,7 +12,7 @@ from builds.accounts import recipe_secrets
 from builds.core.errors import BadInput
 from builds.core.settings import settings
 from builds.models import Build, Matrix, User
-from builds.queueing import fitting, submission
+from builds.queueing import matching, submission
 from builds.recipes import changes
 from builds.recipes.parsing import names, plain
 from builds.recipes.recipe import Recipe
@@ -137,7 +137,7 @@ def _cell(
         recipe = changes.apply_to_data(data, wanted)
     except InvalidRecipe as error:
         return Cell(python, cpu, cuda, "refuse", tuple(error.problems.values()))
-    report, _ = fitting.judge(recipe, jobs, find_fixes=False)
+    report, _ = matching.check_recipe(recipe, jobs, find_fixes=False)
     reasons = tuple(found.message for found in report.concerns if found.level == report.verdict)
     return Cell(python, cpu, cuda, report.verdict, reasons, recipe, submission.equal_build(recipe))
 

@@ -21,7 +21,7 @@ from builds.logs.wakeups import wake
 from builds.models import Artifact, Build, State, User, Worker
 from builds.models.builds import ACTIVE
 from builds.plans.steps import STAGES
-from builds.queueing import fitting, uploads
+from builds.queueing import matching, uploads
 from builds.queueing.attempts import announce_end
 from builds.queueing.dispatch import dispatch
 from builds.recipes import failures, source_roots
@@ -92,9 +92,9 @@ def prepare(
         stages = ", ".join(STAGES)
         raise BadInput("bad-stage", f"{build.until!r} is not a stage.", f"Use one of: {stages}.")
     recipe = storable_recipe(recipe, owner)
-    report, _ = fitting.judge(recipe, jobs, worker, target=target, find_fixes=False)
+    report, _ = matching.check_recipe(recipe, jobs, worker, target=target, find_fixes=False)
     if report.refusals and not build.overruled:
-        raise RefusedByChecks(fitting.judge(recipe, jobs, worker, target=target)[0])
+        raise RefusedByChecks(matching.check_recipe(recipe, jobs, worker, target=target)[0])
     build.overruled = bool(report.refusals)
     build.findings = [finding.model_dump(mode="json") for finding in report.findings]
     for name, value in Build.columns(recipe).items():

@@ -13,12 +13,12 @@ from builds.products.verification import BuildRecord, Check, CompileFlags, Verif
 from builds.products.wheels import archive, labelling
 from builds.protocol.events import ArtifactInfo, Assignment, Reporter
 from builds.recipes.recipe import Recipe
-from builds.worker import cache, rescue
-from builds.worker.files import Files
 from builds.worker.run_context import RunContext
 from builds.worker.running.reporting import explained, start_stage
+from builds.worker.source.files import Files
+from builds.worker.storage import cache, undelivered
+from builds.worker.storage.workspace import Workspace
 from builds.worker.verify import packages, wheels
-from builds.worker.workspace import Workspace
 
 REMEDY = "If the fault is the wheel's, correct it and build again. If not, verify it again."
 UNRECORDED = "The build's compile commands were not recorded."
@@ -101,7 +101,7 @@ class Verifier(NamedTuple):
                 context.print(f"{info.filename}: {info.size:,} bytes, SHA-256 {info.sha256}")
                 reporter.deliver(file, info)
         except OSError as error:
-            where = rescue.keep({info.filename: file for file, info in built}, self.build)
+            where = undelivered.keep({info.filename: file for file, info in built}, self.build)
             message = f"The build's files could not be saved: {error}."
             remedy = where or "Retry. Compiled work is kept."
             raise BuildFailure("not-saved", message, remedy) from error

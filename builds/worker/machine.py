@@ -19,7 +19,10 @@ from builds.plans import debian
 from builds.recipes import abilities, credentials
 from builds.recipes.facts import Gpu, WorkerFacts
 from builds.recipes.hardware import this_machine
-from builds.worker import bundled, network, npm, sandbox
+from builds.worker.fetching import network
+from builds.worker.offline import bundled
+from builds.worker.running import sandbox
+from builds.worker.tools import npm
 
 CGROUP_MEMORY = Path("/sys/fs/cgroup/memory.max")
 

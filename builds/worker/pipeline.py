@@ -5,7 +5,7 @@ from builds.protocol.events import Assignment, Outcome, Reporter, cancellation
 from builds.worker import artifacts
 from builds.worker.running.reporting import MaskingReporter, explained, with_hidden_credentials
 from builds.worker.stages import BuildRunner
-from builds.worker.workspace import workspace
+from builds.worker.storage.workspace import workspace
 
 
 def run_build(assignment: Assignment, reporter: Reporter) -> Outcome:

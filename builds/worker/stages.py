@@ -14,14 +14,16 @@ from builds.products.verification import BuildRecord
 from builds.protocol.events import Assignment, Planned, Recovered, Reporter
 from builds.recipes.checks import check
 from builds.recipes.facts import TreeFacts
-from builds.worker import artifacts, cache, licences, machine, toolchains, workspace
+from builds.worker import artifacts, machine
 from builds.worker.running import bazel_options
 from builds.worker.running.commands import CommandFailed, Recovery, run_step
 from builds.worker.running.progress import Monitor
 from builds.worker.running.remote_cache import REMOTE_FAILURES, RemoteCache
 from builds.worker.running.reporting import start_stage
-from builds.worker.sandbox import Mount, Sandbox
+from builds.worker.running.sandbox import Mount, Sandbox
 from builds.worker.source.tree import read_tree
+from builds.worker.storage import cache, workspace
+from builds.worker.tools import licences, toolchains
 from builds.worker.verify import compile_flags
 
 T = TypeVar("T")

@@ -38,7 +38,7 @@ def test_a_wheel_too_damaged_to_read_is_kept_but_not_published(
 ):
     file = tmp_path / "tensorflow-2.21.0-cp311-cp311-linux_x86_64.whl"
     file.write_bytes(b"cut short")
-    with pytest.raises(BadInput, match="not a sound wheel"):
+    with pytest.raises(BadInput, match="not a valid wheel"):
         store.check(file, product_of(file, record("verified")))
     kept = store.add(recorded_build(), file, product_of(file, record("failed")), publish=True)
     assert (kept.published, kept.path.read_bytes()) == (False, b"cut short")

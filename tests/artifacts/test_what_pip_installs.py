@@ -9,8 +9,8 @@ import subprocess
 import pytest
 
 from builds import catalog
-from builds.worker import toolchains
 from builds.worker.run_context import RunContext
+from builds.worker.tools import toolchains
 from tests.artifacts.colleague import SHOW
 from tests.fixtures.wheels import shared_library
 

@@ -7,9 +7,10 @@ import pytest
 
 from builds.plans import debian
 from builds.plans.steps import Fetch, Write
-from builds.worker import apt, downloads, network, sandbox
-from builds.worker.files import Files
+from builds.worker.fetching import apt, downloads, network
 from builds.worker.run_context import RunContext
+from builds.worker.running import sandbox
+from builds.worker.source.files import Files
 from tests.fixtures.offline import run_tfwizard
 from tests.worker import island
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from builds.core.errors import BadInput, BuildFailure
-from builds.worker import downloads
+from builds.worker.fetching import downloads
 from builds.worker.remote.client import ServerClient
 from builds.worker.run_context import RunContext
 from tests.fixtures.networks import ACCOUNT
@@ -109,7 +109,7 @@ def as_worker(url, tmp_path):
 
 def as_person(url, tmp_path):
     with suppress(BadInput):  # the answer is no server's
-        api.Server(url, Console()).call("GET", "/workers")
+        api.ApiClient(url, Console()).call("GET", "/workers")
 
 
 @pytest.fixture

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from builds.worker import conda, downloads, git, npm, pypi
+from builds.worker.fetching import downloads, git
 from builds.worker.run_context import RunContext
+from builds.worker.tools import conda, npm, pypi
 
 pytestmark = pytest.mark.usefixtures("new_machine")
 

@@ -7,9 +7,8 @@ import pytest
 from django.core.management import call_command
 
 from builds.core.errors import BadInput, UserFacingError
-from builds.maintenance.backup import contents, restoring
-from builds.maintenance.backup.restoring import restore
-from builds.maintenance.backup.writing import write
+from builds.maintenance import backups
+from builds.maintenance.backups import restore, write
 from builds.models import Build, Token, User
 from builds.queueing import uploads
 from tfwizard.launcher import startup
@@ -55,11 +54,11 @@ def rewrite(backup, changes):
 
 
 def test_a_restore_brings_back_every_row_and_file(backup, own_data, start_afresh):
-    counts = [table.objects.count() for table in contents.tables()]
+    counts = [table.objects.count() for table in backups.tables()]
     recipe, digest = Build.objects.get().recipe, Token.objects.get().digest
     restore_to = start_afresh()
     restore(backup)
-    assert [table.objects.count() for table in contents.tables()] == counts
+    assert [table.objects.count() for table in backups.tables()] == counts
     build = Build.objects.get()
     assert (build.recipe, Token.objects.get().digest) == (recipe, digest)
     assert build.artifacts.get().path.read_bytes() == b"the library"
@@ -108,8 +107,8 @@ def test_a_restore_that_was_killed_stops_the_server_and_can_be_repeated(
     data = start_afresh()
     monkeypatch.setenv("TFWIZARD_DATA", str(data))
     with monkeypatch.context() as patch:
-        patch.setattr(restoring, "_undo", lambda: None)
-        patch.setattr(restoring, "_adopt_keys", lambda archive: sys.exit())
+        patch.setattr(backups, "_undo", lambda: None)
+        patch.setattr(backups, "_adopt_keys", lambda archive: sys.exit())
         with pytest.raises(SystemExit):
             restore(backup)
     with pytest.raises(BadInput, match="did not finish"):
@@ -137,18 +136,16 @@ def path_outside(backup):
 
 
 def broken_row(backup):
-    rewrite(backup, lambda members: {contents.ROWS: members[contents.ROWS] + b'{"model": 1}\n'})
+    rewrite(backup, lambda members: {backups.ROWS: members[backups.ROWS] + b'{"model": 1}\n'})
 
 
 def missing_owner(backup):
-    rewrite(backup, lambda members: {contents.ROWS: members[contents.ROWS].split(b"\n", 1)[1]})
+    rewrite(backup, lambda members: {backups.ROWS: members[backups.ROWS].split(b"\n", 1)[1]})
 
 
 def later_format(backup):
     def change(members):
-        return {
-            contents.MANIFEST: json.dumps(json.loads(members[contents.MANIFEST]) | {"format": 2})
-        }
+        return {backups.MANIFEST: json.dumps(json.loads(members[backups.MANIFEST]) | {"format": 2})}
 
     rewrite(backup, change)
 

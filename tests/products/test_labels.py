@@ -80,7 +80,7 @@ def test_pip_leaves_every_label_as_it_is_and_it_fits_a_name():
     ],
 )
 def test_the_cpu_requirement_comes_from_the_real_flags(flags, floor):
-    assert instructions.floor("x86-64-v2", flags.split()) == floor
+    assert instructions.required_cpu("x86-64-v2", flags.split()) == floor
 
 
 def test_an_extension_brings_those_below_it():

@@ -4,19 +4,19 @@ import pytest
 
 from builds import queueing
 from builds.core.errors import BadInput
-from builds.queueing import fitting
+from builds.queueing import matching
 from builds.queueing.dispatch import dispatch
 from builds.recipes.files import parse_recipe
 
 
 @pytest.fixture
 def checks_made(monkeypatch):
-    made, real = [], fitting.check
-    monkeypatch.setattr(fitting, "check", lambda *a, **k: made.append(a) or real(*a, **k))
+    made, real = [], matching.check
+    monkeypatch.setattr(matching, "check", lambda *a, **k: made.append(a) or real(*a, **k))
     return made
 
 
-def test_a_worker_that_does_not_fit_is_judged_once_until_it_changes(join, submit, checks_made):
+def test_a_worker_that_does_not_fit_is_checked_once_until_it_changes(join, submit, checks_made):
     builds = [submit({"python": python}) for python in ("3.10", "3.11")]
     join("small", free_disk_bytes=2**30)
     checks_made.clear()
@@ -43,9 +43,11 @@ def test_one_user_cannot_queue_without_end(api, api_for, admin, monkeypatch):
 def test_a_retry_is_checked_outside_any_transaction(builder, recorded_build, monkeypatch):
     from django.db import connection
 
-    inside, real = [], fitting.judge
+    inside, real = [], matching.check_recipe
     monkeypatch.setattr(
-        fitting, "judge", lambda *a, **k: inside.append(connection.in_atomic_block) or real(*a, **k)
+        matching,
+        "check_recipe",
+        lambda *a, **k: inside.append(connection.in_atomic_block) or real(*a, **k),
     )
     failed = recorded_build(state="failed")
     assert queueing.retry(failed, builder) == queueing.retry(failed, builder)

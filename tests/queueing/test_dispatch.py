@@ -7,8 +7,8 @@ from django.utils import timezone
 from builds import queueing
 from builds.core.liveness import note_alive
 from builds.models import Attempt, Build
+from builds.queueing.attempts import Sweeper
 from builds.queueing.dispatch import dispatch
-from builds.queueing.sweep import Sweeper
 
 AN_HOUR_AGO = timezone.now() - timedelta(hours=1)
 MAC = {"platform": "macos-arm64", "cpu": "apple-m1", "system_compiler": "clang-15.0"}

@@ -3,7 +3,7 @@
 from builds import queueing
 from builds.models import Build
 from builds.recipes.resolve import resolve
-from builds.worker import sandbox
+from builds.worker.running import sandbox
 
 NO_SANDBOX = "bubblewrap cannot start (setting up uid map: Permission denied)."
 OWN_CODE = {"compiler_flags": ["-O2"]}

@@ -13,9 +13,9 @@ from builds.diagnosis import diagnose
 from builds.protocol.events import Assignment
 from builds.recipes import changes
 from builds.recipes.files import load_recipe
-from builds.worker import workspace
 from builds.worker.run_context import RunContext
 from builds.worker.stages import BuildRunner
+from builds.worker.storage import workspace
 from builds.worker.terminal import TerminalReporter
 from tests.fixtures.headers import Headers
 from tests.plans.routes.plans import compile_step

@@ -10,7 +10,7 @@ import pytest
 
 from builds.plans import smoke_tests
 from builds.recipes.files import load_recipe, to_toml
-from builds.worker import workspace
+from builds.worker.storage import workspace
 from tests.fixtures.offline import run_tfwizard
 
 COLD_SECONDS = 3600

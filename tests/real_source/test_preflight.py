@@ -6,9 +6,9 @@ import tomli_w
 from builds.plans.steps import Run
 from builds.protocol.events import Assignment
 from builds.recipes.files import load_recipe
-from builds.worker import workspace
 from builds.worker.run_context import RunContext
 from builds.worker.stages import BuildRunner
+from builds.worker.storage import workspace
 from builds.worker.terminal import TerminalReporter
 from tests.fixtures.offline import run_tfwizard
 

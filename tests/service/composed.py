@@ -13,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from builds.worker import conda
+from builds.worker.tools import conda
 from tests.fixtures.service import Command, eventually
 from tests.fixtures.surroundings import Postgres, free_port
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from builds.worker import sandbox
 from builds.worker.remote.reporter import HEARTBEAT_SECONDS
+from builds.worker.running import sandbox
 from tests.fixtures.service import Service, eventually, is_alive
 from tests.fixtures.surroundings import Relay
 from tests.service.held import Held

@@ -1,6 +1,6 @@
 import pytest
 
-from builds.maintenance.backup.writing import write
+from builds.maintenance.backups import write
 from builds.models import Build
 from builds.queueing import uploads
 from tests.fixtures.service import Service, run_tfwizard

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from builds import catalog
 from builds.products.verification import CHECK_TITLES
-from builds.worker import sandbox
 from builds.worker.run_context import RunContext
+from builds.worker.running import sandbox
 from tests.fixtures.offline import run_tfwizard
 from tests.recipes.judging import worker
 

@@ -11,8 +11,8 @@ from builds.plans.planner import plan
 from builds.plans.steps import Install
 from builds.recipes import lookup
 from builds.recipes.resolve import resolve
-from builds.worker import toolchains
 from builds.worker.run_context import RunContext
+from builds.worker.tools import toolchains
 from tests.fixtures.trees import era_folders
 from tests.toolchains.bare import BARE
 

@@ -5,9 +5,9 @@ import pytest
 from builds import catalog
 from builds.plans.planner import plan
 from builds.plans.steps import Install
-from builds.worker import toolchains
 from builds.worker.run_context import RunContext
-from builds.worker.sandbox import Mount, Sandbox, host_path
+from builds.worker.running.sandbox import Mount, Sandbox, host_path
+from builds.worker.tools import toolchains
 from tests.recipes.judging import recipe
 
 PLATFORM = "linux-x86_64"

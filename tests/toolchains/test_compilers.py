@@ -9,8 +9,8 @@ from builds.catalog.compilers import Compiler
 from builds.core import versions
 from builds.plans.planner import plan
 from builds.plans.steps import Install
-from builds.worker import conda
 from builds.worker.run_context import RunContext
+from builds.worker.tools import conda
 from tests.fixtures.trees import TinyTree
 from tests.recipes.judging import levels, recipe
 from tests.toolchains import bare

@@ -6,8 +6,8 @@ import pytest
 
 from builds.core import versions
 from builds.recipes.checks import check
-from builds.worker import toolchains
 from builds.worker.run_context import RunContext
+from builds.worker.tools import toolchains
 from tests.fixtures.trees import TinyTree
 from tests.toolchains import bare
 from tests.toolchains.defaults import Default, every_default

@@ -15,8 +15,8 @@ from builds.core import versions
 from builds.products.verification import BuildRecord
 from builds.products.wheels import archive
 from builds.recipes.resolve import resolve
-from builds.worker import cache
 from builds.worker.run_context import RunContext
+from builds.worker.storage import cache
 from builds.worker.verify import emulation, packages, wheels
 from tests.fixtures.wheels import official, product_of
 

@@ -12,8 +12,9 @@ from builds.core.errors import BuildFailure
 from builds.products.verification import BuildRecord, CompileFlags, FlagSet
 from builds.products.wheels import labelling
 from builds.recipes.resolve import resolve
-from builds.worker import artifacts, rescue, stages, workspace
+from builds.worker import artifacts, stages
 from builds.worker.run_context import RunContext
+from builds.worker.storage import undelivered, workspace
 from builds.worker.terminal import TerminalReporter
 from builds.worker.verify import binaries, packages
 from tests.fixtures.service import TFWIZARD
@@ -101,12 +102,12 @@ def test_a_file_that_cannot_be_delivered_stays_on_the_machine(tmp_path, monkeypa
     finished = [artifacts.BuiltArtifact(wheel, product_of(wheel))]
     with pytest.raises(BuildFailure) as raised:
         verifier.hand_over(finished, reporter, publish=True)
-    [kept] = rescue.folder().glob("*/*")
+    [kept] = undelivered.folder().glob("*/*")
     assert kept.read_bytes() == wheel.read_bytes() and str(kept.parent) in raised.value.remedy
-    rescue.prune()
+    undelivered.prune()
     assert kept.exists()
     os.utime(kept.parent, (0, 0))
-    rescue.prune()
+    undelivered.prune()
     assert not kept.exists()
 
 

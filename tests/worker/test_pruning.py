@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from builds.core.disk import DAY
-from builds.worker.remote import chores, pruning
+from builds.worker.remote import maintenance, pruning
 
 
 def aged(path, days):
@@ -35,7 +35,7 @@ def test_a_worker_removes_old_entries_but_not_its_records(cached):
     old = [cached(name, 400) for name in ("tools/gcc/bin", "compile/shared/disk/cas/ab/abc")]
     kept = [cached(name, 400) for name in ("pins/a/sha256", "locks/b/conda.json", "programs/c/d")]
     kept.append(cached("tools/clang/bin", 30))
-    chores.tidy()
+    maintenance.tidy()
     assert [file for file in old + kept if file.exists()] == kept
     assert not old[0].parent.exists()
 
@@ -43,16 +43,16 @@ def test_a_worker_removes_old_entries_but_not_its_records(cached):
 def test_a_worker_keeps_to_its_size_but_spares_todays_entries(cached, monkeypatch):
     monkeypatch.setenv("TFWIZARD_KEEP_CACHE_MB", "2")
     files = [cached(f"downloads/{days}/file", days, megabytes=1) for days in (9, 5, 0)]
-    assert chores.tidy()["caches"] == 2 * 2**20
+    assert maintenance.tidy()["caches"] == 2 * 2**20
     assert [file.exists() for file in files] == [False, True, True]
     today = cached("trees/large/file", 0, megabytes=3)
-    assert chores.tidy()["caches"] == 4 * 2**20 and today.exists()
+    assert maintenance.tidy()["caches"] == 4 * 2**20 and today.exists()
 
 
 def test_a_worker_spares_what_a_bundle_brought(cached):
     files = [cached(name, 400) for name in ("downloads/a/file", "compile/shared/repository/b/file")]
     cached("bundles/one/entries", 400).write_text("downloads/a\n")
-    chores.tidy()
+    maintenance.tidy()
     assert all(file.exists() for file in files)
 
 
@@ -60,7 +60,7 @@ def test_a_worker_removes_the_workspace_that_a_crash_left(cached, tmp_path):
     left = tmp_path / "data/workspaces/build-left/src"
     left.mkdir(parents=True)
     (left / "large").write_bytes(bytes(1000))
-    assert chores.tidy()["workspaces"] == 0
+    assert maintenance.tidy()["workspaces"] == 0
 
 
 def test_old_cache_counts_as_room_and_gives_way_to_a_build(cached, monkeypatch):

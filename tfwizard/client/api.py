@@ -31,12 +31,14 @@ class ServerUnreachable(BuildFailure):
         super().__init__("server-away", f"{server} does not answer: {cause}")
 
 
-class Server:
+class ApiClient:
     def __init__(self, address: str, console: Console) -> None:
         self.address = address.rstrip("/")
         self.console = console
         if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?", self.address):
-            raise BadInput("bad-server", "--server is no address.", "Use https://HOST[:PORT].")
+            raise BadInput(
+                "bad-server", "--server is not a valid address.", "Use https://HOST[:PORT]."
+            )
         token = settings().token
         if not re.fullmatch(r"[!-~]+", token):
             raise BadInput(
@@ -150,7 +152,7 @@ def _json(answer: httpx.Response) -> Any:
 
 def workers_of(server: str) -> dict[str, WorkerFacts]:
     """By name. Of two with one name, the one that is online counts."""
-    remote = Server(server, Console(stderr=True))
+    remote = ApiClient(server, Console(stderr=True))
     with remote.http:
         _, workers = remote.exchange("GET", "/workers")
     return {each["name"]: WorkerFacts.model_validate(each["facts"]) for each in reversed(workers)}
@@ -181,14 +183,14 @@ def reverify_on_server(server: str, number: int, out: Path | None) -> int:
         return _follow_and_download(remote, build, out)
 
 
-def _interruptible(server: str) -> Server:
+def _interruptible(server: str) -> ApiClient:
     # A shell starts a background job with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    return Server(server, console)
+    return ApiClient(server, console)
 
 
-def _follow_and_download(remote: Server, build: Json, out: Path | None) -> int:
+def _follow_and_download(remote: ApiClient, build: Json, out: Path | None) -> int:
     try:
         build = _follow(remote, build)
         if build["state"] == "succeeded":
@@ -203,7 +205,7 @@ def _follow_and_download(remote: Server, build: Json, out: Path | None) -> int:
         return INTERRUPTED
 
 
-def _follow(remote: Server, build: Json) -> Json:
+def _follow(remote: ApiClient, build: Json) -> Json:
     columns = SpinnerColumn(), BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
     console, path, said = remote.console, f"/builds/{build['id']}", ""
     with Progress(
@@ -239,7 +241,7 @@ def _explain(build: Json, console: Console) -> None:
     console.print(f"The whole log: {build['url']}")
 
 
-def _collect(remote: Server, build: Json, out: Path | None) -> None:
+def _collect(remote: ApiClient, build: Json, out: Path | None) -> None:
     remote.console.print(f"Build {build['id']} succeeded.")
     for file in build["files"]:
         if out:
@@ -248,7 +250,7 @@ def _collect(remote: Server, build: Json, out: Path | None) -> None:
             remote.console.print(f"{file['filename']}: {file['status_label']}")
 
 
-def _collect_kept(remote: Server, build: Json, out: Path | None) -> None:
+def _collect_kept(remote: ApiClient, build: Json, out: Path | None) -> None:
     """Apart, and not on standard output, so that no script installs a wheel that failed."""
     for file in build["files"]:
         place = _save(remote, file, out / FAILED_FOLDER) if out else file["url"]
@@ -258,7 +260,7 @@ def _collect_kept(remote: Server, build: Json, out: Path | None) -> None:
         remote.console.print(f"To verify it again without compiling: {again}")
 
 
-def _save(remote: Server, file: Json, folder: Path) -> Path:
+def _save(remote: ApiClient, file: Json, folder: Path) -> Path:
     try:
         folder.mkdir(exist_ok=True)
         return remote.download(file, folder)

@@ -4,7 +4,7 @@ import click
 
 from builds.core.errors import BadInput
 from builds.core.folders import cache_folder
-from builds.worker import bundles
+from builds.worker.offline import bundles
 from builds.worker.run_context import RunContext
 
 

@@ -7,10 +7,10 @@ from builds.core.errors import BuildFailure
 from builds.core.settings import MB
 from builds.recipes.checks import check
 from builds.recipes.files import load
-from builds.worker import conda, licences
-from builds.worker.collecting import collect
+from builds.worker.offline.collecting import collect
 from builds.worker.run_context import RunContext
 from builds.worker.terminal import TerminalReporter, require_writable
+from builds.worker.tools import conda, licences
 
 
 @click.command()

@@ -5,7 +5,7 @@ import click
 
 from builds import catalog
 from builds.recipes.checks.findings import listed
-from builds.worker import published
+from builds.worker.fetching import published
 
 
 @click.command()

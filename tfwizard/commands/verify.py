@@ -15,7 +15,7 @@ from builds.products.wheels.labelling import Stamp
 from builds.recipes.files import load_recipe
 from builds.worker.run_context import RunContext
 from builds.worker.verify import verify_file
-from tfwizard.client.api import Server
+from tfwizard.client.api import ApiClient
 
 EXIT_STATUS: dict[Status, int] = {"verified": 0, "gpu-not-run": 0, "failed": 1, "not-run-here": 3}
 
@@ -32,7 +32,7 @@ def command(wheel: Path, cpu: str, recipe: str | None, server: str | None, as_js
     Exits 1 if it failed, and 3 if this machine cannot run it. --server needs TFWIZARD_TOKEN.
     """
     described = load_recipe(recipe) if recipe else None
-    remote = Server(server, Console(stderr=True, markup=False)) if server else None
+    remote = ApiClient(server, Console(stderr=True, markup=False)) if server else None
     known = _find(remote, wheel) if remote else None  # before the verification, which takes minutes
     if known and described:
         click.echo("--recipe is passed over, as the server's record describes the wheel.", err=True)
@@ -56,7 +56,7 @@ def command(wheel: Path, cpu: str, recipe: str | None, server: str | None, as_js
     sys.exit(EXIT_STATUS[verification.status])
 
 
-def _find(remote: Server, wheel: Path) -> dict[str, Any]:
+def _find(remote: ApiClient, wheel: Path) -> dict[str, Any]:
     found = remote.call("GET", "/wheels", params={"sha256": sha256_of_file(wheel)})["items"]
     if not found:
         raise BadInput(

@@ -12,8 +12,8 @@ import click
 from builds.connections import broker
 from builds.core.errors import BuildFailure, ServiceError
 from builds.core.folders import data_folder
-from builds.worker import conda
 from builds.worker.run_context import RunContext
+from builds.worker.tools import conda
 
 # The kernel takes about 100 bytes, and the path must also stand in a URL as it is.
 USABLE_SOCKET = re.compile(r"[\w/.-]{1,100}", re.ASCII)

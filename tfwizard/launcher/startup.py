@@ -32,7 +32,7 @@ def run_management_command(name: str, *arguments: Path, **options: bool) -> None
 
 
 def migrate() -> None:
-    from builds.maintenance.backup.restoring import require_finished
+    from builds.maintenance.backups import require_finished
 
     require_finished()
     full_disk.release_reserve_if_full()

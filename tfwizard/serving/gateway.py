@@ -29,7 +29,7 @@ from builds.logs import wakeups
 from builds.logs.follow import hub
 from builds.models import Scope as TokenScope
 from builds.protocol import messages
-from builds.queueing import sweep, uploads
+from builds.queueing import attempts, uploads
 from builds.web import handoff
 
 # Each request in Django takes a thread and a database connection. PostgreSQL allows 100.
@@ -132,7 +132,7 @@ def _end_streams_on(number: signal.Signals) -> None:
 async def _keep_noting_alive() -> None:
     while True:
         note_alive("web")
-        await asyncio.sleep(sweep.interval())
+        await asyncio.sleep(attempts.sweep_interval())
 
 
 async def _limit_body(scope: Scope, receive: Receive) -> Receive:

@@ -4,7 +4,7 @@ from django.core.management import BaseCommand, CommandParser
 
 from builds.core.errors import BadInput
 from builds.core.settings import MB
-from builds.maintenance.backup.writing import write
+from builds.maintenance.backups import write
 from builds.management import require_database
 
 

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandParser
 from builds.core import full_disk
 from builds.core.errors import ServiceError
 from builds.core.folders import data_folder, lock_data_folder
-from builds.maintenance.backup.restoring import restore
+from builds.maintenance.backups import restore
 from builds.management import require_database
 
 

@@ -123,7 +123,7 @@ def opened(wheel: Path) -> Iterator[_Members]:
     except (*DAMAGE, KeyError) as error:
         raise BadInput(
             "bad-wheel",
-            f"{wheel.name} is not a sound wheel: {error}.",
+            f"{wheel.name} is not a valid wheel: {error}.",
             "Use the file as the build wrote it, under the same name.",
         ) from error
 

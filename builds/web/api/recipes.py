@@ -79,7 +79,7 @@ def check_recipe(request: HttpRequest, body: CheckRequest) -> dict[str, Any]:
     if body.changes:
         recipe = changes.apply(recipe, body.changes)
     target = body.machine.hardware() if body.machine else None
-    report, worker = queueing.judge(recipe, jobs, target=target)
+    report, worker = queueing.check_recipe(recipe, jobs, target=target)
     return {
         "recipe": recipe,
         "verdict": report.verdict,

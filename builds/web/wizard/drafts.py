@@ -165,7 +165,7 @@ class Assessment(answering.Parsed):
 
 def assess(draft: Draft) -> Assessment:
     parsed = answering.read(draft.answers)
-    report, worker = queueing.judge(parsed.recipe, parsed.jobs, target=draft.target)
+    report, worker = queueing.check_recipe(parsed.recipe, parsed.jobs, target=draft.target)
     problems = parsed.problems | _unavailable_files(parsed.recipe)  # nobody can overrule these
     return Assessment(parsed.recipe, parsed.jobs, problems, parsed.unused, draft, report, worker)
 

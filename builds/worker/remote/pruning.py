@@ -10,7 +10,8 @@ from pathlib import Path
 from builds.core.disk import DAY, Candidate, Policy, files_under, size_of
 from builds.core.folders import cache_folder
 from builds.core.settings import settings
-from builds.worker import bundled, cache
+from builds.worker.offline import bundled
+from builds.worker.storage import cache
 
 # Locks and pins record choices, and programs may be running, so those kinds stay.
 KINDS = ("downloads", "trees", "tools", "wheelhouses", "conda-packages")

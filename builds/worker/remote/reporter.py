@@ -14,10 +14,10 @@ from builds.core.retry import every, retry
 from builds.core.values import Value
 from builds.protocol import messages
 from builds.protocol.events import ArtifactInfo, Assignment, Event, Outcome, cancellation
-from builds.worker import rescue
 from builds.worker.remote.client import RequestRejected, ServerClient, ServerUnavailable
 from builds.worker.remote.spool import Spool, stop_marker
 from builds.worker.run_context import RunContext
+from builds.worker.storage import undelivered
 
 HEARTBEAT_SECONDS = 1.0
 # After a piece of log, the next waits this long, so that a busy log travels in large pieces.
@@ -75,7 +75,7 @@ class Uploader:
         """Files that the server will not take stay on this machine. Says where."""
         products = self.completion.products if self.completion and not self._is_cancelled else ()
         files = {each.filename: self.spool.file(each) for each in products if not each.replaces}
-        return rescue.keep(files, self.spool.build) if files else ""
+        return undelivered.keep(files, self.spool.build) if files else ""
 
     def _step(self) -> bool:
         self.wake_up.clear()

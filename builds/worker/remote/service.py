@@ -19,7 +19,7 @@ from builds.core.settings import settings
 from builds.protocol import messages
 from builds.recipes import source_roots
 from builds.worker import machine
-from builds.worker.remote import chores
+from builds.worker.remote import maintenance
 from builds.worker.remote.client import ServerClient, ServerUnavailable
 from builds.worker.remote.spool import spool_folder, stop_marker
 
@@ -49,14 +49,14 @@ class Membership:
         self.queue = broker.queue_name(broker.worker_id(worker_key()))
         self._name = (settings().worker_name or socket.gethostname())[:100]
         self._facts, self._described = machine.describe(), time.monotonic()
-        self._disk = chores.DiskUse()
+        self._disk = maintenance.DiskUse()
         self._stopping = threading.Event()
         self._announcer = threading.Thread(target=self._keep_announcing, daemon=True)
         self._join()
 
     def start(self) -> None:
         self._announcer.start()
-        chores.start(self._server, self._disk)
+        maintenance.start(self._server, self._disk)
         logger.info("%s has joined %s", self._name, self._server.url)
 
     def stop(self) -> None:

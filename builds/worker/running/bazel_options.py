@@ -22,9 +22,9 @@ from builds.plans.bazelrc import rc_line
 from builds.plans.steps import literal
 from builds.recipes import credentials
 from builds.recipes.recipe import Recipe
-from builds.worker import network
-from builds.worker.files import Files
+from builds.worker.fetching import network
 from builds.worker.running import remote_cache
+from builds.worker.source.files import Files
 
 BUNDLED_WHEELS = "python-packages"  # in the compile cache
 NETRC = "$WORK/home/.netrc"

@@ -12,10 +12,10 @@ from builds.core.settings import settings
 from builds.diagnosis import diagnose
 from builds.plans.steps import Run, expand
 from builds.protocol.events import Event, Recovered
-from builds.worker.downloads import DownloadFailed
-from builds.worker.files import Files
+from builds.worker.fetching.downloads import DownloadFailed
 from builds.worker.run_context import RunContext
 from builds.worker.running.session import Session, system_variables
+from builds.worker.source.files import Files
 
 DOWNLOAD_PAUSES = (2, 10, 30)
 MEMORY_RETRIES = 3

@@ -18,7 +18,7 @@ from builds.plans.steps import literal
 from builds.protocol.events import Recovered
 from builds.recipes import credentials
 from builds.recipes.recipe import Recipe
-from builds.worker.files import Files
+from builds.worker.source.files import Files
 
 OPTIONS_FILE = "$WORK/remote.bazelrc"
 ANSWER_SECONDS = 5

@@ -20,7 +20,7 @@ from builds.plans import debian
 from builds.plans.steps import Stage
 from builds.protocol.events import ArtifactInfo, Assignment, Event, Reporter, StageStarted
 from builds.recipes import credentials
-from builds.worker import network
+from builds.worker.fetching import network
 from builds.worker.run_context import RunContext
 
 MASK = "***"

@@ -14,7 +14,7 @@ from pathlib import Path
 from builds.core.errors import BadInput, BuildFailure
 from builds.plans.steps import Edit
 from builds.recipes.diffs import FileChange, parse_diff, render_diff
-from builds.worker import git
+from builds.worker.fetching import git
 from builds.worker.run_context import RunContext
 from builds.worker.running.session import system_variables
 

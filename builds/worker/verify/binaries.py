@@ -19,8 +19,8 @@ from builds.core.folders import cache_folder
 from builds.products.verification import Check, Needs
 from builds.products.wheels import archive
 from builds.recipes.recipe import OldestSystem, Recipe
-from builds.worker import sandbox
 from builds.worker.run_context import RunContext
+from builds.worker.running import sandbox
 
 ELF = b"\x7fELF"
 # libstdc++ versions two sets of symbols. This is the GLIBCXX of the first GCC with each CXXABI.

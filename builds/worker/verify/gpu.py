@@ -13,9 +13,10 @@ from builds.products.wheels import fit
 from builds.recipes import variants
 from builds.recipes.hardware import Hardware
 from builds.recipes.recipe import Cuda, Recipe
-from builds.worker import cache, conda
 from builds.worker.run_context import RunContext
-from builds.worker.sandbox import Mount, Sandbox, host_path
+from builds.worker.running.sandbox import Mount, Sandbox, host_path
+from builds.worker.storage import cache
+from builds.worker.tools import conda
 from builds.worker.verify.binaries import Library
 from builds.worker.verify.venv import Venv
 

@@ -24,9 +24,10 @@ from builds.core.retry import retry
 from builds.products.wheels.archive import WheelInfo
 from builds.recipes import lookup, variants
 from builds.recipes.recipe import Recipe
-from builds.worker import cache, conda, pypi, toolchains
-from builds.worker.downloads import DownloadFailed
+from builds.worker.fetching.downloads import DownloadFailed
 from builds.worker.run_context import RunContext
+from builds.worker.storage import cache
+from builds.worker.tools import conda, pypi, toolchains
 
 IMPORT_PIP = (
     "import argparse, ctypes, pip._internal.cli.main, pip._internal.commands.install, venv, "

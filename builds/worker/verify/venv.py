@@ -15,10 +15,10 @@ from builds.core.errors import BuildFailure
 from builds.plans import smoke_tests
 from builds.products.verification import PUBLIC_VERSION
 from builds.recipes.recipe import Cuda
-from builds.worker import sandbox
 from builds.worker.run_context import RunContext
+from builds.worker.running import sandbox
+from builds.worker.running.sandbox import Mount, Sandbox
 from builds.worker.running.session import system_variables
-from builds.worker.sandbox import Mount, Sandbox
 from builds.worker.verify.packages import Python
 
 TIMEOUT_SECONDS = 1800

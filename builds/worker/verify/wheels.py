@@ -26,9 +26,9 @@ from builds.products.wheels.members import OnProgress
 from builds.recipes import variants
 from builds.recipes.hardware import Hardware, this_machine
 from builds.recipes.recipe import Recipe
-from builds.worker import cache
-from builds.worker.downloads import DownloadFailed
+from builds.worker.fetching.downloads import DownloadFailed
 from builds.worker.run_context import RunContext
+from builds.worker.storage import cache
 from builds.worker.verify import binaries, compile_flags, emulation, gpu, packages
 from builds.worker.verify.venv import Result, Venv
 

@@ -11,9 +11,9 @@ from builds.diagnosis import diagnose
 from builds.plans.planner import plan
 from builds.plans.steps import Edit, Install
 from builds.recipes import changes, presets
-from builds.worker import toolchains
 from builds.worker.run_context import RunContext
 from builds.worker.source.edits import apply_edit
+from builds.worker.tools import toolchains
 from tests.fixtures.headers import Headers
 from tests.plans.routes.plans import compile_step, tool, write_tree
 from tests.recipes.judging import recipe

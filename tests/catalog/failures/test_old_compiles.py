@@ -15,7 +15,7 @@ from builds.plans.planner import plan
 from builds.recipes import changes
 from builds.recipes.checks import check
 from builds.recipes.facts import TreeFacts
-from builds.worker import conda
+from builds.worker.tools import conda
 from tests.fixtures.wheels import official
 from tests.fixtures.workspaces import Workspace
 from tests.plans.routes.plans import compile_step, edited, plan_of, write_tree

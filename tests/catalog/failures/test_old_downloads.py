@@ -7,7 +7,7 @@ import pytest
 
 from builds.core.errors import BadInput
 from builds.recipes.resolve import resolve
-from builds.worker.collecting import collect
+from builds.worker.offline.collecting import collect
 from tests.fixtures.offline import run_tfwizard
 from tests.fixtures.trees import TinyTree
 from tests.fixtures.workspaces import WORKSPACE_1_15, Workspace

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from builds.diagnosis import diagnose
-from builds.worker import toolchains
 from builds.worker.run_context import RunContext
+from builds.worker.tools import toolchains
 from tests.plans.routes.plans import edited, plan_of, tool
 
 SAMPLES = Path(__file__).with_name("samples")

@@ -13,8 +13,8 @@ import pytest
 
 from builds import catalog
 from builds.plans.steps import Edit, Fetch
-from builds.worker import conda, toolchains
 from builds.worker.run_context import RunContext
+from builds.worker.tools import conda, toolchains
 from tests.plans.routes.plans import compile_step, edited, plan_of, tool, write_tree
 
 SAMPLES = Path(__file__).with_name("samples")

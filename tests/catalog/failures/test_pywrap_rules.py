@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from builds.plans.planner import plan
-from builds.worker import toolchains
 from builds.worker.run_context import RunContext
+from builds.worker.tools import toolchains
 from tests.fixtures.trees import TinyTree
 from tests.plans.routes.plans import compile_step, titled, tool, write_tree
 from tests.recipes.judging import recipe, worker

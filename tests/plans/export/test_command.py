@@ -154,7 +154,7 @@ def test_a_dockerfile_has_an_old_compiler_where_the_plan_calls_it():
 
 @pytest.mark.full
 def test_shell_scripts_pass_shellcheck(tmp_path):
-    from builds.worker import conda
+    from builds.worker.tools import conda
 
     shellcheck = conda.program("shellcheck", "shellcheck")
     argv = [shellcheck, "--norc", *write_scripts(tmp_path, "sh")]

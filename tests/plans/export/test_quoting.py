@@ -16,8 +16,8 @@ from builds.core.errors import BadInput
 from builds.plans.bazelrc import rc_line
 from builds.plans.planner import plan
 from builds.plans.steps import Edit, Install, Run, Write, expand, literal
-from builds.worker import toolchains
 from builds.worker.run_context import RunContext
+from builds.worker.tools import toolchains
 
 SAMPLES = Path(__file__).with_name("samples")
 SYNTAX = [

@@ -6,7 +6,8 @@ import pytest
 
 from builds.plans.planner import plan
 from builds.recipes import presets
-from builds.worker import machine, workspace
+from builds.worker import machine
+from builds.worker.storage import workspace
 from tests.fixtures.trees import compiled_in
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(3600)]  # with cold caches

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from builds.worker import cache
+from builds.worker.storage import cache
 from tests.fixtures.trees import KERNELS, compiled_in
 
 

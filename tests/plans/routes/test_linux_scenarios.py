@@ -9,8 +9,8 @@ from builds import catalog
 from builds.plans.steps import Run
 from builds.recipes import presets
 from builds.recipes.checks import check
-from builds.worker import toolchains
 from builds.worker.run_context import RunContext
+from builds.worker.tools import toolchains
 from tests.plans.routes.plans import edited, preset_plan, titled, tool, write_tree
 
 CPU_JAVA = "src/main/java/com/google/devtools/build/lib/util/CPU.java"

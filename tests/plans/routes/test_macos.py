@@ -105,7 +105,7 @@ def test_a_wrapper_that_macos_would_not_start_is_avoided(tensorflow, macos, avoi
 @pytest.mark.full
 def test_a_rule_finds_gnu_realpath_ahead_of_the_one_of_macos(tmp_path):
     """From 2.13 a genrule in tensorflow/tensorflow.bzl calls realpath --relative-to."""
-    from builds.worker import conda
+    from builds.worker.tools import conda
 
     bsd = "#!/bin/sh\necho 'realpath: illegal option -- -' >&2; exit 1\n"
     write_tree(tmp_path, {"bin/realpath": bsd})
@@ -122,7 +122,7 @@ def test_a_rule_finds_gnu_realpath_ahead_of_the_one_of_macos(tmp_path):
 @pytest.mark.toolchains
 def test_the_default_bazel_6_gives_its_compiler_wrapper_a_uuid():
     """macOS 26 starts no program without one. Bazel carries these rules on every system."""
-    from builds.worker import conda
+    from builds.worker.tools import conda
 
     recipes = (
         plan_of(tensorflow=each.series, platform=INTEL).recipe for each in catalog.releases()

@@ -30,7 +30,7 @@ def planned():
 
 @pytest.fixture
 def cmake():
-    from builds.worker import conda
+    from builds.worker.tools import conda
 
     return shutil.which("cmake") or conda.program("cmake", "cmake")
 

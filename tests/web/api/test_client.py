@@ -15,7 +15,7 @@ from rich.console import Console
 
 from builds.core.errors import BadInput, BuildFailure
 from tests.fixtures.service import TFWIZARD, Command, eventually
-from tfwizard.client.api import Server, workers_of
+from tfwizard.client.api import ApiClient, workers_of
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_a_build_is_followed_with_a_bar_and_its_wheel_is_downloaded(
     assert "Compile on" in shown and "━" in shown and re.search(r"\d+ / \d+", shown)
     assert f"{wheel.name}: Verified" in shown
 
-    server = Server(service.url, Console())
+    server = ApiClient(service.url, Console())
     (file,) = server.call("GET", f"/builds/{re.search(r'Build (.+?):', shown)[1]}")["files"]
     content = wheel.read_bytes()
     assert hashlib.sha256(content).hexdigest() == file["sha256"]
@@ -109,7 +109,7 @@ def test_the_servers_workers_are_known_by_name(service, build_argv):
 def test_each_kind_of_refusal_has_its_exit_status_and_names_its_cause(service, monkeypatch):
     def submit(token, recipe="no-avx", address=service.url):
         monkeypatch.setenv("TFWIZARD_TOKEN", token)
-        Server(address, Console()).call("POST", "/builds", json={"recipe": recipe})
+        ApiClient(address, Console()).call("POST", "/builds", json={"recipe": recipe})
 
     token = service.token()
     with pytest.raises(BuildFailure, match="--force"):

@@ -7,7 +7,7 @@ import trustme
 
 from builds.core.errors import BadInput
 from builds.recipes.files import load_recipe
-from builds.worker import bundled, bundles
+from builds.worker.offline import bundled, bundles
 from builds.worker.run_context import RunContext
 from tests.fixtures.offline import run_tfwizard
 from tests.fixtures.trees import compiled_in

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from builds.core.errors import BuildFailure
-from builds.worker import downloads
+from builds.worker.fetching import downloads
 from builds.worker.run_context import RunContext
 from builds.worker.running import commands
 from builds.worker.running.session import Session

@@ -35,7 +35,8 @@ def test_a_build_sees_no_secret_no_data_and_no_network(build, tiny_tree, monkeyp
 
 
 def test_own_code_reads_the_shared_compile_cache_and_cannot_change_it(build, tiny_tree):
-    from builds.worker import sandbox, workspace
+    from builds.worker.running import sandbox
+    from builds.worker.storage import workspace
 
     name = f"probe-{uuid.uuid4()}"
     shared = workspace.shared_compile_cache() / name

@@ -17,8 +17,8 @@ from builds.plans.steps import Edit, Fetch, Write
 from builds.recipes import files
 from builds.recipes.diffs import parse_diff, render_diff
 from builds.recipes.resolve import resolve
-from builds.worker import conda
 from builds.worker.source.edits import apply_edit
+from builds.worker.tools import conda
 
 OLD = "".join(f"line {number}\n" for number in range(1, 21))
 HUNK = "@@ -9,3 +9,3 @@\n line 9\n-line 10\n+ten\n line 11\n"

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from builds.plans.steps import Fetch, Install
-from builds.worker import cache, pypi, toolchains, workspace
 from builds.worker.run_context import RunContext
+from builds.worker.storage import cache, workspace
+from builds.worker.tools import pypi, toolchains
 from tests.fixtures.wheels import write_wheel
 
 

@@ -8,7 +8,7 @@ from builds.core.errors import BuildFailure
 from builds.plans.planner import plan
 from builds.plans.tools.cuda import PACKAGES
 from builds.worker.run_context import RunContext
-from builds.worker.toolchains import with_available_cuda
+from builds.worker.tools.toolchains import with_available_cuda
 from tests.recipes.judging import recipe
 
 

@@ -11,8 +11,10 @@ from builds.core.errors import BuildFailure
 from builds.plans.planner import plan
 from builds.plans.steps import Install
 from builds.recipes.resolve import resolve
-from builds.worker import cache, sandbox, toolchains
 from builds.worker.run_context import RunContext
+from builds.worker.running import sandbox
+from builds.worker.storage import cache
+from builds.worker.tools import toolchains
 
 
 def test_two_builds_that_want_one_entry_make_it_once(empty_cache):

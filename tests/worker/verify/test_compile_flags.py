@@ -10,9 +10,10 @@ from builds.plans.bazel_commands import COMPILE_COMMANDS
 from builds.plans.planner import plan
 from builds.plans.steps import expand
 from builds.recipes.resolve import resolve
-from builds.worker import machine, toolchains
+from builds.worker import machine
 from builds.worker.run_context import RunContext
-from builds.worker.sandbox import Mount, Sandbox, host_path
+from builds.worker.running.sandbox import Mount, Sandbox, host_path
+from builds.worker.tools import toolchains
 from builds.worker.verify import compile_flags
 from tests.fixtures.trees import TinyTree
 

@@ -8,8 +8,8 @@ from builds.core.errors import BadInput
 from builds.products.verification import Needs
 from builds.recipes.recipe import Cuda, OldestSystem
 from builds.recipes.resolve import resolve
-from builds.worker import conda
 from builds.worker.run_context import RunContext
+from builds.worker.tools import conda
 from builds.worker.verify import binaries, gpu
 from tests.fixtures.wheels import linked_to, shared_library, write_wheel
 

@@ -14,8 +14,8 @@ from builds.models import Build
 from builds.products.verification import BuildRecord
 from builds.queueing import reverification
 from builds.recipes.resolve import resolve
-from builds.worker import pypi
 from builds.worker.run_context import RunContext
+from builds.worker.tools import pypi
 from builds.worker.verify import packages, wheels
 from tests.fixtures.wheels import write_wheel
 

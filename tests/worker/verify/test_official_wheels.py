@@ -4,8 +4,8 @@ import pytest
 
 from builds.products.wheels import archive, install_lines
 from builds.recipes.resolve import resolve
-from builds.worker import cache
 from builds.worker.run_context import RunContext
+from builds.worker.storage import cache
 from builds.worker.verify import packages, verify_file
 from builds.worker.verify.venv import Venv
 from tests.fixtures.wheels import official

@@ -14,10 +14,10 @@ from builds.core.errors import BuildFailure
 from builds.core.folders import cache_folder, data_folder
 from builds.core.settings import settings
 from builds.recipes.facts import SANDBOX_IS_OFF
-from builds.worker import conda
-from builds.worker.cache import remove_tree
 from builds.worker.run_context import RunContext
 from builds.worker.running.session import AGENT, Session
+from builds.worker.storage.cache import remove_tree
+from builds.worker.tools import conda
 
 # Paths inside end up in Bazel's cache keys, so they are the same on every worker.
 INSIDE = "/tfwizard"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from builds.core.folders import cache_folder
 from builds.plans import debian
-from builds.worker import cache
+from builds.worker.storage import cache
 
 
 def records_folder() -> Path:

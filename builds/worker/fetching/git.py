@@ -6,9 +6,11 @@ import sys
 from pathlib import Path
 
 from builds.core.errors import BuildFailure
-from builds.worker import cache, conda, downloads, network
+from builds.worker.fetching import downloads, network
 from builds.worker.run_context import RunContext
 from builds.worker.running.session import Session
+from builds.worker.storage import cache
+from builds.worker.tools import conda
 
 COMMIT = re.compile(r"[0-9a-f]{40}")
 SCP_STYLE = re.compile(r"[\w.-]+@([\w.-]+):")

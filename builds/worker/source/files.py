@@ -8,10 +8,10 @@ from pathlib import Path
 
 from builds.core.errors import BuildFailure
 from builds.plans.steps import Edit, Fetch, Write, expand
-from builds.worker import cache, downloads, git, network
-from builds.worker.fetching import archives
+from builds.worker.fetching import archives, downloads, git, network
 from builds.worker.run_context import RunContext
 from builds.worker.source import edits
+from builds.worker.storage import cache
 
 FOLDER_ROOTS = ("SRC", "WORK", "TOOLS", "OUT")
 

@@ -12,11 +12,11 @@ from filelock import Timeout
 
 from builds.core.disk import size_of
 from builds.core.folders import cache_folder, data_folder
-from builds.worker import rescue, workspace
 from builds.worker.remote import pruning
 from builds.worker.remote.client import ServerClient
 from builds.worker.remote.reporter import Uploader
 from builds.worker.remote.spool import Spool, build_lock, stop_marker
+from builds.worker.storage import undelivered, workspace
 
 # A large cache takes a while to measure, and builds that were waiting should start first.
 FIRST_ROUND_SECONDS = 120
@@ -56,7 +56,7 @@ def tidy() -> dict[str, int]:
     surplus = pruning.surplus(candidates, total)
     with build_lock():
         workspace.remove_abandoned()
-        rescue.prune()
+        undelivered.prune()
         for path in surplus:
             pruning.remove(path)
     return {

@@ -9,9 +9,11 @@ from builds.connections import authorities
 from builds.core.errors import BuildFailure
 from builds.core.hashing import sha256_of_file
 from builds.protocol.events import LockedPackage
-from builds.worker import cache, conda, downloads, network
+from builds.worker.fetching import downloads, network
 from builds.worker.run_context import RunContext
 from builds.worker.running.session import Session
+from builds.worker.storage import cache
+from builds.worker.tools import conda
 
 UNTRUSTED = "CERTIFICATE_VERIFY_FAILED"
 NETWORK_TROUBLE = re.compile(

@@ -7,7 +7,7 @@ import sys
 from builds import catalog
 from builds.core import versions
 from builds.core.errors import BuildFailure
-from builds.worker import network
+from builds.worker.fetching import network
 
 # pip lists only what it could install, so it is told to take a wheel for any glibc.
 PLATFORMS = ("manylinux2014_x86_64", *(f"manylinux_2_{minor}_x86_64" for minor in range(17, 70)))

@@ -15,11 +15,13 @@ from filelock import BaseFileLock, FileLock, Timeout
 from builds.core.disk import DAY
 from builds.core.folders import private_data_folder
 from builds.core.keys import worker_key
-from builds.worker import cache, machine, sandbox
-from builds.worker.files import Files
+from builds.worker import machine
 from builds.worker.run_context import RunContext
-from builds.worker.sandbox import Mount, Sandbox
-from builds.worker.toolchains import Tool
+from builds.worker.running import sandbox
+from builds.worker.running.sandbox import Mount, Sandbox
+from builds.worker.source.files import Files
+from builds.worker.storage import cache
+from builds.worker.tools.toolchains import Tool
 
 FOLDERS = ("src", "work", "out", "uploads")
 KEPT = "parked"  # a file in a workspace that waits for a retry. It holds the compile's key

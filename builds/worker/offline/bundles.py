@@ -15,9 +15,11 @@ from builds.core.errors import BadInput, BuildFailure
 from builds.core.folders import cache_folder
 from builds.core.values import Value
 from builds.recipes.recipe import Recipe
-from builds.worker import bundled, cache, conda, workspace
 from builds.worker.fetching import archives
+from builds.worker.offline import bundled
 from builds.worker.run_context import RunContext
+from builds.worker.storage import cache, workspace
+from builds.worker.tools import conda
 
 BUNDLE_FORMAT = 1
 MANIFEST = "manifest.json"

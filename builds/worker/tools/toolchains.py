@@ -14,11 +14,13 @@ from builds.protocol.events import LockedPackage
 from builds.recipes import changes
 from builds.recipes.checks import check
 from builds.recipes.recipe import Recipe
-from builds.worker import cache, conda, npm, pypi, sandbox
 from builds.worker.fetching import archives
-from builds.worker.files import Files, copy_tree
 from builds.worker.run_context import RunContext
+from builds.worker.running import sandbox
 from builds.worker.running.commands import run_step
+from builds.worker.source.files import Files, copy_tree
+from builds.worker.storage import cache
+from builds.worker.tools import conda, npm, pypi
 
 PYTHON = "python.exe" if sys.platform == "win32" else "bin/python"
 

@@ -17,8 +17,9 @@ from builds.core.errors import BuildFailure
 from builds.core.folders import cache_folder
 from builds.core.hashing import sha256_of_file
 from builds.core.settings import MB, settings
-from builds.worker import cache, network
+from builds.worker.fetching import network
 from builds.worker.run_context import RunContext
+from builds.worker.storage import cache
 
 TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 LEAST_BYTES_PER_SECOND = 1000

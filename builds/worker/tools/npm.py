@@ -12,8 +12,9 @@ from pathlib import Path
 from builds.core.errors import BuildFailure
 from builds.core.settings import settings
 from builds.protocol.events import LockedPackage
-from builds.worker import cache, downloads, network
+from builds.worker.fetching import downloads, network
 from builds.worker.run_context import RunContext
+from builds.worker.storage import cache
 
 
 def registry() -> str | None:

@@ -20,9 +20,10 @@ from builds.core.folders import cache_folder
 from builds.core.hashing import sha256_of_file
 from builds.core.settings import MB, settings
 from builds.protocol.events import LockedPackage
-from builds.worker import cache, downloads, network
+from builds.worker.fetching import downloads, network
 from builds.worker.run_context import RunContext
 from builds.worker.running.session import Session
+from builds.worker.storage import cache
 
 Record = dict[str, Any]  # a package as the channel's index describes it
 

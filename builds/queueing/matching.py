@@ -64,7 +64,7 @@ def _ranked(
     return sorted(zip(reports, workers, strict=True), key=rank)
 
 
-def judge(
+def check_recipe(
     recipe: Recipe,
     jobs: int | None = None,
     only_worker: Worker | None = None,

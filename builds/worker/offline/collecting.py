@@ -16,14 +16,18 @@ from builds.protocol.events import Assignment, Reporter
 from builds.recipes import changes, credentials, failures
 from builds.recipes.checks import check
 from builds.recipes.recipe import FolderSource, Recipe
-from builds.worker import artifacts, bundles, cache, pypi, sandbox, toolchains
+from builds.worker import artifacts
+from builds.worker.offline import bundles
 from builds.worker.run_context import RunContext
+from builds.worker.running import sandbox
 from builds.worker.running.bazel_options import BUNDLED_WHEELS
 from builds.worker.running.reporting import MaskingReporter, with_hidden_credentials
-from builds.worker.sandbox import Mount, Sandbox
+from builds.worker.running.sandbox import Mount, Sandbox
 from builds.worker.stages import BuildRunner
+from builds.worker.storage import cache
+from builds.worker.storage.workspace import workspace
+from builds.worker.tools import pypi, toolchains
 from builds.worker.verify import gpu
-from builds.worker.workspace import workspace
 
 OLDEST_BAZEL = "0.15.0"  # with a repository cache
 DECLARATIONS = "$WORK/repositories.xml"

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from builds.connections import authorities, proxies
 from builds.core.errors import BadInput, BuildFailure
 from builds.core.settings import settings
-from builds.worker import apt
+from builds.worker.fetching import apt
 
 AUTHORITY_VARIABLES = (
     "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT",

@@ -1,1 +1,0 @@
-"""The server's data as one ZIP file, which can be restored to SQLite or to PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Bundles, which carry a recipe's downloads to a machine without a network."""

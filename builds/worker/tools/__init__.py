@@ -1,0 +1,1 @@
+"""Installs Bazel, compilers, CUDA and Python from package registries, without root."""
