@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run dev test test-full test-manual test-toolchains lint docs bench constraints system-packages
+.PHONY: run dev test-unit test test-full test-manual test-toolchains lint docs bench constraints system-packages
 
 # make run ARGS="--port 9000"
 run: .venv/installed
@@ -11,6 +11,10 @@ run: .venv/installed
 # As `run`, and restarts when the code, a template or a static file changes.
 dev: .venv/installed
 	@exec $(BIN)/tfwizard up --reload $(ARGS)
+
+# The files are named, as importing all the others would take a third of the time.
+test-unit: .venv/installed-dev
+	$(BIN)/pytest -m "not full and not toolchains" $$(grep -rl --include='test_*.py' mark.unit tests) $(ARGS)
 
 test: .venv/installed-dev system-packages
 	$(BIN)/pytest -m "not full and not manual and not toolchains" $(ARGS)

@@ -13,8 +13,8 @@ import psutil
 
 from benchmarks.comparing import Result, require
 from benchmarks.ours import running
+from tests.fixtures.by_hand import ByHand
 from tests.fixtures.wheels import official
-from tests.service.by_hand import ByHand
 
 LARGE_WHEEL = ("tensorflow==2.20.0", "3.11")
 QUEUES = ((1000, 5), (100, 50))  # builds, and idle workers that fit none of them

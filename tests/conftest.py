@@ -1,5 +1,7 @@
 """Fixtures that several folders share are modules in tests/fixtures."""
 
+import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,22 @@ pytest.register_assert_rewrite("tests.fixtures")  # before one of them imports a
 pytest_plugins = [
     f"tests.fixtures.{path.stem}" for path in sorted(Path(__file__).parent.glob("fixtures/*.py"))
 ]
+
+
+@pytest.fixture(autouse=True)
+def unit_tests_need_only_python(request):
+    marks = {mark.name for mark in request.node.iter_markers()}
+    if "unit" not in marks or marks & {"full", "toolchains"}:
+        yield
+        return
+
+    def refuse(*args, **options):
+        pytest.fail("A unit test may start no program and open no connection.")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(subprocess.Popen, "__init__", refuse)
+        patch.setattr(socket.socket, "connect", refuse)
+        yield
 
 
 @pytest.hookimpl(wrapper=True)

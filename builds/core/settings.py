@@ -138,7 +138,8 @@ class ServerSettings(Group):
     trusted_proxies: Networks = ()
     """Reverse proxies at these addresses or networks, separated by commas, are trusted."""
     proxy_user_header: str = ""
-    """A trusted proxy [signs a user in](accounts.md) by this header."""
+    """The header by which a trusted proxy
+    [signs a user in](deployment.md#signing-in-through-a-reverse-proxy)."""
     proxy_role: Annotated[Literal["viewer", "builder", "admin"], AnyCase] = "viewer"
     """An account that the proxy creates has this role."""
 
@@ -184,7 +185,7 @@ class WorkerSettings(Group):
     """With `off`, any builder's code runs unconfined, and can read all that the worker can."""
     tool_folders: Paths = ()
     """Builds may use these installations outside `/usr`, separated as in `PATH`. See
-    [toolchains](toolchains.md)."""
+    [toolchains](recipes.md#using-tools-that-are-installed-on-the-worker)."""
     accept_nvidia_licence: Switch = False
     """This accepts NVIDIA's terms for every build here."""
 
@@ -192,7 +193,8 @@ class WorkerSettings(Group):
 class Mirrors(Group):
     """A worker's mirrors
 
-    See [building offline](offline.md). The usual proxy variables, such as `HTTPS_PROXY` and
+    See [building offline](other-systems.md#build-with-a-restricted-network).
+    The usual proxy variables, such as `HTTPS_PROXY` and
     `all_proxy`, also apply."""
 
     mirrors: Secret = ""
@@ -233,7 +235,7 @@ class Retention(Group):
 class Limits(Group):
     """Limits
 
-    [Limits](limits.md) says what happens past each, and lists those that are fixed."""
+    [Limits](deployment.md#limits) says what happens past each, and lists those that are fixed."""
 
     upload_limit_mb: Number = 1024
     """The server takes a replacement archive or a graph of up to this size."""

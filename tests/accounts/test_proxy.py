@@ -4,6 +4,8 @@ from builds.accounts.proxy import ProxySignInMiddleware, client_address
 from builds.core.errors import BadInput
 from builds.models import User
 
+pytestmark = pytest.mark.unit
+
 PROXY = "10.1.2.3"
 
 

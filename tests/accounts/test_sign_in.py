@@ -10,6 +10,8 @@ from builds.accounts import links, throttle
 from builds.models import User
 from builds.models.accounts import Invitation, SignInAttempt, SignInLink
 
+pytestmark = pytest.mark.unit
+
 PASSWORD = "a long enough phrase"
 
 

@@ -6,6 +6,8 @@ import pytest
 from builds.accounts import tokens
 from builds.models import Scope, Token, User
 
+pytestmark = pytest.mark.unit
+
 
 def shown_secret(response):
     return re.search(r"tfw_\w{40}", response.text)[0]

@@ -10,6 +10,8 @@ from builds.accounts import tokens
 from builds.artifacts import publication, store
 from builds.models import SiteSettings
 
+pytestmark = pytest.mark.unit
+
 JSON = "application/vnd.pypi.simple.v1+json"
 PROJECT = "/v/avx2/simple/tensorflow/"
 

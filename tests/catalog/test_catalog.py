@@ -6,6 +6,8 @@ from builds.recipes.checks import check
 from builds.recipes.resolve import resolve
 from tests.recipes.judging import levels, recipe
 
+pytestmark = pytest.mark.unit
+
 
 def test_every_tested_configuration_is_fine_with_each_of_its_pythons():
     rows = catalog.tested_configurations()

@@ -2,6 +2,8 @@ import pytest
 
 from builds.core.retry import every, retry
 
+pytestmark = pytest.mark.unit
+
 
 def failing(*errors):
     waiting = list(errors)

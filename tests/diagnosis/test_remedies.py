@@ -7,6 +7,8 @@ from builds.diagnosis.remedies import PROPOSALS, remedies
 from builds.diagnosis.rulebook import rulebook
 from builds.recipes.resolve import resolve
 
+pytestmark = pytest.mark.unit
+
 KILLED = "gcc: fatal error: Killed signal terminated program cc1plus"
 PATCH = {
     "name": "mine.diff",

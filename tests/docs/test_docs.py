@@ -12,6 +12,8 @@ from builds.recipes.checks import check
 from builds.recipes.recipe import KEYS, Cuda, keys_of
 from tfwizard.cli import main
 
+pytestmark = pytest.mark.unit
+
 CHECKOUT = Path(__file__).parents[2]
 DOCS = CHECKOUT / "docs"
 PAGES = sorted([*CHECKOUT.glob("*.md"), *DOCS.rglob("*.md")])

@@ -8,6 +8,8 @@ from builds.models import Attempt
 from builds.protocol.events import Progress, StageStarted
 from builds.web.build_page.timeline import range_in_words
 
+pytestmark = pytest.mark.unit
+
 MINUTE = timedelta(minutes=1)
 
 

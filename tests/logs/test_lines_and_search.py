@@ -7,6 +7,8 @@ from builds.logs import lines, search
 from builds.logs.lines import LINE_BYTES, open_log
 from builds.logs.search import Found
 
+pytestmark = pytest.mark.unit
+
 
 @settings(deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.text("ab\né", max_size=30), min_size=1, max_size=4))

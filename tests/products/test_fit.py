@@ -8,6 +8,8 @@ from builds.recipes import hardware
 from builds.recipes.facts import Gpu
 from builds.recipes.hardware import Hardware
 
+pytestmark = pytest.mark.unit
+
 NEHALEM = "Architecture: x86_64\nModel name: Xeon X5650\nFlags: fpu " + " ".join(
     sorted(catalog.cpu("westmere").flags)
 )

@@ -5,6 +5,8 @@ from builds.products.verification import Verification
 from builds.products.wheels import install_lines
 from builds.recipes.resolve import resolve
 
+pytestmark = pytest.mark.unit
+
 
 @pytest.mark.parametrize(
     "word", ["--index-url=x==1", "a==1 -e .", "a @ file:///a==1", "a==1\n", "a==1.."]

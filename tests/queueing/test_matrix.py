@@ -8,6 +8,8 @@ from builds.queueing import matrix
 from builds.queueing.matrix import Axes
 from builds.recipes.resolve import resolve
 
+pytestmark = pytest.mark.unit
+
 BASE = resolve({"tensorflow": "2.15", "features": {"mkl": True}})
 
 

@@ -6,6 +6,8 @@ from builds.core.errors import BadInput
 from builds.recipes import files
 from tests.recipes.judging import recipe
 
+pytestmark = pytest.mark.unit
+
 CLEAN = recipe("2.10.1", python="3.10", cuda={"capabilities": ["8.6", "8.9"], "version": "11.8"})
 TOML = """\
 # f\u00fcr das Labor

@@ -4,6 +4,8 @@ import pytest
 
 from builds.recipes.resolve import InvalidRecipe, resolve
 
+pytestmark = pytest.mark.unit
+
 SHA = "ab" * 32
 DIFF = "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n"
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.service.by_hand import SOUND_RECIPE
+from tests.fixtures.by_hand import SOUND_RECIPE
 
 AT_ONCE = 8
 

@@ -7,8 +7,8 @@ import socket
 import httpx
 import pytest
 
+from tests.fixtures.by_hand import SOUND_RECIPE, ByHand
 from tests.fixtures.service import Service, eventually
-from tests.service.by_hand import SOUND_RECIPE, ByHand
 
 MB = 2**20
 

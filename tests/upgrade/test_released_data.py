@@ -51,7 +51,7 @@ def holds_everything(service):
         assert b"pip install" in pages["/wheels/1/"] and b"hidden-" in pages["/builds/2/"]
         assert [path for path, content in pages.items() if TOKEN.encode() in content] == []
         assert api.post("/api/v1/builds/2/retry").json()["id"] == 3
-    secrets = service.django("queueing.secrets.for_worker(Build.objects.get(pk=3).recipe)")
+    secrets = service.django("recipe_secrets.for_worker(Build.objects.get(pk=3).recipe)")
     assert sorted(secrets.values()) == [TOKEN, f"token={TOKEN}"]
     assert service.django("Artifact.objects.get(pk=1).glibc_minor") > 0
 

@@ -10,6 +10,8 @@ import pytest
 from builds.core.disk import DAY
 from builds.worker.remote import maintenance, pruning
 
+pytestmark = pytest.mark.unit
+
 
 def aged(path, days):
     os.utime(path, (time.time() - days * DAY,) * 2)

@@ -13,6 +13,8 @@ from tests.fixtures.trees import TinyTree
 from tests.fixtures.workspaces import WORKSPACE_1_15, Workspace
 from tests.plans.routes.plans import edited, plan_of, write_tree
 
+pytestmark = pytest.mark.unit
+
 SAMPLES = Path(__file__).with_name("samples")
 BAZEL_MIRROR = "https://mirror.bazel.build/"
 TENSORFLOW_MIRROR = "https://storage.googleapis.com/mirror.tensorflow.org/"

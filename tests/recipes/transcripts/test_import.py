@@ -17,6 +17,8 @@ from tests.recipes.transcripts.samples import (
 )
 from tfwizard.cli import main
 
+pytestmark = pytest.mark.unit
+
 
 def test_an_old_dialogue_gives_its_answers_and_its_defaults():
     recipe, _ = to_recipe(DIALOGUE_1_8, "1.8")

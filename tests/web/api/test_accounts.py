@@ -1,6 +1,9 @@
+import pytest
 from django.test import Client
 
 from tests.fixtures.api import Api
+
+pytestmark = pytest.mark.unit
 
 
 def test_a_token_is_issued_used_and_revoked(api):

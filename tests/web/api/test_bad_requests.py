@@ -4,6 +4,8 @@ import pytest
 
 from builds.models import Build
 
+pytestmark = pytest.mark.unit
+
 
 @pytest.mark.parametrize(
     ("body", "code", "cause"),

@@ -121,7 +121,7 @@ def test_each_kind_of_refusal_has_its_exit_status_and_names_its_cause(service, m
     ):
         with pytest.raises(BadInput, match=cause):
             submit(bad)
-    with pytest.raises(BadInput, match="no address"):
+    with pytest.raises(BadInput, match="not a valid address"):
         submit(token, address="builds.example.org")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -1,7 +1,10 @@
 import hashlib
 import tomllib
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+
+pytestmark = pytest.mark.unit
 
 
 def test_a_check_offers_a_fix_that_can_be_sent_back(api):

@@ -1,6 +1,10 @@
 import hashlib
 
+import pytest
+
 from tests.fixtures.world import CUDA, plain_wheel
+
+pytestmark = pytest.mark.unit
 
 NO_AVX = "Architecture: x86_64\nFlags: fpu cx8 cmov mmx fxsr syscall sse sse2"
 

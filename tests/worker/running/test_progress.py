@@ -1,6 +1,10 @@
 import os
 
+import pytest
+
 from builds.worker.running.progress import Monitor
+
+pytestmark = pytest.mark.unit
 
 OLD_BAZEL = b"""\
 ____Loading package: tensorflow/core

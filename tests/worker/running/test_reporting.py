@@ -7,6 +7,8 @@ from builds.recipes import credentials
 from builds.recipes.resolve import resolve
 from builds.worker.running.reporting import Masker
 
+pytestmark = pytest.mark.unit
+
 BASE = {"tensorflow": "2.15"}
 
 

@@ -17,6 +17,8 @@ from builds.worker.tools import toolchains
 from builds.worker.verify import compile_flags
 from tests.fixtures.trees import TinyTree
 
+pytestmark = pytest.mark.unit
+
 WANTED = ["-march=sandybridge"]
 # As upstream's op generators do, the tool links the framework, and it has a source of its own.
 CORE = """
