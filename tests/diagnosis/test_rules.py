@@ -9,8 +9,6 @@ from builds import catalog
 from builds.diagnosis import diagnose, scan
 from builds.diagnosis.rulebook import PLACEHOLDER, Rulebook, rulebook
 
-pytestmark = pytest.mark.unit
-
 SAMPLES = tomllib.loads(Path(__file__).with_name("samples.toml").read_text(encoding="utf-8"))
 HARMLESS = SAMPLES.pop("harmless")
 SAMPLES |= {name: [one.sample] for name, one in catalog.known_failures().items() if one.log}

@@ -12,8 +12,6 @@ from builds.recipes import changes, failures, variants
 from builds.recipes.checks import check
 from builds.recipes.resolve import InvalidRecipe, resolve
 
-pytestmark = pytest.mark.unit
-
 PLATFORMS = (
     "linux-x86_64",
     "linux-aarch64",

@@ -1,4 +1,4 @@
-"""Cures that edit the source. Those of the presets are tried in tests/routes."""
+"""Cures that edit the source. Those of the presets are tried in tests/plans/routes."""
 
 import pytest
 
