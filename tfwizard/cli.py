@@ -52,4 +52,4 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="tfwizard")
 def main() -> None:
-    """Build TensorFlow from source, and get a wheel that has been tried."""
+    """Build TensorFlow from source, and get a verified wheel."""

@@ -10,7 +10,7 @@ from builds.artifacts import store
 from builds.core.errors import BadInput
 from builds.models import Artifact, State, TrialReport, User
 from builds.models.notices import wheel_failed
-from builds.products.verification import Verification, as_evidence, standing
+from builds.products.verification import Verification, as_evidence, current_status
 from builds.products.wheels import glibc
 
 MAX_REASON = 200
@@ -90,7 +90,7 @@ def _add_report(
     verification = as_evidence(verification, first.needs, has_cuda=wheel.recipe.cuda is not None)
     data = verification.model_dump(mode="json")
     report = TrialReport.objects.create(artifact=wheel, sent_by=sender, verification_data=data)
-    status = standing(first.status, [each.verification for each in wheel.reports.all()])
+    status = current_status(first.status, [each.verification for each in wheel.reports.all()])
     if status != wheel.status and "failed" in (status, wheel.status):
         was_published = wheel.build is None or wheel.build.state == State.SUCCEEDED
         wheel.published = was_published and status != "failed" and not wheel.withdrawn

@@ -49,7 +49,7 @@ def wheels(filters: Filters, hardware: Hardware | None = None) -> QuerySet[Artif
     suitable = [
         signature
         for signature, demands in _candidates(filters).items()
-        if hardware is None or fit.judge(demands, hardware).runs
+        if hardware is None or fit.check(demands, hardware).runs
     ]
     # EXISTS lets the database read from the newest wheel and stop at a full page.
     targets = _targets(filters).filter(pk=OuterRef("target"), signature__in=suitable)
@@ -85,7 +85,7 @@ def by_checksum(sha256: str) -> QuerySet[Artifact]:
 
 def obstacles(filters: Filters, hardware: Hardware) -> list[str]:
     """Why the other wheels do not run on this machine, the commonest reason first."""
-    verdicts = (fit.judge(each, hardware) for each in _candidates(filters).values())
+    verdicts = (fit.check(each, hardware) for each in _candidates(filters).values())
     counts = Counter(verdict.problems[0] for verdict in verdicts if verdict.problems)
     reasons = sorted(counts, key=lambda reason: (-counts[reason], reason))
     if hardware.pythons and _targets(filters).exclude(python__in=hardware.pythons).exists():

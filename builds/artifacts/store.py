@@ -24,7 +24,7 @@ from builds.core.hashing import sha256_of
 from builds.models.accounts import User
 from builds.models.artifacts import Artifact, Target
 from builds.models.builds import ACTIVE, Build
-from builds.products.verification import Check, Verification, fitted, standing
+from builds.products.verification import Check, Verification, current_status, storable_text
 from builds.products.wheels import archive, glibc, labelling
 from builds.products.wheels.archive import WheelInfo
 from builds.products.wheels.fit import Demands
@@ -51,7 +51,7 @@ def add_rejected(build: Build, file: Path, info: ArtifactInfo, reason: str) -> A
     if earlier := info.verification:
         checks = [each for each in earlier.checks if each.name != "label"]
         checks.append(Check.of("label", "failed", reason))
-        failure = {"status": "failed", "summary": fitted(reason), "checks": tuple(checks)}
+        failure = {"status": "failed", "summary": storable_text(reason), "checks": tuple(checks)}
         changes["verification"] = earlier.model_copy(update=failure)
     artifact = _replaced(info, build) or Artifact(build=build, recipe_data=build.recipe_data)
     return _replace(artifact, file, info.model_copy(update=changes), None, publish=False)
@@ -131,7 +131,7 @@ def _set_file_fields(artifact: Artifact, file: Path, info: ArtifactInfo, *, publ
     if verification := info.verification:
         artifact.verification_data = verification.model_dump(mode="json")
         later = [report.verification for report in artifact.reports.all()] if artifact.pk else []
-        artifact.status = standing(verification.status, later)
+        artifact.status = current_status(verification.status, later)
     artifact.published = publish and artifact.status != "failed" and not artifact.withdrawn
 
 

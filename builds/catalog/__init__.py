@@ -22,7 +22,7 @@ from builds.catalog.cuda import (
     toolkits_for_cudnn,
 )
 from builds.catalog.failure_table import Condition, Cure, KnownFailure, cures, known_failures
-from builds.catalog.feature_table import Era, Feature, Question, features, questions
+from builds.catalog.feature_table import Era, Feature, FeatureOffer, features, questions
 from builds.catalog.gpu_table import (
     Board,
     JetPack,

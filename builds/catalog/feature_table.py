@@ -46,7 +46,7 @@ class Feature(Entry):
     eras: tuple[Era, ...]
 
 
-class Question(NamedTuple):
+class FeatureOffer(NamedTuple):
     feature: Feature
     era: Era | None
     default: bool  # where it is not offered: what the build has anyway
@@ -68,7 +68,7 @@ def questions(
     package: str = "tensorflow",
     route: Route = "bazel",
     cuda: bool = False,
-) -> dict[str, Question]:
+) -> dict[str, FeatureOffer]:
     """Every feature by name, whether this build offers it or not."""
     return dict(_questions(versions.series(tensorflow), platform, package, route, cuda))
 
@@ -76,7 +76,7 @@ def questions(
 @lru_cache(maxsize=1024)
 def _questions(
     series: str, platform: str, package: str, route: Route, cuda: bool
-) -> dict[str, Question]:
+) -> dict[str, FeatureOffer]:
     return {
         name: _question(feature, series, platform, package, route, cuda)
         for name, feature in features().items()
@@ -85,16 +85,16 @@ def _questions(
 
 def _question(
     feature: Feature, series: str, platform: str, package: str, route: Route, cuda: bool
-) -> Question:
+) -> FeatureOffer:
     if not product(package).has_framework:
-        return Question(feature, None, False, f"{package} does not contain it.")
+        return FeatureOffer(feature, None, False, f"{package} does not contain it.")
     eras = [era for era in feature.eras if era.route == route and covers(era.platforms, platform)]
     era = next((era for era in eras if versions.within(series, era.releases)), None)
     if era is None:
-        return Question(feature, None, False, _why_absent(eras, series, platform))
+        return FeatureOffer(feature, None, False, _why_absent(eras, series, platform))
     if feature.needs_cuda and not cuda:
-        return Question(feature, None, False, "Only CUDA builds have it.")
-    return Question(feature, era, era.default, era.fixed)
+        return FeatureOffer(feature, None, False, "Only CUDA builds have it.")
+    return FeatureOffer(feature, era, era.default, era.fixed)
 
 
 def _why_absent(eras: list[Era], series: str, platform: str) -> str:

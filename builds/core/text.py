@@ -2,6 +2,7 @@
 
 import re
 from itertools import islice
+from typing import Protocol
 
 from charset_normalizer import from_bytes
 
@@ -9,6 +10,10 @@ from builds.core.errors import BadInput
 
 # What editors and shells write. Among all encodings, short files are often misjudged.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
 
 
 def decode(data: bytes) -> str:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Protocol
+
+from builds.core.text import Readable
 
 BLOCK_BYTES = 256 * 1024
 OVERLAP_BYTES = 8 * 1024
@@ -24,10 +25,6 @@ TIMESTAMP = re.compile(
     r"(?:\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?"
     r"|(?:#\d+ )?\d+\.\d{1,3}) "  # docker build
 )
-
-
-class Readable(Protocol):
-    def read(self, size: int, /) -> bytes: ...
 
 
 @dataclass(frozen=True)

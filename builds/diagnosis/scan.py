@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from builds.diagnosis.reading import Block, Readable, blocks, without_timestamp
+from builds.core.text import Readable
+from builds.diagnosis.reading import Block, blocks, without_timestamp
 from builds.diagnosis.result import Diagnosis, Line
 from builds.diagnosis.rulebook import STRENGTHS, Rule, Rulebook, fill, rulebook
 

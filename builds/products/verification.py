@@ -68,7 +68,7 @@ CHECK_TITLES: dict[CheckName, str] = {
 }
 
 
-def fitted(text: str) -> str:
+def storable_text(text: str) -> str:
     """A program's output, as a record can hold it."""
     return text.replace("\0", "").encode(errors="replace").decode()[:MAX_TEXT]
 
@@ -80,7 +80,7 @@ class Check(Value):
 
     @classmethod
     def of(cls, name: CheckName, outcome: CheckOutcome, detail: str) -> "Check":
-        return cls(name=name, outcome=outcome, detail=fitted(detail))
+        return cls(name=name, outcome=outcome, detail=storable_text(detail))
 
     @property
     def title(self) -> str:
@@ -161,11 +161,11 @@ def as_evidence(report: Verification, own: Needs, *, has_cuda: bool) -> Verifica
     is_of_running = failed <= {"trial", "emulation", *(["gpu"] if has_cuda else [])}
     if report.status != "failed" or report.as_recorded or (is_of_its_cpu and is_of_running):
         return report
-    summary = fitted(f"This may be the fault of its recipe or its machine. {report.summary}")
+    summary = storable_text(f"This may be the fault of its recipe or its machine. {report.summary}")
     return report.model_copy(update={"status": "not-run-here", "summary": summary})
 
 
-def standing(first: Status, later: Sequence[Verification]) -> Status:
+def current_status(first: Status, later: Sequence[Verification]) -> Status:
     """A wheel's status, given the worker's verdict and later verifications elsewhere, oldest first.
 
     Later ones only complete a record that the worker left open. Of those that reached a

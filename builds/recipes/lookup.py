@@ -5,7 +5,7 @@ from builds.core import versions
 from builds.recipes.recipe import Recipe
 
 
-def questions(recipe: Recipe) -> dict[str, catalog.Question]:
+def questions(recipe: Recipe) -> dict[str, catalog.FeatureOffer]:
     has_cuda = recipe.cuda is not None
     return catalog.questions(
         recipe.tensorflow, recipe.platform, recipe.package, recipe.route, has_cuda

@@ -2,19 +2,14 @@
 
 import re
 import unicodedata
-from typing import Protocol
 
 from builds.core.errors import BadInput
-from builds.core.text import decode
+from builds.core.text import Readable, decode
 
 # /proc/cpuinfo of a machine with 768 threads takes 1.6 MB, in 22,000 lines.
 LIMIT_MB = 4
 MOST_LINES = 100_000
 COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\u200b\ufeff\0]")
-
-
-class Readable(Protocol):
-    def read(self, size: int, /) -> bytes: ...
 
 
 def read_file(file: Readable) -> str:

@@ -9,7 +9,13 @@ from typing import NamedTuple
 from builds.core.errors import BadInput, BuildFailure, Cancelled
 from builds.core.hashing import sha256_of_file
 from builds.plans import preflight
-from builds.products.verification import BuildRecord, Check, CompileFlags, Verification, fitted
+from builds.products.verification import (
+    BuildRecord,
+    Check,
+    CompileFlags,
+    Verification,
+    storable_text,
+)
 from builds.products.wheels import archive, labelling
 from builds.protocol.events import ArtifactInfo, Assignment, Reporter
 from builds.recipes.recipe import Recipe
@@ -49,7 +55,7 @@ class Verifier(NamedTuple):
     space: Workspace
 
     def check_canary(self, files: Files, record: BuildRecord) -> None:
-        """Judges preflight's canary as the wheel will be judged, hours before there is a wheel."""
+        """Checks preflight's canary as the wheel will be checked, hours before there is a wheel."""
         context = self.space.context
         if not preflight.sources.has_module(self.recipe):
             context.print("Canary: skipped. Only on Linux is it audited, installed and imported.")
@@ -116,7 +122,7 @@ class Verifier(NamedTuple):
     def _unfinished(self, error: Exception, file: Path) -> Verification:
         cache.remove_tree(self._scratch_for(file))  # the disk may be full
         cause = str(explained(error, self.space.context))
-        summary = fitted(f"The checks did not finish. {cause}")
+        summary = storable_text(f"The checks did not finish. {cause}")
         self.space.context.print(summary)
         check = Check.of("unfinished", "skipped", cause)
         return Verification(status="failed", summary=summary, checks=(check,))
@@ -198,7 +204,9 @@ def _with_standing_failures(
         first = next(iter(standing.values()))
         skipped = (check.detail for check in now.checks if check.name == first.name)
         why = next(skipped, now.summary)
-        summary = fitted(f"“{first.title}” failed before, and could not be repeated here. {why}")
+        summary = storable_text(
+            f"“{first.title}” failed before, and could not be repeated here. {why}"
+        )
         context.print(f"Failed. {summary}")
     checks = (*others, *standing.values())
     return now.model_copy(update={"status": "failed", "summary": summary, "checks": checks})

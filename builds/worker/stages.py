@@ -197,7 +197,7 @@ class BuildRunner:
             if not step.optional:
                 raise
             self.context.print(f"WARNING: {failure.message} The build goes on without it.")
-            if step.stdout:  # half of an answer must not be judged
+            if step.stdout:  # half of an answer must not be read
                 self.files.write(step.stdout, "")
 
     def recovering(self, action: Callable[[], T]) -> T:

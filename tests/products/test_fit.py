@@ -31,13 +31,13 @@ NEHALEM = "Architecture: x86_64\nModel name: Xeon X5650\nFlags: fpu " + " ".join
 def test_a_gpu_needs_code_a_toolkit_and_a_driver(toolkit, capability, driver, problem):
     demands = fit.Demands("linux-x86_64", "x86-64", (), toolkit, ("8.0",), ("8.0",))
     machine = Hardware(gpus=(Gpu(name="card", capability=capability),), **driver)
-    verdict = fit.judge(demands, machine)
+    verdict = fit.check(demands, machine)
     assert verdict.runs == (not problem)
     assert problem in " ".join(verdict.problems)
 
 
 def test_what_was_not_pasted_is_a_doubt_and_no_promise():
     demands = fit.Demands("linux-x86_64", "x86-64-v4", cuda="12.2")
-    assert len(fit.judge(demands, Hardware()).doubts) == 4
-    assert "lacks avx, avx2" in fit.judge(demands, hardware.parse(NEHALEM)).problems[0]
-    assert "is aarch64" in fit.judge(demands, Hardware(arch="aarch64")).problems[0]
+    assert len(fit.check(demands, Hardware()).doubts) == 4
+    assert "lacks avx, avx2" in fit.check(demands, hardware.parse(NEHALEM)).problems[0]
+    assert "is aarch64" in fit.check(demands, Hardware(arch="aarch64")).problems[0]

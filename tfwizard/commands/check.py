@@ -26,7 +26,7 @@ MEANINGS = {
 @click.option(
     "--worker",
     metavar="NAME",
-    help=f"Also judge memory, disk and tools: `{THIS_MACHINE}`, or a worker of --server.",
+    help=f"Also check memory, disk and tools: `{THIS_MACHINE}`, or a worker of --server.",
 )
 @click.option("--server", metavar="URL", help="The server of --worker, with TFWIZARD_TOKEN.")
 @click.option(
@@ -44,7 +44,7 @@ def command(
     jobs: int | None,
     as_json: bool,
 ) -> None:
-    """Say whether a build can work, and how to mend it. Exits 1 if it is refused.
+    """Say whether a build can work, and how to fix it. Exits 1 if it is refused.
 
     RECIPE is a file or a preset's name.
     """

@@ -24,7 +24,7 @@ PINS_KEY = token_hex()  # those placeholders never have to outlast the process
 SNAPSHOT = "https://snapshot.debian.org"
 
 
-class Package(Value):
+class DebianPackage(Value):
     suite: str
     path: str
     sha256: str
@@ -33,7 +33,7 @@ class Package(Value):
     from_tree: dict[str, str] = {}
 
 
-def packages() -> dict[str, Package]:
+def packages() -> dict[str, DebianPackage]:
     """TFWIZARD_DEBIAN_PINS replaces any: `NAME=PATH#SHA256`, separated by spaces."""
     return _packages(Hider(PINS_KEY))
 
@@ -44,8 +44,8 @@ def secrets() -> dict[str, str]:
     return hider.found
 
 
-def _packages(hider: Hider) -> dict[str, Package]:
-    found = {name: Package(**row) for name, row in _pins()["packages"].items()}
+def _packages(hider: Hider) -> dict[str, DebianPackage]:
+    found = {name: DebianPackage(**row) for name, row in _pins()["packages"].items()}
     for entry in settings().debian_pins.split():
         pin = re.fullmatch(r"(\w+)=(\S+)#([0-9a-f]{64})", entry)
         if not pin or pin[1] not in found:

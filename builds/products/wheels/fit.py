@@ -56,7 +56,7 @@ class Fit:
         return not (self.problems or self.doubts)
 
 
-def judge(demands: Demands, hardware: Hardware) -> Fit:
+def check(demands: Demands, hardware: Hardware) -> Fit:
     problems = [*host_problems(demands, hardware)]
     if not problems:
         problems += [*gpu_problems(demands, hardware), *_software_problems(demands, hardware)]

@@ -108,7 +108,7 @@ def usual(subject: Subject, finding: Finding) -> list[Iterable[Fix]]:
 
 
 def last_resorts(subject: Subject, finding: Finding) -> list[Iterable[Fix]]:
-    """For a recipe with several faults, where mending one at a time leads nowhere."""
+    """For a recipe with several faults, where fixing one at a time leads nowhere."""
     if finding.field in ("worker", "jobs"):
         return []
     tools = dict.fromkeys((*FOLLOW_THE_RELEASE, "cuda.path"))

@@ -163,7 +163,7 @@ def apply_and_rebuild(request: HttpRequest, pk: int, name: str) -> Status[Build]
 
 
 @router.get("/builds/{int:pk}/compare/{int:other}", response=list[ComparedSection])
-def compare_builds(request: HttpRequest, pk: int, other: int) -> list[comparison.Section]:
+def compare_builds(request: HttpRequest, pk: int, other: int) -> list[comparison.ComparisonSection]:
     """Recipe, toolchain, time and wheel, as text for people."""
     return comparison.compare(_build(pk), _build(other))
 

@@ -128,7 +128,7 @@ def list_wheels_for_machine(
     """The wheels that run on it."""
     hardware = machine.hardware()
     wheels, following = _page(query, hardware)
-    fits = [(each, fit.judge(each.demands, hardware)) for each in wheels if each.target]
+    fits = [(each, fit.check(each.demands, hardware)) for each in wheels if each.target]
     items = [{"wheel": wheel, "doubts": found.doubts} for wheel, found in fits if found.runs]
     return {"items": items, "next": following}
 

@@ -24,7 +24,7 @@ class StageRow:
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimelineEntry:
     at: datetime
     text: str
     link: str = ""
@@ -60,7 +60,7 @@ def log_sections(attempt: Attempt, log: Log) -> list[dict[str, str | int]]:
     ]
 
 
-def timeline(build: Build, shown: Attempt | None, log: Log | None) -> list[Entry]:
+def timeline(build: Build, shown: Attempt | None, log: Log | None) -> list[TimelineEntry]:
     entries = [_queued(build)]
     for attempt in build.attempts.select_related("worker").defer("plan_data", "samples_data"):
         here = attempt == shown
@@ -68,27 +68,27 @@ def timeline(build: Build, shown: Attempt | None, log: Log | None) -> list[Entry
         name = f"Attempt {attempt.number}" if build.attempt_count > 1 else "The build"
         purpose = ", to verify without compiling" if attempt.verifies_only else ""
         began = f"{name} began on {attempt.worker}{purpose}."
-        entries.append(Entry(attempt.started_at, began, page))
+        entries.append(TimelineEntry(attempt.started_at, began, page))
         for recovery in attempt.recoveries:
             link = f"#L{log.line_at(recovery.log_offset)}" if here and log and log.size else page
-            entries.append(Entry(recovery.at, recovery.message, link, is_recovery=True))
+            entries.append(TimelineEntry(recovery.at, recovery.message, link, is_recovery=True))
         if attempt.finished_at:
-            entries.append(Entry(attempt.finished_at, f"{name} {_ending(attempt)}"))
+            entries.append(TimelineEntry(attempt.finished_at, f"{name} {_ending(attempt)}"))
     if build.finished_at and not build.attempt_count:
-        entries.append(Entry(build.finished_at, f"It was {build.state} before it began."))
+        entries.append(TimelineEntry(build.finished_at, f"It was {build.state} before it began."))
     return entries + [
-        Entry(
+        TimelineEntry(
             again.created_at, f"{again.owner} built it again.", again.get_absolute_url(), str(again)
         )
         for again in build.retries.select_related("owner").order_by("pk")
     ]
 
 
-def _queued(build: Build) -> Entry:
+def _queued(build: Build) -> TimelineEntry:
     if earlier := build.parent:
         text = f"{build.owner} queued it, after an earlier build."
-        return Entry(build.created_at, text, earlier.get_absolute_url(), str(earlier))
-    return Entry(build.created_at, f"{build.owner} queued it.")
+        return TimelineEntry(build.created_at, text, earlier.get_absolute_url(), str(earlier))
+    return TimelineEntry(build.created_at, f"{build.owner} queued it.")
 
 
 def _ending(attempt: Attempt) -> str:

@@ -19,7 +19,7 @@ Facts = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Row:
+class ComparisonRow:
     label: str
     a: str  # empty where the fact does not apply to that build
     b: str
@@ -27,32 +27,36 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Section:
+class ComparisonSection:
     title: str
-    rows: list[Row]
+    rows: list[ComparisonRow]
 
     @property
-    def differing(self) -> list[Row]:
+    def differing(self) -> list[ComparisonRow]:
         return [row for row in self.rows if row.differs]
 
     @property
-    def equal(self) -> list[Row]:
+    def equal(self) -> list[ComparisonRow]:
         return [row for row in self.rows if not row.differs]
 
 
-def compare(a: Build, b: Build) -> list[Section]:
+def compare(a: Build, b: Build) -> list[ComparisonSection]:
     readers: dict[str, Callable[[Build], Facts]] = {
         "Recipe": _recipe,
         "Toolchain": _toolchain,
         "Time": _time,
         "Wheel": _wheel,
     }
-    return [Section(title, _rows(read(a), read(b))) for title, read in readers.items()]
+    return [ComparisonSection(title, _rows(read(a), read(b))) for title, read in readers.items()]
 
 
-def _rows(a: Facts, b: Facts) -> list[Row]:
+def _rows(a: Facts, b: Facts) -> list[ComparisonRow]:
     pairs = ((label, a.get(label, ""), b.get(label, "")) for label in a | b)
-    return [Row(label, left, right, left != right) for label, left, right in pairs if left or right]
+    return [
+        ComparisonRow(label, left, right, left != right)
+        for label, left, right in pairs
+        if left or right
+    ]
 
 
 def _recipe(build: Build) -> Facts:

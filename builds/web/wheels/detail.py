@@ -56,7 +56,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
             context["snippet"] = index.install_snippet(file, origin, user)
         if is_offered and (hardware := listing.pasted_machine(request)):
             context["machine"] = listing.describe_machine(hardware)
-            context["fit"] = fit.judge(file.demands, hardware)
+            context["fit"] = fit.check(file.demands, hardware)
     return render(request, "wheels/detail.html", context)
 
 

@@ -66,7 +66,7 @@ def _menus() -> dict[str, tuple[str, dict[str, str]]]:
 
 
 @dataclass(frozen=True)
-class Row:
+class WheelRow:
     file: Artifact
     doubts: tuple[str, ...] = ()
 
@@ -105,13 +105,15 @@ def _results(form: FilterForm, machine: Hardware | None) -> dict[str, Any]:
         obstacles = search.obstacles(form.filters(), machine) if machine else []
     files = files.defer("recipe_data", "verification_data")
     page, older = search.page(files, form.cleaned_data["before"], PAGE_SIZE)
-    rows = [Row(file, _doubts(file, machine) if machine and file.target else ()) for file in page]
+    rows = [
+        WheelRow(file, _doubts(file, machine) if machine and file.target else ()) for file in page
+    ]
     return {"rows": rows, "older": older, "obstacles": obstacles[:SHOWN_OBSTACLES]}
 
 
 def _doubts(wheel: Artifact, machine: Hardware) -> tuple[str, ...]:
     """What cannot be checked for any wheel is shown once, above the list."""
-    doubts = fit.judge(wheel.demands, machine).doubts
+    doubts = fit.check(wheel.demands, machine).doubts
     return tuple(doubt for doubt in doubts if doubt not in fit.unchecked(machine))
 
 

@@ -117,7 +117,7 @@ class QuestionFactory:
     def switch(self, key: str, label: str, help: str, is_on: bool) -> Question:
         return replace(self._question(key, "switch", label, help), value=ON if is_on else OFF)
 
-    def feature(self, question: catalog.Question) -> Question:
+    def feature(self, question: catalog.FeatureOffer) -> Question:
         feature = question.feature
         is_on = self.recipe.features.get(feature.name, question.default)
         return self.switch(f"features.{feature.name}", feature.label, feature.help, is_on)

@@ -160,11 +160,11 @@ def gpu_sections(make: QuestionFactory) -> list[Section]:
     ]
 
 
-def _features(make: QuestionFactory) -> list[catalog.Question]:
+def _features(make: QuestionFactory) -> list[catalog.FeatureOffer]:
     return list(lookup.questions(make.recipe).values())
 
 
-def _is_for_gpus(question: catalog.Question) -> bool:
+def _is_for_gpus(question: catalog.FeatureOffer) -> bool:
     return question.feature.needs_cuda or question.feature.is_gpu_platform
 
 

@@ -30,7 +30,7 @@ COMPILE = "compile"  # what Bazel and its pip downloaded
 CHOICES = ("locks", "pins", "git-refs")
 
 
-class Manifest(Value):
+class BundleManifest(Value):
     format: int = BUNDLE_FORMAT
     recipe: Recipe
     machine: str
@@ -47,7 +47,7 @@ def write(
 ) -> None:
     """`folders` are the cache's entries by name, and COMPILE."""
     checksums = {name: cache.sha256_of_tree(folders[name], context) for name in sorted(folders)}
-    manifest = Manifest(
+    manifest = BundleManifest(
         recipe=recipe,
         machine=conda.MACHINE,
         addresses=tuple(sorted(addresses)),
@@ -64,7 +64,7 @@ def write(
         pending.replace(out)
 
 
-def load(bundle: Path, context: RunContext) -> Manifest:
+def load(bundle: Path, context: RunContext) -> BundleManifest:
     """Nothing enters the cache until the whole bundle has matched its checksums."""
     with _unpacked(bundle, context) as staged:
         manifest = _manifest(bundle, staged)
@@ -98,13 +98,13 @@ def _unpacked(bundle: Path, context: RunContext) -> Iterator[Path]:
         cache.remove_tree(staged)
 
 
-def _manifest(bundle: Path, staged: Path) -> Manifest:
+def _manifest(bundle: Path, staged: Path) -> BundleManifest:
     try:
         text = (staged / MANIFEST).read_bytes()
         if _Versioned.model_validate_json(text).format > BUNDLE_FORMAT:
             message = f"{bundle.name} was made by a newer tfwizard."
             raise BadInput("bad-bundle", message, "Upgrade this one.")
-        manifest = Manifest.model_validate_json(text)
+        manifest = BundleManifest.model_validate_json(text)
     except (OSError, ValidationError) as error:
         raise _damaged(bundle, f"it has no readable {MANIFEST}") from error
     if manifest.machine != conda.MACHINE:

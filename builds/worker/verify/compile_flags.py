@@ -1,4 +1,4 @@
-"""Reads the compile commands that `bazel aquery` listed, and judges their CPU flags."""
+"""Reads the compile commands that `bazel aquery` listed, and checks their CPU flags."""
 
 import re
 from collections import Counter
@@ -39,7 +39,7 @@ def count(lines: Iterable[str]) -> CompileFlags:
     return CompileFlags(sets=tuple(sets), unknown_because="" if sets else reason)
 
 
-def judge(seen: CompileFlags, wanted: Iterable[str]) -> tuple[Check, tuple[str, ...]]:
+def check_cpu(seen: CompileFlags, wanted: Iterable[str]) -> tuple[Check, tuple[str, ...]]:
     """The check, and the flags by which to label the wheel: those of its commonest command.
 
     A BUILD file may give a few sources flags of their own, so most commands must have `wanted`.

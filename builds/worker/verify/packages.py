@@ -175,16 +175,16 @@ def _declared(info: WheelInfo) -> list[str]:
     return found
 
 
-class Limits(NamedTuple):
+class DependencyLimits(NamedTuple):
     """The install line repeats what pip chooses here, on a system that may be older than this."""
 
     ceilings: tuple[str, ...] = ()
     glibc: str = ""
 
 
-def limits(recipe: Recipe) -> Limits:
+def limits(recipe: Recipe) -> DependencyLimits:
     is_linux = recipe.target.system == "linux"
-    return Limits(lookup.ceilings(recipe), recipe.oldest_system.glibc if is_linux else "")
+    return DependencyLimits(lookup.ceilings(recipe), recipe.oldest_system.glibc if is_linux else "")
 
 
 def gather(
@@ -192,7 +192,7 @@ def gather(
 ) -> None:
     """Fills `folder` with wheels. The limits give way where the wheel's own requirements must."""
     strict = limits(recipe)
-    *first, last = dict.fromkeys([strict, Limits(strict.ceilings), Limits()])
+    *first, last = dict.fromkeys([strict, DependencyLimits(strict.ceilings), DependencyLimits()])
     for each in first:
         try:
             return _gather(python, folder, wanted, each, RunContext(cancelled=context.cancelled))
@@ -205,7 +205,7 @@ def gather(
 
 
 def _gather(
-    python: Path, folder: Path, wanted: Sequence[str], within: Limits, context: RunContext
+    python: Path, folder: Path, wanted: Sequence[str], within: DependencyLimits, context: RunContext
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         constraints = Path(scratch, "constraints.txt")

@@ -18,7 +18,7 @@ from builds.products.verification import (
     Needs,
     Status,
     Verification,
-    fitted,
+    storable_text,
 )
 from builds.products.wheels import archive, fit, foreign, install_lines, labelling
 from builds.products.wheels.labelling import Stamp
@@ -37,7 +37,9 @@ def finish(
     wheel: Path, recipe: Recipe, record: BuildRecord, build: int, scratch: Path, context: RunContext
 ) -> tuple[Path, Verification]:
     """The labelled wheel, under `scratch`, and its verification. A bad wheel is no error."""
-    cpu_check, flags = compile_flags.judge(record.compile_flags, configuration.cpu_flags(recipe))
+    cpu_check, flags = compile_flags.check_cpu(
+        record.compile_flags, configuration.cpu_flags(recipe)
+    )
     stamp = Stamp.of(recipe, record.source, flags, own_compiler=record.own_compiler)
     try:
         labelled = wheel  # one that is verified again keeps its name and bytes
@@ -83,7 +85,7 @@ def verify_file(
 def verify_canary(
     wheel: Path, recipe: Recipe, record: BuildRecord, scratch: Path, context: RunContext
 ) -> list[Check]:
-    """Audits, installs and imports preflight's wheel, by the code that will judge the real one."""
+    """Audits, installs and imports preflight's wheel, by the code that will check the real one."""
     stamp = Stamp.of(recipe, "", configuration.cpu_flags(recipe), own_compiler=record.own_compiler)
     info, cuobjdump = archive.read(wheel), gpu.cuobjdump(recipe, record.cuda_tools, context)
     checks = WheelChecks(wheel, info, stamp, scratch, context, cuobjdump, record, is_canary=True)
@@ -247,7 +249,7 @@ def _has_stamp(wheel: Path, stamp: Stamp, build_tag: int) -> bool:
 
 def _verdict(checks: Sequence[Check], recipe: Recipe) -> tuple[Status, str]:
     if failed := next((check for check in checks if check.outcome == "failed"), None):
-        return "failed", fitted(f"{failed.title}: {failed.detail}")
+        return "failed", storable_text(f"{failed.title}: {failed.detail}")
     by_name = {check.name: check for check in checks}
     smoke_test = by_name.get("trial") or by_name["install"]
     if smoke_test.outcome != "passed":
@@ -258,10 +260,10 @@ def _verdict(checks: Sequence[Check], recipe: Recipe) -> tuple[Status, str]:
     if on_gpu and on_gpu.outcome == "passed":
         return "verified", on_gpu.detail
     reason = on_gpu.detail if on_gpu else "No GPU is tested under emulation."
-    return "gpu-not-run", fitted(f"It ran only on the CPU. {reason}")
+    return "gpu-not-run", storable_text(f"It ran only on the CPU. {reason}")
 
 
 def _described(hardware: Hardware) -> str:
     gpus = dict.fromkeys(each.name for each in hardware.gpus)
     parts = (platform.node(), hardware.cpu_model or hardware.arch, *gpus)
-    return fitted(", ".join(filter(None, parts)))
+    return storable_text(", ".join(filter(None, parts)))

@@ -101,7 +101,7 @@ def era(release, bazel, mark=pytest.mark.toolchains):
     ],
 )
 def test_build_tools_do_not_outvote_the_target(list_commands, release, bazel):
-    check, flags = compile_flags.judge(list_commands(release, bazel), WANTED)
+    check, flags = compile_flags.check_cpu(list_commands(release, bazel), WANTED)
     assert re.fullmatch(r"(\d+) of \1 compile commands have: -march=sandybridge", check.detail)
     assert (check.outcome, list(flags)) == ("passed", WANTED)
 
@@ -116,7 +116,7 @@ def action(*flags, configuration="k8-opt"):
 
 def verdict(*actions):
     seen = compile_flags.count("".join(actions).splitlines(keepends=True))
-    check, flags = compile_flags.judge(seen, WANTED)
+    check, flags = compile_flags.check_cpu(seen, WANTED)
     return check.outcome, list(flags)
 
 
