@@ -17,7 +17,8 @@ pytestmark = pytest.mark.full
 @pytest.fixture
 def upstream(tmp_path, served_folder, monkeypatch):
     """A recipe without own code, of which no cache has the kernels."""
-    tree = TinyTree(tmp_path / "tiny", "2.22.0")
+    # The service's tests, which CI runs at the same time, pose as 2.22.0.
+    tree = TinyTree(tmp_path / "tiny", "2.22.1")
     tree.replace(KERNELS, "=hello", f"={time.time_ns()}")
     monkeypatch.setenv("TFWIZARD_MIRRORS", tree.pose_as_upstream(*served_folder))
     return tree.recipe(source="upstream")
