@@ -71,7 +71,15 @@ class Buildbot:
             else:
                 stored, log = time.time(), event["m"]["logid"]
         require(event["m"]["results"] == 0, f"Buildbot's build {name} failed.")
-        return submitted, stored, self.output(log)
+        return submitted, stored, self._settled_output(log)
+
+    def _settled_output(self, log: int) -> str:
+        """Just after a log has ended, Buildbot may serve some of its lines twice."""
+        before, now = None, self.output(log)
+        while now != before:
+            time.sleep(0.5)
+            before, now = now, self.output(log)
+        return now
 
     def output(self, log: int, **window: int) -> str:
         """Buildbot marks each line of standard output with an "o"."""
