@@ -10,24 +10,9 @@ from builds.core.errors import BadInput, UserFacingError
 from builds.maintenance import backups
 from builds.maintenance.backups import restore, write
 from builds.models import Build, Token, User
-from builds.queueing import uploads
 from tfwizard.launcher import startup
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture
-def backup(join, submit, own_data, tmp_path):
-    worker, build = join(), submit()
-    worker.claim(build.pk)
-    worker.log(0, b"log \xff\n")
-    worker.finish("succeeded", worker.upload(b"the library"))
-    uploads.store("graph.pb", [b"graph"])
-    (own_data / "secret-key").write_text("the key")
-    (own_data / "worker-key").write_text("so that its worker stays the same one")
-    (own_data / "worker-token").write_text("left out")
-    write(tmp_path / "backup.zip")
-    return tmp_path / "backup.zip"
 
 
 @pytest.fixture

@@ -1,25 +1,9 @@
 import pytest
 
-from builds.maintenance.backups import write
 from builds.models import Build
-from builds.queueing import uploads
 from tests.fixtures.service import Service, run_tfwizard
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture
-def backup(join, submit, own_data, tmp_path):
-    worker, build = join(), submit()
-    worker.claim(build.pk)
-    worker.log(0, b"log \xff\n")
-    worker.finish("succeeded", worker.upload(b"the library"))
-    uploads.store("graph.pb", [b"graph"])
-    (own_data / "secret-key").write_text("the key")
-    (own_data / "worker-key").write_text("so that its worker stays the same one")
-    (own_data / "worker-token").write_text("left out")
-    write(tmp_path / "backup.zip")
-    return tmp_path / "backup.zip"
 
 
 @pytest.mark.full
