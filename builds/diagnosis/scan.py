@@ -62,6 +62,7 @@ def _from_paste(scan: "Scan") -> list[Diagnosis]:
         readings += [([line], LOST_WORDS) for line in cut]
     for reading, lost in readings:
         again = _scanned(BytesIO(lost + "\n".join(line.text for line in reading).encode()), 0)
+        again.seen |= scan.seen
         if again.rank() < needed and (found := again.findings()):
             line = reading[found[0].line]
             shown = Line(number=line.number, text=_shown(line.text.encode()))

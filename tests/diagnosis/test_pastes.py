@@ -45,3 +45,12 @@ def test_a_paste_that_reports_trouble_is_never_called_sound():
 
 def test_a_mere_word_in_a_long_log_raises_no_alarm():
     assert findings_in("Compiling a.cc\n" * 1000 + "probing for a missing valve\n") == []
+
+
+def test_a_line_that_is_read_again_keeps_what_its_neighbours_show():
+    """Alone, the second line would be put down to a program that lacks -ltensorflow_cc."""
+    [finding] = findings_in(
+        "ERROR: /s/BUILD:1:1: Linking tensorflow/a.so failed: (Exit 1)\n"
+        "a.cc:(.text+0x5): undefined reference to `tensorflow::Frob()'\n"
+    )
+    assert "ltensorflow_cc" not in finding.fix

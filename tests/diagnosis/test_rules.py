@@ -1,7 +1,8 @@
 import csv
 import tomllib
+from collections import Counter
 from io import BytesIO
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import pytest
@@ -10,11 +11,11 @@ from builds import catalog
 from builds.diagnosis import diagnose, scan
 from builds.diagnosis.rulebook import PLACEHOLDER, Rulebook, rulebook
 
-SAMPLES = {
-    name: logs
+TABLES = [
+    tomllib.loads(file.read_text(encoding="utf-8"))
     for file in sorted(Path(__file__).with_name("samples").glob("*.toml"))
-    for name, logs in tomllib.loads(file.read_text(encoding="utf-8")).items()
-}
+]
+SAMPLES = {name: logs for table in TABLES for name, logs in table.items()}
 HARMLESS = SAMPLES.pop("harmless")
 SAMPLES |= {name: [one.sample] for name, one in catalog.known_failures().items() if one.log}
 CASES = Path(__file__).parents[3] / "shared/cases/failures"
@@ -33,6 +34,12 @@ def kind_of(log):
 
 def test_every_rule_has_a_sample():
     assert set(SAMPLES) == {rule.name for rule in rulebook().rules}
+
+
+def test_no_name_is_used_twice():
+    """One rule would take the other's hits, and one list of samples would hide the other."""
+    for names in ([rule.name for rule in rulebook().rules], chain(*TABLES)):
+        assert [name for name, count in Counter(names).items() if count > 1] == []
 
 
 @pytest.mark.parametrize("rule", SAMPLES)
@@ -88,3 +95,8 @@ def test_each_real_report_gets_its_kind_among_200_000_ordinary_lines():
     )
     buried = {path: kind_of(ordinary + path.read_bytes() + b"\n" + ordinary) for path in cases}
     assert buried == cases
+
+
+def test_the_manual_lists_every_kind():
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text(encoding="utf-8")
+    assert {rule.kind for rule in rulebook().rules if f"`{rule.kind}`" not in manual} == set()
