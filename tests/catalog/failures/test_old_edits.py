@@ -133,6 +133,18 @@ def test_the_checksums_of_s3_link_without_the_code_for_x86(tmp_path):
     assert succeeds(tmp_path, "./crc")
 
 
+CORD = '#include "absl/strings/cord.h"\n#define TF_CORD_SUPPORT 1\n'
+
+
+def test_only_the_kernels_do_without_cord(tmp_path):
+    name = "tensorflow/core/platform/default/cord.h"
+    files = {name: CORD, "absl/strings/cord.h": "#error Cord is included\n"}
+    argv = ["g++", "-fsyntax-only", "-I.", name]
+    choices = {"tensorflow": "2.5", "cuda": {"version": "10.2"}}
+    assert compiles_only_when_cured(tmp_path, files, [*argv, "-D__CUDACC__"], **choices)
+    assert not succeeds(tmp_path, *argv)
+
+
 STUB = """\
 cc_library(
     name = "cudnn_stub",
