@@ -110,7 +110,7 @@ def informed(
         shown = [] if finding.is_explained else [*clues.tools]
         fix.append(_tested_with(dict.fromkeys([*tools, *shown]), clues))
     elif tools:
-        fix.append(_tested_by_release(tools[0], clues))
+        fix.append(_tested_by_release(tools[0], clues, known.releases if known else "any"))
     return finding.model_copy(update={"cause": cause, "fix": " ".join(filter(None, fix))})
 
 
@@ -180,11 +180,13 @@ def _tested_with(tools: Iterable[str], clues: Clues) -> str:
     return f"TensorFlow {release.series} was tested with {', '.join(tested)}{comparison}."
 
 
-def _tested_by_release(tool: str, clues: Clues) -> str:
-    if tool == "bazel" or clues.system == "macos":
+def _tested_by_release(tool: str, clues: Clues, affected: str) -> str:
+    """Nearly every release has a Bazel of its own, so that table would be too long."""
+    if (tool, affected) == ("bazel", "any") or clues.system == "macos":
         return ""
+    releases = [one for one in catalog.releases() if versions.within(f"{one.series}.0", affected)]
     spans = []
-    for label, group in groupby(catalog.releases(), lambda one: _tested(tool, one, clues.platform)):
+    for label, group in groupby(releases, lambda one: _tested(tool, one, clues.platform)):
         series = [release.series for release in group]
         spans.append(f"{label} for {versions.describe(f'{series[0]}-{series[-1]}')}")
-    return f"Upstream tested {', '.join(spans[-LONGEST_TABLE:])}."
+    return f"Upstream tested {', '.join(spans[-LONGEST_TABLE:])}." if spans else ""

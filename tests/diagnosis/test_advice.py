@@ -188,3 +188,8 @@ def test_visual_studio_and_python_are_read_from_windows_paths():
         "C:/users/a/tensorflow-2.8.0/a.cc(4): error C2143: syntax error"
     )
     assert "this build used MSVC 2015, Python 3.10" in root_cause(log).fix
+
+
+def test_a_failure_without_a_cure_names_the_tool_that_its_releases_were_tested_with():
+    [finding] = diagnose(BytesIO(b"Closure Rules requires Bazel >=0.4.5 but was 0.11.1\n"))
+    assert finding.fix.endswith("Upstream tested Bazel 0.8.0 for 1.5.")
