@@ -32,7 +32,8 @@ def installs(context: Context) -> list[Install]:
 
 def bazel_options(context: Context) -> list[str]:
     link = [] if context.own_compiler else [f"-L{RUNTIME}/link"]
-    if Compiler.named(context.recipe.compiler).is_in("clang", "16+"):
+    is_new_clang = Compiler.named(context.recipe.compiler).is_in("clang", "16+")
+    if is_new_clang and "lld-version-script" not in context.recipe.cures:
         # TensorFlow's version scripts name symbols that do not exist, which lld 17 rejects.
         link.append("-Wl,--undefined-version")
     kinds = ("linkopt", "host_linkopt") if context.bazel_is("0.12+") else ("linkopt",)
@@ -48,7 +49,8 @@ def _without_layering_check(context: Context) -> list[str]:
     It fails on every indirect dependency outside Bazel's sandbox, and TensorFlow builds outside it
     (bazelbuild/bazel#21592, tensorflow/tensorflow#60420). Upstream's own toolchain lacks the check.
     """
-    if Compiler.named(context.recipe.compiler).family != "clang":
+    recipe = context.recipe
+    if Compiler.named(recipe.compiler).family != "clang" or "llvm-layering-check" in recipe.cures:
         return []
     kinds = ("features", "host_features") if context.bazel_is("7+") else ("features",)
     return [f"--{kind}=-layering_check" for kind in kinds]
