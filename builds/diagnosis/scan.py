@@ -58,7 +58,8 @@ def _from_paste(scan: "Scan") -> list[Diagnosis]:
     lines = pastes.repaired(Line(number=n, text=t) for n, t in enumerate(texts, block.first_line))
     readings = [(lines, b"")]
     if sum(bool(line.text) for line in lines) <= FRAGMENT_LINES:
-        cut = (line for line in lines if line.text and not scan.book.is_whole(line.text.encode()))
+        messages = (line for line in lines if " " in line.text)
+        cut = (line for line in messages if not scan.book.is_whole(line.text.encode()))
         readings += [([line], LOST_WORDS) for line in cut]
     for reading, lost in readings:
         again = _scanned(BytesIO(lost + "\n".join(line.text for line in reading).encode()), 0)

@@ -54,3 +54,8 @@ def test_a_line_that_is_read_again_keeps_what_its_neighbours_show():
         "a.cc:(.text+0x5): undefined reference to `tensorflow::Frob()'\n"
     )
     assert "ltensorflow_cc" not in finding.fix
+
+
+def test_a_bare_path_is_not_taken_for_a_header_that_is_missing():
+    [finding] = findings_in("a.h(1): error C2059: syntax error: '('\ntensorflow/core/logging.h\n")
+    assert finding.kind == "compile-error"
