@@ -30,6 +30,7 @@ class Condition(Entry):
 
     releases: Span = "any"
     package: Family | Literal["any"] = "any"
+    product: str | None = None  # only that of this package, under any of its names
     platforms: tuple[str, ...] = ()  # or systems, such as "linux"
     route: Route | None = None
     python: Span = "any"

@@ -54,7 +54,7 @@ def candidates(condition):
     choices = {
         "tensorflow": releases,
         "platform": [one for one in PLATFORMS if catalog.covers(condition.platforms, one)],
-        "package": ["tflite-runtime" if condition.package == "lite" else None],
+        "package": ["tflite-runtime" if condition.package == "lite" else condition.product],
         "route": [condition.route],
         "python": inside(condition.python, catalog.PYTHONS),
         "bazel": inside(condition.bazel, bounds(condition.bazel)),

@@ -47,3 +47,12 @@ def test_a_warning_does_not_hide_a_refusal_with_the_same_code():
 def test_a_cudnn_without_a_minor_version_counts_as_the_newest_of_its_kind():
     assert "cudnn-frontend-switch" in recipe("2.13", cuda={"cudnn": "8"}).cures
     assert "cudnn-frontend-switch" not in recipe("2.13", cuda={"cudnn": "8.6"}).cures
+
+
+@pytest.mark.parametrize(
+    ("package", "is_refused"),
+    [("tensorflow", True), ("tensorflow-cpu", True), ("libtensorflow", False)],
+)
+def test_a_record_for_one_product_covers_its_other_names_and_no_other(package, is_refused):
+    report = check(recipe("2.8", python="3.6", package=package), find_fixes=False)
+    assert ("python-too-old" in [one.code for one in report.refusals]) == is_refused
