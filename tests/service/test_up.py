@@ -110,7 +110,7 @@ def test_a_builds_script_finds_no_secret_of_the_server_or_the_worker(service, ti
     assert (tiny_tree.folder / "README").read_text() in log and "PYTHON_BIN_PATH=" in log
     assert log.count("No such file or directory") >= 5
     assert not [name for name, file in secrets.items() if file.read_text().strip() in log]
-    assert "TFWIZARD_" not in log
+    assert not re.search(r"TFWIZARD_\w+=", log)  # a warning about the disk names a setting
 
 
 @pytest.mark.full

@@ -15,6 +15,7 @@ BUILD = "bazel build --config=opt --config=v2 --jobs=4 //tensorflow/tools/pip_pa
 
 def test_a_pasted_machine_is_four_clicks_from_a_queued_build(page_for, builder, assert_accessible):
     page = page_for(builder, "/new/")
+    page.context.route("**/live/**", lambda route: None)  # this server has no streams
     expect(page.get_by_role("textbox")).to_be_focused()
     page.keyboard.insert_text(OLD_SERVER)
 
