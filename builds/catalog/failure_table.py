@@ -8,7 +8,6 @@ from pydantic import Field, StringConstraints, model_validator
 
 from builds.catalog.loading import Entry, Span, tables
 from builds.catalog.platform_table import Route
-from builds.catalog.product_table import Family
 from builds.core import versions
 
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]
@@ -29,8 +28,7 @@ class Condition(Entry):
     """It holds where every key that is given does."""
 
     releases: Span = "any"
-    package: Family | Literal["any"] = "any"
-    product: str | None = None  # only that of this package, under any of its names
+    package: str = "any"  # a family, or one product by any of its packages' names
     platforms: tuple[str, ...] = ()  # or systems, such as "linux"
     route: Route | None = None
     python: Span = "any"

@@ -86,7 +86,7 @@ class Clues:
         compiler = Compiler.named(self.compiler)
         return (
             versions.within(self.release, when.releases)
-            and when.package in ("any", "full")
+            and when.package in ("any", "full", "tensorflow")
             and (not when.platforms or self.system in when.platforms)
             and (not when.compilers or any(compiler.is_in(*one) for one in when.compilers.items()))
             and all(

@@ -153,8 +153,7 @@ def holds(when: Condition, situation: Situation) -> bool:
     recipe = situation.recipe
     return (
         versions.within(recipe.tensorflow, when.releases)
-        and when.package in ("any", recipe.product.family)
-        and when.product in (None, *recipe.product.packages)
+        and when.package in ("any", recipe.product.family, *recipe.product.packages)
         and catalog.covers(when.platforms, recipe.platform)
         and when.route in (None, recipe.route)
         and versions.within(recipe.python, when.python)

@@ -97,3 +97,21 @@ def test_an_edit_must_apply_to_upstreams_source_but_gives_way_in_a_fork(tmp_path
     for insisting in ({}, fork | {"fixes": [CURE]}):
         with pytest.raises(BuildFailure, match="is not in this source"):
             edited(only_this_cure(plan(recipe(**NEEDS_IT, **insisting))), tmp_path, {})
+
+
+@pytest.mark.parametrize(
+    ("cure", "option", "reported", "other"),
+    [
+        ("lld-version-script", "--linkopt=-Wl,--undefined-version", "2.15", "2.16"),
+        ("llvm-layering-check", "--features=-layering_check", "2.12", "2.16"),
+    ],
+)
+def test_an_option_that_is_also_a_precaution_is_given_once_and_obeys_its_switch(
+    cure, option, reported, other
+):
+    def most_uses(release, **keys):
+        steps = plan(recipe(release, compiler="clang-17", **keys)).steps
+        return max(step.model_dump_json().count(option) for step in steps)
+
+    assert (most_uses(reported), most_uses(other)) == (1, 1)
+    assert most_uses(reported, cures={cure: False}) == 0

@@ -20,6 +20,7 @@ PLATFORMS = (
     "windows-x86_64",
     "ios",
 )
+PACKAGE_OF_FAMILY = {"any": None, "full": None, "lite": "tflite-runtime"}
 CPUS = ("x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "sapphirerapids")
 COMPILERS = {
     "gcc": ["4.8", "5.5", "10.3", "11.4", *map(str, range(5, 17))],
@@ -54,7 +55,7 @@ def candidates(condition):
     choices = {
         "tensorflow": releases,
         "platform": [one for one in PLATFORMS if catalog.covers(condition.platforms, one)],
-        "package": ["tflite-runtime" if condition.package == "lite" else condition.product],
+        "package": [PACKAGE_OF_FAMILY.get(condition.package, condition.package)],
         "route": [condition.route],
         "python": inside(condition.python, catalog.PYTHONS),
         "bazel": inside(condition.bazel, bounds(condition.bazel)),
